@@ -1,0 +1,92 @@
+// Filters over a neighbourhood of each voxel.
+//
+// They work along the spatial axes, for each time point and channel, unless `axes` names others
+// from tzyx. A bare sigma or radius is in voxels; a physical one follows each axis's spacing, and
+// is refused for an image without calibration. `mode` and `cval` say what lies past the edges.
+#pragma once
+
+#include <optional>
+
+#include "voxmill/core/border.hpp"
+#include "voxmill/graph/image.hpp"
+
+namespace voxmill {
+
+/// What a derivative is per.
+enum class Units : std::uint8_t { voxels, physical };
+
+constexpr std::array<std::string_view, 2> names_of(Units /*tag*/) { return {"voxels", "physical"}; }
+
+/// The shape of a window.
+enum class Footprint : std::uint8_t { box };
+
+constexpr std::array<std::string_view, 1> names_of(Footprint /*tag*/) { return {"box"}; }
+
+struct GaussianOptions {
+  Lengths sigma;
+  PerAxis<int> order = 0;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<Units> units;
+  std::optional<PixelType> dtype;
+};
+
+/// Smooths with a sampled Gaussian, cut at 4 sigma, or with its derivative of `order`. The result
+/// is float32 (float64 from float64) unless `dtype` asks otherwise. Derivatives are per voxel for
+/// a bare sigma and per unit of the image for a physical one, unless `units` says which.
+Image gaussian(const Image& image, const GaussianOptions& options);
+
+struct MeanOptions {
+  Lengths radius = 1;
+  Footprint footprint = Footprint::box;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<PixelType> dtype;
+};
+
+/// The mean of the voxels within `radius` along each axis, typed as for `gaussian`.
+Image mean(const Image& image, const MeanOptions& options = {});
+
+struct WindowOptions {
+  Lengths radius = 1;
+  Footprint footprint = Footprint::box;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+};
+
+/// The middle value within `radius` along each axis. Keeps the type. NaN sorts last.
+Image median(const Image& image, const WindowOptions& options = {});
+
+/// The largest and the smallest value within `radius` along each axis. They keep the type, and a
+/// NaN in the window gives NaN. With the default `mode`, nothing past the edge can win.
+Image dilate(const Image& image, const WindowOptions& options = {});
+Image erode(const Image& image, const WindowOptions& options = {});
+
+struct LaplaceOptions {
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<Units> units;
+  std::optional<PixelType> dtype;
+};
+
+/// The sum of the second differences, per squared unit of the image, typed as for `gaussian`.
+Image laplace(const Image& image, const LaplaceOptions& options = {});
+
+struct GradientMagnitudeOptions {
+  std::optional<Lengths> sigma;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<Units> units;
+  std::optional<PixelType> dtype;
+};
+
+/// The length of the gradient: from central differences, per unit of the image, or with `sigma`
+/// from derivatives of a Gaussian, in the units that `gaussian` would use.
+Image gradient_magnitude(const Image& image, const GradientMagnitudeOptions& options = {});
+
+}  // namespace voxmill

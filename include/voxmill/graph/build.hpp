@@ -1,0 +1,72 @@
+// How filters make images: each function adds one node to the lazy graph.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "voxmill/core/buffer.hpp"
+#include "voxmill/expr/value.hpp"
+#include "voxmill/graph/image.hpp"
+#include "voxmill/graph/patterns.hpp"
+
+namespace voxmill::graph {
+
+/// Pixels that come from outside, such as a file. May be called from several threads.
+class Source {
+ public:
+  virtual ~Source() = default;
+  /// The samples in `box`, on the host, with any strides. Nobody writes to them afterwards.
+  virtual Buffer read(const Box& box) const = 0;
+};
+
+/// A regular selection of samples. Axis `a` of the result runs along axis `from[a]` of the input,
+/// from `start[a]` in steps of `step[a]`, which may be negative.
+struct View {
+  Index start{};
+  Index step{1, 1, 1, 1, 1};
+  std::array<Axis, kAxisCount> from = kAllAxes;
+};
+
+/// An image of samples that exist already and will not change.
+Image stored(ImageInfo info, Buffer buffer);
+Image sourced(ImageInfo info, std::shared_ptr<const Source> source);
+/// `info` describes the result. No samples are copied.
+Image viewed(ImageInfo info, const Image& image, const View& view);
+
+/// The grid that users' images share, for a result of `step`. An image without t or c, or with no
+/// spatial axes at all, broadcasts; one without calibration takes the others'. Refuses any other
+/// difference in shape, and positions that differ by more than 1/1000 of a voxel.
+ImageInfo common_grid(std::string_view step, std::span<const Image> images);
+
+/// Applies `value`, in which `expr::input(k)` stands for `inputs[k]`, at every sample of `info`,
+/// and gives the result its type. Inputs repeat along the axes where their length is 1.
+Image map(ImageInfo info, std::vector<Image> inputs, const expr::Value& value);
+
+/// The same for one input, which `function` receives. The result is not marked as labels.
+Image map(const Image& image, const std::function<expr::Value(const expr::Value&)>& function);
+
+/// Gives the sample at an offset from the current one.
+using Neighbours = std::function<expr::Value(const expr::Offset&)>;
+
+/// Applies `function` to the neighbours of each sample, converted to `type`.
+Image stencil(const Image& image, PixelType type, Border border, double cval,
+              const std::function<expr::Value(const Neighbours&)>& function);
+
+/// `filter` has one term. The image is converted to the filter's type on the way in.
+Image lines(const Image& image, pattern::Lines filter);
+/// The image has the filter's type.
+Image rank(const Image& image, const pattern::Rank& filter);
+/// The image is int64.
+Image scan(const Image& image);
+
+/// Reduces `values`, one for each of `fold.kinds`, over samples of `shape`; inputs are as in `map`.
+/// The result has the axes of `inputs[0]` that are not reduced, and x. It has no geometry.
+Image fold(const Shape& shape, std::vector<Image> inputs, std::span<const expr::Value> values,
+           pattern::Fold fold);
+Image histogram(const Shape& shape, std::vector<Image> inputs, const expr::Value& bin,
+                const pattern::Histogram& histogram);
+
+}  // namespace voxmill::graph

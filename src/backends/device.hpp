@@ -1,0 +1,56 @@
+// What the runtime asks of a back end.
+#pragma once
+
+#include <vector>
+
+#include "voxmill/core/buffer.hpp"
+#include "voxmill/expr/program.hpp"
+#include "voxmill/graph/patterns.hpp"
+
+namespace voxmill {
+
+/// An expression with its inputs. They have any strides, zero for broadcasting, and may be unused.
+struct Hook {
+  expr::Program program;
+  std::vector<Buffer> inputs;
+};
+
+/// One trip through memory: a pattern with the maps before and after it folded in.
+///
+/// A back end knows nothing of the whole image. It applies the pattern's border at the edges of the
+/// domain, and the runtime makes the domain large enough that only true edges are reached.
+struct Pass {
+  pattern::Pattern pattern;
+  /// Where the load hook's inputs lie in the image; each has the domain's shape. `Op::index`
+  /// counts from `domain.start`, and occurs in no hook of `Lines` or `Rank`.
+  Box domain;
+  /// Gives the values that the pattern takes in. For `Stencil` it is the whole work, and only
+  /// then has offsets.
+  Hook load;
+  /// Only for `Lines` and `Rank`: gives the output. The program's first inputs are the pattern's
+  /// results, one for each term; `inputs` follow them, and have the output's shape.
+  Hook store;
+  /// Where the output begins within the domain; zero for scans and reductions.
+  Index offset{};
+  /// Dense, not empty, not cleared, and apart from every input.
+  Buffer output;
+};
+
+/// Any thread may call any member. Work on one device happens in the order of the calls.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual Place place() const = 0;
+  /// A dense buffer from the device's pool.
+  virtual Buffer allocate(PixelType type, const Shape& shape) = 0;
+  /// Copies between dense buffers, one of them on the host, which is free to use on return.
+  virtual void copy(const Buffer& from, const Buffer& to) = 0;
+  /// Whether one pass should do all of `lines` on an image of this shape. The runtime splits what
+  /// is refused, and does not ask about a single window.
+  virtual bool fuses(const pattern::Lines& lines, const Shape& shape) const = 0;
+  virtual void run(const Pass& pass) = 0;
+  virtual void synchronize() = 0;
+};
+
+}  // namespace voxmill

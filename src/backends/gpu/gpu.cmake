@@ -1,0 +1,1 @@
+voxmill_add_layer(backends/gpu)

@@ -1,0 +1,43 @@
+// The calls that depend on the operating system, apart from files (see file.hpp).
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace voxmill::os {
+
+/// An environment variable, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// Fresh pages, huge ones where the size allows; null if there are none.
+void* map_pages(std::size_t bytes);
+void unmap_pages(void* pages, std::size_t bytes);
+
+std::int64_t physical_memory();
+
+/// Where this user's programs keep caches, if anywhere.
+std::optional<std::filesystem::path> cache_directory();
+
+/// A shared library that stays loaded.
+class Library {
+ public:
+  /// Opens the first of `names` that the loader finds; throws `DeviceError` if there is none.
+  explicit Library(const std::vector<std::string>& names);
+
+  /// Points `function` at `symbol`; throws `DeviceError` if it is missing.
+  template <class Function>
+  void bind(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(find(symbol));
+  }
+
+ private:
+  void* find(const char* symbol) const;
+
+  void* handle_ = nullptr;
+};
+
+}  // namespace voxmill::os
