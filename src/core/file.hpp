@@ -1,14 +1,36 @@
 // Files. Failures throw `FileError` with the path and the system's reason.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string>
 
 namespace voxmill::os {
 
-/// An open file. It goes on giving its old bytes when another file is renamed over it.
+/// A path for a message: in quotes, and on one line whatever it holds.
+std::string in_quotes(const std::filesystem::path& path);
+
+/// Closes a file descriptor when it goes.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  ~Descriptor() { reset(); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int get() const { return number_; }
+  bool is_open() const { return number_ >= 0; }
+  /// Takes another descriptor. False if closing the old one reported a failed write.
+  bool reset(int number = -1);
+
+ private:
+  int number_;
+};
+
+/// An open file. When another file is renamed over it, it gives its old bytes or an error.
 class InputFile {
  public:
   explicit InputFile(std::filesystem::path path);
@@ -24,13 +46,15 @@ class InputFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  std::filesystem::path absolute_;
+  Descriptor descriptor_;
   std::int64_t size_ = 0;
-  std::int64_t modified_ = 0;
+  std::array<std::int64_t, 5> version_{};
 };
 
 /// A file that is written beside its target and takes the target's name only in `commit`, so that
-/// a failed or killed run leaves the old file whole.
+/// a failed or killed run leaves the old file whole. An existing target keeps its permissions, and
+/// a symbolic link stays one.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path target);
@@ -38,13 +62,17 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  const std::filesystem::path& path() const { return path_; }
   void append(std::span<const std::byte> bytes);
   void commit();
 
  private:
+  std::filesystem::path path_;
+  /// `path_` after symbolic links.
   std::filesystem::path target_;
+  /// Empty while the file has no name.
   std::filesystem::path temporary_;
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 }  // namespace voxmill::os

@@ -1,0 +1,189 @@
+#include "core/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "voxmill/core/error.hpp"
+
+namespace voxmill::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A process may hold about a thousand descriptors, and a program may hold more lazy images than
+// that. Files past this many are opened anew for each read.
+constexpr int kMostHeldOpen = 128;
+std::atomic<int> held_open = 0;
+
+[[noreturn]] void fail(std::string_view verb, const fs::path& path, int code = errno) {
+  throw FileError(
+      fmt::format("cannot {} {}: {}", verb, in_quotes(path), std::generic_category().message(code)),
+      code);
+}
+
+fs::path absolute_path(std::string_view verb, const fs::path& path) {
+  // The system would cut the name short at a zero byte, and open some other file.
+  if (path.native().find('\0') != std::string::npos) fail(verb, path, EINVAL);
+  std::error_code error;
+  fs::path absolute = fs::absolute(path, error);
+  if (error) fail(verb, path, error.value());
+  return absolute;
+}
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+int open_to_read(const fs::path& path) {
+  return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+std::array<std::int64_t, 5> version_of(const struct stat& status) {
+  return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
+          status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+// The last link may name a file that does not exist yet, which `fs::canonical` would refuse.
+fs::path follow_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code not_a_link;
+    const fs::path next = fs::read_symlink(path, not_a_link);
+    if (not_a_link) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+fs::path unused_name_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".voxmill-{:08x}{:08x}", random(), random());
+}
+
+// A file without a name vanishes with its process. Not every system or file system has them.
+int open_unnamed([[maybe_unused]] const fs::path& folder, [[maybe_unused]] mode_t mode) {
+#ifdef O_TMPFILE
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    return ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  }
+#endif
+  return -1;
+}
+
+// Only root may give a file away. Where even the group cannot be kept, its rights must not pass to
+// the writer's group.
+void copy_permissions(const struct stat& old, int descriptor) {
+  const bool same_group = ::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                          ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  ::fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
+}
+
+}  // namespace
+
+std::string in_quotes(const fs::path& path) { return fmt::format("{:?}", path.string()); }
+
+bool Descriptor::reset(int number) {
+  const int old = std::exchange(number_, number);
+  return old < 0 || ::close(old) == 0;
+}
+
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)),
+      absolute_(absolute_path("open", path_)),
+      descriptor_(open_to_read(absolute_)) {
+  struct stat status {};
+  if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) fail("open", path_);
+  if (!S_ISREG(status.st_mode)) fail("open", path_, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  size_ = status.st_size;
+  version_ = version_of(status);
+  if (++held_open > kMostHeldOpen) {
+    --held_open;
+    descriptor_.reset();
+  }
+}
+
+InputFile::~InputFile() {
+  if (descriptor_.is_open()) --held_open;
+}
+
+void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
+  const Descriptor reopened(descriptor_.is_open() ? -1 : open_to_read(absolute_));
+  const int descriptor = descriptor_.is_open() ? descriptor_.get() : reopened.get();
+  if (descriptor < 0) fail("open", path_);
+
+  while (!bytes.empty()) {
+    const ssize_t count = ::pread(descriptor, bytes.data(), bytes.size(), offset);
+    if (count == 0) break;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("read", path_);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+
+  // Looking afterwards also catches a write that overlapped the read.
+  struct stat status {};
+  if (::fstat(descriptor, &status) != 0) fail("read", path_);
+  if (version_of(status) != version_) {
+    throw FileError(fmt::format("{} has changed since it was opened", in_quotes(path_)));
+  }
+  if (!bytes.empty()) {
+    throw FileError(
+        fmt::format("{} is truncated: it ends after {} bytes", in_quotes(path_), size_));
+  }
+}
+
+OutputFile::OutputFile(fs::path target)
+    : path_(std::move(target)), target_(follow_links(absolute_path("write", path_))) {
+  struct stat old {};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) fail("write", path_);
+  if (exists) {
+    // Renaming would replace a device, and would ignore the target's write protection.
+    if (!S_ISREG(old.st_mode)) fail("write", path_, S_ISDIR(old.st_mode) ? EISDIR : ESPIPE);
+    if (::access(target_.c_str(), W_OK) != 0) fail("write", path_);
+  }
+
+  const mode_t mode = exists ? 0600 : 0666;
+  descriptor_.reset(open_unnamed(target_.parent_path(), mode));
+  if (!descriptor_.is_open()) {
+    temporary_ = unused_name_beside(target_);
+    descriptor_.reset(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    if (!descriptor_.is_open()) fail("write", path_);
+  }
+  if (exists) copy_permissions(old, descriptor_.get());
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void OutputFile::append(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("write", path_);
+    bytes = bytes.subspan(count);
+  }
+}
+
+void OutputFile::commit() {
+  if (temporary_.empty()) {
+    // A link cannot replace a file, so the new one takes a passing name first.
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_.get());
+    temporary_ = unused_name_beside(target_);
+    if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail("write", path_);
+    }
+  }
+  // Network file systems report a full disk as late as this.
+  if (!descriptor_.reset()) fail("write", path_);
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
+  temporary_.clear();
+}
+
+}  // namespace voxmill::os
