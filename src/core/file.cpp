@@ -163,11 +163,17 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
+  overwrite(size_, bytes);
+  size_ += std::ssize(bytes);
+}
+
+void OutputFile::overwrite(std::int64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
+    const ssize_t count = ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail("write", path_);
     bytes = bytes.subspan(count);
+    offset += count;
   }
 }
 

@@ -1,0 +1,70 @@
+#include "voxmill/io/files.hpp"
+
+#include <fmt/format.h>
+
+#include "core/file.hpp"
+#include "filters/declare.hpp"
+#include "io/format.hpp"
+#include "voxmill/io/batch.hpp"
+#include "voxmill/runtime/compute.hpp"
+
+namespace voxmill {
+namespace {
+
+const Declaration kRead(
+    "read", "Files",
+    "Opens a NIfTI or PNG file.\n"
+    "The header is read at once and the pixels when they are first needed. The options override "
+    "what the file says.",
+    &read, {input("path", "The file; its extension names the format.")},
+    {option("axes", &Description::axes, "New names for the image's axes, in order, from tzyxc."),
+     option("spacing", &Description::spacing, "The distance between voxels along z, y and x."),
+     option("unit", &Description::unit, "The unit of the spacing and of world coordinates."),
+     option("affine", &Description::affine, "The matrix from (x, y, z) to LPS world coordinates."),
+     option("like", &Description::like, "An image of the same shape whose geometry is taken."),
+     option("labels", &Description::labels, "Whether the values name objects.")});
+
+const Declaration kWrite(
+    "write", "Files",
+    "Saves an image as a NIfTI or PNG file.\n"
+    "Values, type and geometry are kept, or the format is refused. The old file stays whole until "
+    "the new one is complete, so the output may be the input.",
+    &write,
+    {input("image", "What to save."), input("path", "The file; its extension names the format.")});
+
+const io::Format& format_for(std::string_view step, const std::filesystem::path& path) {
+  if (const io::Format* format = io::find_format(path)) return *format;
+  std::vector<std::string_view> known;
+  for (const io::Format* format : io::formats()) {
+    known.insert(known.end(), format->extensions.begin(), format->extensions.end());
+  }
+  refuse(step, "path", os::in_quotes(path),
+         fmt::format("a name that ends in one of {}", fmt::join(known, ", ")));
+}
+
+}  // namespace
+
+Image read(const std::filesystem::path& path, const Description& description) {
+  kRead.check(description);
+  const Image image = io::in_step("read", [&] {
+    // That a file is missing says more than that its extension is unknown.
+    if (io::find_format(path) == nullptr) const os::InputFile exists(path);
+    return format_for("read", path).open(path);
+  });
+  return describe("read", image, description);
+}
+
+void write(const Image& image, const std::filesystem::path& path) {
+  const io::Format& format = format_for("write", path);
+  WriteBatch::submit({path,
+                      {image},
+                      [save = io::prepare("write", format, image.info(), path)](
+                          std::span<const Image> images) { save(read_pixels(images[0])); }});
+}
+
+std::optional<std::string_view> format_name(const std::filesystem::path& path) {
+  const io::Format* format = io::find_format(path);
+  return format != nullptr ? std::optional(format->name) : std::nullopt;
+}
+
+}  // namespace voxmill

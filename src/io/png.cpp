@@ -1,0 +1,227 @@
+// PNG files, through libpng.
+//
+// A PNG's resolution describes a screen or a printer, and programs disagree on the unit of its
+// scale chunk, so neither is a calibration. Voxmill keeps geometry in a private chunk, whose name
+// tells an editor to drop it when it changes the pixels.
+#include <fmt/format.h>
+#include <png.h>
+
+#include <cmath>
+#include <sstream>
+
+#include "core/file.hpp"
+#include "io/format.hpp"
+
+namespace voxmill::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kGeometryChunk = "vxGM";
+constexpr std::string_view kAnimationChunk = "acTL";
+
+/// The unit, the number of the frame and the first three rows of the affine.
+std::string geometry_to_text(const Geometry& geometry) {
+  const Affine& a = geometry.affine;
+  return fmt::format("{} {} {} {} {}", name_of(geometry.unit), static_cast<int>(geometry.frame),
+                     fmt::join(a[0], " "), fmt::join(a[1], " "), fmt::join(a[2], " "));
+}
+
+Geometry geometry_from_text(const std::string& text, const fs::path& path) {
+  std::istringstream words(text);
+  words.imbue(std::locale::classic());
+  Geometry geometry;
+  std::string unit;
+  unsigned frame = 0;
+  words >> unit >> frame;
+  for (int i = 0; i < 12; ++i) words >> geometry.affine[i / 4][i % 4];
+  const auto units = names_of(Unit{});
+  const auto* found = std::ranges::find(units, unit);
+  const double volume = geometry.spacing(kZ) * geometry.spacing(kY) * geometry.spacing(kX);
+  if (!words || found == units.end() || frame > static_cast<unsigned>(Frame::other_template) ||
+      !std::isnormal(volume)) {
+    bad_file(path, "is damaged: its geometry is invalid");
+  }
+  geometry.unit = static_cast<Unit>(found - units.begin());
+  geometry.frame = static_cast<Frame>(frame);
+  return geometry;
+}
+
+// Warnings concern chunks that Voxmill does not use, such as colour profiles.
+void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+/// Owns libpng's state. Its callbacks throw, where a C program would jump.
+template <void (*destroy)(png_structpp, png_infopp)>
+struct State {
+  explicit State(png_structp created) : png(created), chunks(png_create_info_struct(png)) {
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+  }
+  ~State() { destroy(&png, &chunks); }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  png_structp png;
+  png_infop chunks;
+};
+
+void destroy_reader(png_structpp png, png_infopp chunks) {
+  png_destroy_read_struct(png, chunks, nullptr);
+}
+
+class Reader : State<destroy_reader> {
+ public:
+  explicit Reader(const os::InputFile& file)
+      : State(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail, ignore_warning)),
+        file_(file) {
+    png_set_read_fn(png, this, read_bytes);
+    // Sends every chunk that the pixels do not depend on to `read_chunk`, still compressed.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_set_read_user_chunk_fn(png, this, read_chunk);
+    png_read_info(png, chunks);
+
+    const std::int64_t rows = png_get_image_height(png, chunks);
+    const std::int64_t columns = png_get_image_width(png, chunks);
+    const std::int64_t row_bytes = png_get_rowbytes(png, chunks);
+    if (row_bytes > file.size() * kMostExpansion / rows) {
+      bad_file(file.path(),
+               fmt::format("is truncated or damaged: {} bytes cannot hold {}x{} pixels",
+                           file.size(), rows, columns));
+    }
+    if (png_get_color_type(png, chunks) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
+    if (png_get_bit_depth(png, chunks) < 8) png_set_expand_gray_1_2_4_to_8(png);
+    png_set_swap(png);
+    passes_ = png_set_interlace_handling(png);
+    png_read_update_info(png, chunks);
+
+    info_.type = png_get_bit_depth(png, chunks) == 16 ? PixelType::uint16 : PixelType::uint8;
+    info_.shape = {1, 1, rows, columns, png_get_channels(png, chunks)};
+    info_.axes = info_.shape[kC] > 1 ? Axes{kY, kX, kC} : Axes{kY, kX};
+    info_.name = file.path().string();
+  }
+
+  const ImageInfo& info() const { return info_; }
+
+  Buffer decode() {
+    Buffer pixels = allocate_host(info_.type, info_.shape);
+    for (int pass = 0; pass < passes_; ++pass) {
+      for (std::int64_t y = 0; y < info_.shape[kY]; ++y) {
+        png_read_row(png, pixels.data<png_byte>({0, 0, y, 0, 0}), nullptr);
+      }
+    }
+    png_read_end(png, nullptr);
+    return pixels;
+  }
+
+ private:
+  static void fail(png_structp png, png_const_charp message) {
+    const auto& reader = *static_cast<Reader*>(png_get_error_ptr(png));
+    bad_file(reader.file_.path(), fmt::format("is not a valid PNG file: {}", message));
+  }
+
+  static void read_bytes(png_structp png, png_bytep bytes, std::size_t count) {
+    auto& reader = *static_cast<Reader*>(png_get_io_ptr(png));
+    reader.file_.read(reader.position_, std::as_writable_bytes(std::span(bytes, count)));
+    reader.position_ += count;
+  }
+
+  static int read_chunk(png_structp png, png_unknown_chunkp chunk) {
+    auto& reader = *static_cast<Reader*>(png_get_user_chunk_ptr(png));
+    const std::string_view name(reinterpret_cast<const char*>(chunk->name), 4);
+    if (name == kAnimationChunk) {
+      bad_file(reader.file_.path(), "is an animation, of which only one frame could be read");
+    }
+    if (name == kGeometryChunk) {
+      const std::string text(chunk->data, chunk->data + chunk->size);
+      reader.info_.geometry = geometry_from_text(text, reader.file_.path());
+    }
+    // A capital marks a chunk that must not be skipped, and libpng refuses those that are left.
+    return name[0] >= 'a' ? 1 : 0;
+  }
+
+  const os::InputFile& file_;
+  std::int64_t position_ = 0;
+  ImageInfo info_;
+  int passes_ = 1;
+};
+
+Image open(const fs::path& path) {
+  const auto file = std::make_shared<os::InputFile>(path);
+  return decoded_once(Reader(*file).info(), [file] { return Reader(*file).decode(); });
+}
+
+/// The same samples as one slice along y and x. Any slice of a volume is that in memory already.
+ImageInfo as_picture(ImageInfo info) {
+  const auto swap_axes = [&](Axis a, Axis b) {
+    std::swap(info.shape[a], info.shape[b]);
+    for (auto& row : info.geometry.affine) std::swap(row[column_of(a)], row[column_of(b)]);
+  };
+  if (info.shape[kZ] > 1 && info.shape[kX] == 1) swap_axes(kY, kX);
+  if (info.shape[kZ] > 1 && info.shape[kY] == 1) swap_axes(kZ, kY);
+  return info;
+}
+
+void save(os::OutputFile& file, const ImageInfo& picture, const Buffer& pixels) {
+  const auto fail = [](png_structp png, png_const_charp message) {
+    bad_file(static_cast<os::OutputFile*>(png_get_error_ptr(png))->path(),
+             fmt::format("cannot be encoded: {}", message));
+  };
+  const auto append = [](png_structp png, png_bytep bytes, std::size_t count) {
+    static_cast<os::OutputFile*>(png_get_io_ptr(png))
+        ->append(std::as_bytes(std::span(bytes, count)));
+  };
+  const State<png_destroy_write_struct> state(
+      png_create_write_struct(PNG_LIBPNG_VER_STRING, &file, fail, ignore_warning));
+  png_structp png = state.png;
+  png_set_write_fn(png, &file, append, [](png_structp /*png*/) {});
+  png_set_compression_level(png, 3);
+
+  constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                    PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+  const Shape& shape = picture.shape;
+  const bool is_mask = picture.type == PixelType::boolean && shape[kC] == 1;
+  png_set_IHDR(png, state.chunks, shape[kX], shape[kY], is_mask ? 1 : 8 * size_of(picture.type),
+               kColourTypes[shape[kC] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+               PNG_FILTER_TYPE_DEFAULT);
+  png_write_info(png, state.chunks);
+  if (picture.geometry.calibrated()) {
+    const std::string text = geometry_to_text(picture.geometry);
+    png_write_chunk(png, reinterpret_cast<png_const_bytep>(kGeometryChunk.data()),
+                    reinterpret_cast<png_const_bytep>(text.data()), text.size());
+  }
+  png_set_packing(png);
+  png_set_swap(png);
+
+  const Buffer dense = make_dense(pixels);
+  const std::int64_t row_bytes = dense.bytes() / shape[kY];
+  for (std::int64_t y = 0; y < shape[kY]; ++y) {
+    png_write_row(png, dense.data<png_byte>() + y * row_bytes);
+  }
+  png_write_end(png, nullptr);
+  file.commit();
+}
+
+Saver prepare_file(const ImageInfo& info, const fs::path& path) {
+  if (size_of(info.type) > 2 || is_signed(info.type)) {
+    throw TypeError(
+        fmt::format("write: {} cannot hold {}, only bool, uint8 and uint16; use astype, write "
+                    "NIfTI, or draw the image with preview",
+                    os::in_quotes(path), name_of(info.type)));
+  }
+  const ImageInfo picture = as_picture(info);
+  const Shape& shape = picture.shape;
+  if (shape[kT] > 1 || shape[kZ] > 1 || shape[kC] > 4 || std::ranges::max(shape) > INT32_MAX) {
+    throw ValueError(
+        fmt::format("write: {} cannot hold {} ({}), only one slice of up to 4 channels; write "
+                    "NIfTI, or draw the image with preview",
+                    os::in_quotes(path), to_text(info.shape, info.axes), info.axes.letters()));
+  }
+  return [file = std::make_shared<os::OutputFile>(path), picture](const Buffer& pixels) {
+    save(*file, picture, pixels);
+  };
+}
+
+}  // namespace
+
+const Format kPng{"PNG", {".png"}, &open, &prepare_file};
+
+}  // namespace voxmill::io
