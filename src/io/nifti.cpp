@@ -1,6 +1,5 @@
 // NIfTI-1 and NIfTI-2 files: where the pixels lie. For the header see nifti_header.hpp.
 #include <fmt/format.h>
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
 
 #include <bit>

@@ -1,0 +1,36 @@
+// From the words of a pipeline to calls of the registry's steps. Nothing is opened or converted.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "voxmill/filters/registry.hpp"
+
+namespace voxmill::cli {
+
+struct Call {
+  const Step* step = nullptr;
+  /// The text given for each of the step's parameters.
+  std::vector<std::optional<std::string>> values;
+  /// Names and texts for a parameter of the kind `operands`.
+  std::vector<std::pair<std::string, std::string>> operands;
+};
+
+/// The name of the piped image among a step's `operands`.
+inline constexpr std::string_view kPipedOperand = "a";
+
+/// Whether the step's first parameter comes down the pipeline.
+bool pipes_first(const Step& step);
+/// Whether the step works on the piped image, as its first parameter or as `kPipedOperand`.
+bool takes_image(const Step& step);
+
+/// A parameter's name as it is typed: "--some-name".
+std::string option_name(const Parameter& parameter);
+
+/// Splits at each "!". Refuses unknown steps and options, and missing and repeated values.
+std::vector<Call> parse_pipeline(std::span<const std::string> words);
+
+}  // namespace voxmill::cli

@@ -1,0 +1,27 @@
+// What the command line prints of images and devices.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "voxmill/graph/image.hpp"
+
+namespace voxmill::cli {
+
+struct Row {
+  std::string name;
+  std::string text;
+};
+
+/// A line for each row, with the texts aligned. A row without a name is just its text.
+std::string table_text(std::span<const Row> rows);
+
+/// Every sample in the order tzyxc, with as many digits as tell it from its neighbours.
+std::string values_text(const Image& image);
+
+/// What the header of a file says.
+std::string info_text(const std::string& path);
+
+std::string devices_text();
+
+}  // namespace voxmill::cli
