@@ -15,6 +15,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Contraction would fuse multiplies and adds on some processors and not on others.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+# GCC reports false cases of this in std::variant.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)

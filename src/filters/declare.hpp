@@ -2,7 +2,8 @@
 //
 //   const Declaration kMean("mean", "Smoothing", "Averages a window.", &mean,
 //                           {input("image", "What to smooth.")},
-//                           {option("radius", &MeanOptions::radius, "Half the width.").at_least(0)});
+//                           {option("radius", &MeanOptions::radius, "Half the
+//                           width.").at_least(0)});
 //
 // Inputs name the function's own arguments. Options name the members of its last argument, a struct
 // whose initialisers are the defaults. The function begins with `kMean.check(options)`.
@@ -45,6 +46,9 @@ Field option(std::string name, T Options::*member, std::string help) {
 /// Throws "step: name is value, but must be requirement".
 [[noreturn]] void refuse(std::string_view step, std::string_view name, std::string_view value,
                          std::string_view requirement);
+
+/// Lists a step that outlives every use of the registry.
+void add_step(const Step& step);
 
 class Declaration {
  public:

@@ -43,7 +43,7 @@ ImageInfo common_grid(std::string_view step, std::span<const Image> images);
 
 /// Applies `value`, in which `expr::input(k)` stands for `inputs[k]`, at every sample of `info`,
 /// and gives the result its type. Inputs repeat along the axes where their length is 1.
-Image map(ImageInfo info, std::vector<Image> inputs, const expr::Value& value);
+Image map(ImageInfo info, const std::vector<Image>& inputs, const expr::Value& value);
 
 /// The same for one input, which `function` receives. The result is not marked as labels.
 Image map(const Image& image, const std::function<expr::Value(const expr::Value&)>& function);
@@ -55,18 +55,18 @@ using Neighbours = std::function<expr::Value(const expr::Offset&)>;
 Image stencil(const Image& image, PixelType type, Border border, double cval,
               const std::function<expr::Value(const Neighbours&)>& function);
 
-/// `filter` has one term. The image is converted to the filter's type on the way in.
-Image lines(const Image& image, pattern::Lines filter);
-/// The image has the filter's type.
-Image rank(const Image& image, const pattern::Rank& filter);
+/// `lines` has one term. The image is converted to its type on the way in.
+Image lines(const Image& image, pattern::Lines lines);
+/// The image has the type of `rank`.
+Image rank(const Image& image, const pattern::Rank& rank);
 /// The image is int64.
 Image scan(const Image& image);
 
 /// Reduces `values`, one for each of `fold.kinds`, over samples of `shape`; inputs are as in `map`.
 /// The result has the axes of `inputs[0]` that are not reduced, and x. It has no geometry.
-Image fold(const Shape& shape, std::vector<Image> inputs, std::span<const expr::Value> values,
-           pattern::Fold fold);
-Image histogram(const Shape& shape, std::vector<Image> inputs, const expr::Value& bin,
+Image fold(const Shape& shape, const std::vector<Image>& inputs,
+           std::span<const expr::Value> values, pattern::Fold fold);
+Image histogram(const Shape& shape, const std::vector<Image>& inputs, const expr::Value& bin,
                 const pattern::Histogram& histogram);
 
 }  // namespace voxmill::graph

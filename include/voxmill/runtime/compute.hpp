@@ -13,7 +13,7 @@
 namespace voxmill {
 
 /// Computes the images together, so that what they share runs once, and keeps the results on the
-/// device. A GPU is not waited for. The images returned hold the same pixels without the recipe.
+/// device in place of the recipes. A GPU is not waited for. Returns the same images.
 std::vector<Image> compute(std::span<const Image> images);
 Image compute(const Image& image);
 

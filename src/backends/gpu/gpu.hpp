@@ -1,0 +1,41 @@
+// The CUDA and OpenCL devices, as the runtime sees them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/device.hpp"
+
+namespace voxmill::gpu {
+
+struct Card {
+  std::string name;
+  std::int64_t memory = 0;
+  /// False for an OpenCL device that is the host's own processor.
+  bool is_gpu = true;
+  /// Why it cannot be used; empty if it can.
+  std::string fault;
+};
+
+struct Survey {
+  std::vector<Card> cards;
+  /// Why there are no cards.
+  std::string fault;
+};
+
+/// Starts the back end's driver on first use.
+const Survey& survey(Backend backend);
+
+/// Opens the device on first use. A missing one is a `ValueError`.
+Device& device(Place place);
+
+/// The first usable GPU, CUDA's before OpenCL's, that has this many bytes.
+std::optional<Place> best(std::int64_t memory);
+
+bool any_open();
+void synchronize_all();
+void order_stream_after(Place place, std::uintptr_t consumer);
+
+}  // namespace voxmill::gpu

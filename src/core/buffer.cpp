@@ -1,0 +1,70 @@
+#include "voxmill/core/buffer.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <limits>
+
+#include "core/os.hpp"
+#include "core/pool.hpp"
+#include "voxmill/core/error.hpp"
+
+namespace voxmill {
+namespace {
+
+// Below this the C library's heap is quicker than asking the system for pages.
+constexpr std::size_t kSmallBytes = std::size_t{1} << 18;
+
+void* acquire_host(std::size_t bytes) {
+  return bytes < kSmallBytes ? std::aligned_alloc(64, bytes) : os::map_pages(bytes);
+}
+
+void release_host(void* block, std::size_t bytes) {
+  bytes < kSmallBytes ? std::free(block) : os::unmap_pages(block, bytes);
+}
+
+}  // namespace
+
+std::string to_text(Place place) {
+  return place.is_host() ? "cpu" : fmt::format("{}:{}", name_of(place.backend), place.number);
+}
+
+Index dense_strides(const Shape& shape) {
+  Index strides{};
+  strides[kC] = 1;
+  for (int axis = kC; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+bool Buffer::is_dense() const {
+  const Index dense = dense_strides(shape);
+  for (const Axis axis : kAllAxes) {
+    if (shape[axis] > 1 && strides[axis] != dense[axis]) return false;
+  }
+  return true;
+}
+
+Buffer Buffer::crop(const Box& box) const {
+  Buffer part = *this;
+  part.shape = box.shape;
+  for (const Axis axis : kAllAxes) part.offset += box.start[axis] * strides[axis];
+  return part;
+}
+
+std::int64_t checked_bytes(PixelType type, const Shape& shape) {
+  std::int64_t bytes = size_of(type);
+  for (const std::int64_t length : shape) {
+    if (__builtin_mul_overflow(bytes, length, &bytes)) {
+      throw MemoryError(fmt::format("an image of {} samples is more than any memory holds",
+                                    fmt::join(shape, "x")));
+    }
+  }
+  return bytes;
+}
+
+Buffer allocate_host(PixelType type, const Shape& shape) {
+  static Pool* const pool = new Pool("the host", os::physical_memory(), acquire_host, release_host);
+  return {pool->allocate(checked_bytes(type, shape)), {}, type, shape, dense_strides(shape)};
+}
+
+}  // namespace voxmill

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "voxmill/expr/program.hpp"
+
+namespace voxmill::expr {
+
+/// Puts programs together, computing equal instructions once.
+class Assembler {
+ public:
+  /// Gives the position of the value that an input instruction stands for.
+  using Substitute = std::function<std::int32_t(const Instruction& input)>;
+
+  /// The position of the instruction's value.
+  std::int32_t add(const Instruction& instruction);
+  /// Adds a whole program with its inputs replaced; returns the positions of its outputs.
+  std::vector<std::int32_t> add(const Program& program, const Substitute& substitute);
+
+  Program finish(std::vector<std::int32_t> outputs) &&;
+
+ private:
+  struct Hash {
+    std::size_t operator()(const Instruction& instruction) const;
+  };
+
+  std::vector<Instruction> code_;
+  std::unordered_map<Instruction, std::int32_t, Hash> known_;
+};
+
+}  // namespace voxmill::expr

@@ -1,0 +1,22 @@
+// Separable linear filters.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "voxmill/core/border.hpp"
+#include "voxmill/graph/image.hpp"
+
+namespace voxmill {
+
+/// An odd number of weights for each of t, z, y and x, from the lowest offset up; none to skip one.
+using Weights = std::array<std::vector<double>, 4>;
+
+/// The weights of a Gaussian of `sigma` voxels, or of its derivative per `step`, as SciPy's.
+std::vector<double> gaussian_weights(double sigma, int order, double step);
+
+/// Correlates along each axis in turn, in the float type `work`.
+Image correlate_separable(const Image& image, Weights weights, PixelType work, Border mode,
+                          double cval);
+
+}  // namespace voxmill

@@ -1,0 +1,97 @@
+// What the neighbourhood filters share: their axes, lengths, types and common options.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "filters/declare.hpp"
+#include "voxmill/expr/order.hpp"
+#include "voxmill/filters/neighbourhood.hpp"
+#include "voxmill/graph/build.hpp"
+
+namespace voxmill {
+
+/// No window reaches further than this many voxels to either side.
+inline constexpr std::int64_t kLongestRadius = 1'000'000;
+
+/// A step, its image and the axes that it works along.
+class Scope {
+ public:
+  Scope(std::string_view step, const Image& image, std::optional<Axes> axes);
+
+  const std::vector<Axis>& axes() const { return axes_; }
+
+  /// The values by axis, with zero along the axes left alone.
+  template <class T>
+  std::array<T, kAxisCount> by_axis(std::string_view name, const PerAxis<T>& given) const {
+    check_count(name, given.values.size());
+    std::array<T, kAxisCount> values{};
+    for (std::size_t k = 0; k < axes_.size(); ++k) {
+      values[axes_[k]] = given.values[given.values.size() == 1 ? 0 : k];
+    }
+    return values;
+  }
+
+  /// Refuses more than `limit` voxels.
+  std::array<double, kAxisCount> voxels(std::string_view name, const Lengths& lengths,
+                                        double limit) const;
+  /// The whole number of voxels that lie within `radius`.
+  Index radii(const Lengths& radius) const;
+  /// What one step along each axis counts as in a derivative.
+  std::array<double, kAxisCount> steps(std::optional<Units> units, Units otherwise) const;
+  /// Refuses a sigma so small that the Gaussian has one sample, and so no slope.
+  void check_differentiable(Axis axis, double sigma) const;
+  /// The order key of `cval` for a constant border; refuses one that the image cannot hold.
+  std::uint64_t border_key(Border mode, double cval, expr::Order order) const;
+
+ private:
+  void check_count(std::string_view name, std::size_t count) const;
+  std::string image_name() const;
+
+  std::string_view step_;
+  const ImageInfo& info_;
+  std::vector<Axis> axes_;
+};
+
+/// What derivatives of a Gaussian are per by default: physical units if any sigma has them.
+Units units_of(const Lengths& sigma);
+
+/// The type that a smoothing filter returns, and the one that it computes in.
+struct Precision {
+  Precision(PixelType input, std::optional<PixelType> dtype, bool differentiates);
+
+  PixelType result;
+  PixelType work;
+};
+
+/// Applies `function` to the keys of `image`, and turns the keys that it gives back into samples.
+Image on_keys(const Image& image, expr::Order order,
+              const std::function<Image(const Image&)>& function);
+
+/// `own` followed by the options that every neighbourhood filter with these members has.
+template <class Options>
+std::vector<Field> with_common_options(std::vector<Field> own) {
+  if constexpr (requires { &Options::radius; }) {
+    own.push_back(
+        option("radius", &Options::radius, "How far the window reaches to each side.").at_least(0));
+    own.push_back(option("footprint", &Options::footprint, "The shape of the window."));
+  }
+  own.push_back(option("mode", &Options::mode, "What lies past the edges, as in SciPy."));
+  own.push_back(option("cval", &Options::cval, "The value past the edges when mode is constant."));
+  own.push_back(
+      option("axes", &Options::axes, "The axes to work along; the spatial ones if not given."));
+  if constexpr (requires { &Options::units; }) {
+    own.push_back(option("units", &Options::units,
+                         "What derivatives are per; if not given, voxels with a bare sigma and "
+                         "else the image's unit."));
+  }
+  if constexpr (requires { &Options::dtype; }) {
+    own.push_back(option("dtype", &Options::dtype,
+                         "The result's type; if not given, float32, or float64 from float64."));
+  }
+  return own;
+}
+
+}  // namespace voxmill

@@ -1,0 +1,214 @@
+#include "runtime/fusion.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/split.hpp"
+
+namespace voxmill::runtime {
+namespace {
+
+// Whether a vertex feeds its group's pattern, or comes after it.
+enum Side : std::uint8_t { kLoad, kStore };
+
+struct Size {
+  int instructions = 0;
+  int inputs = 0;
+};
+
+// Past these sizes a second pass is cheaper than a larger kernel. A window evaluates its load hook
+// again in every halo, and a stencil at every offset.
+constexpr Size kPlainLimit{320, 8};
+constexpr Size kWindowLoadLimit{40, 3};
+constexpr Size kWindowStoreLimit{120, 6};
+constexpr int kStencilProducerLimit = 4;
+
+bool is_window(const pattern::Pattern& pattern) {
+  return std::holds_alternative<pattern::Lines>(pattern) ||
+         std::holds_alternative<pattern::Rank>(pattern);
+}
+
+bool is_map(const Apply& apply) {
+  return std::holds_alternative<pattern::Stencil>(apply.pattern) &&
+         apply.program.reach() == Index{};
+}
+
+bool within(Size size, Size limit) {
+  return size.instructions <= limit.instructions && size.inputs <= limit.inputs;
+}
+
+// Visits vertices from the outputs back. A vertex joins a group if that group alone reads it, and
+// on one side only; so nothing is ever computed twice.
+class Fuser {
+ public:
+  Fuser(Walk& graph, const Device& device) : graph_(graph), device_(device) {}
+
+  Fusion run() && {
+    const int count = static_cast<int>(graph_.vertices.size());
+    readers_.resize(count);
+    result_.group_of.resize(count);
+    result_.groups.reserve(count);
+    for (const int output : graph_.outputs) readers_[output].group = kSeveral;
+    for (int vertex = count - 1; vertex >= 0; --vertex) place(vertex);
+
+    std::ranges::reverse(result_.groups);
+    for (int& group : result_.group_of) group = static_cast<int>(result_.groups.size()) - 1 - group;
+    return std::move(result_);
+  }
+
+ private:
+  static constexpr int kNobody = -1;
+  static constexpr int kSeveral = -2;
+
+  struct Reader {
+    int group = kNobody;
+    Side side = kStore;
+  };
+
+  struct Load {
+    std::array<Size, 2> sides;
+    bool store_uses_index = false;
+  };
+
+  void place(int number) {
+    const bool was_split = split(number);
+    const Vertex& vertex = graph_.vertices[number];
+    const Apply* apply = vertex.apply();
+    Reader home = readers_[number];
+    if (apply == nullptr || home.group < 0 || !joins(vertex, *apply, home)) {
+      home = {static_cast<int>(result_.groups.size()), kStore};
+      result_.groups.push_back({.root = number});
+      loads_.emplace_back();
+    }
+    result_.group_of[number] = home.group;
+    if (apply == nullptr) {
+      home.group = kSeveral;
+    } else {
+      home.side = admit(number, *apply, home);
+    }
+    for (const int input : vertex.inputs) {
+      Reader& reader = readers_[input];
+      const bool is_same = reader.group == home.group && reader.side == home.side;
+      reader = reader.group == kNobody || is_same ? home : Reader{kSeveral};
+    }
+    if (was_split) place(vertex.inputs[0]);
+  }
+
+  // Gives the last axis of a filter that is too large for one pass a vertex of its own.
+  bool split(int number) {
+    const Apply* apply = graph_.vertices[number].apply();
+    const auto* lines = apply != nullptr ? std::get_if<pattern::Lines>(&apply->pattern) : nullptr;
+    if (lines == nullptr || std::ranges::count_if(lines->terms[0], &pattern::Window::active) < 2 ||
+        device_.fuses(*lines, apply->domain)) {
+      return false;
+    }
+    auto [early, late] = split_last_axis(*lines);
+    Vertex& vertex = graph_.vertices[number];
+    const auto node = [&](pattern::Lines part, expr::Program load) {
+      Apply recipe{std::move(part), std::move(load), apply->domain};
+      return std::make_shared<const Node>(vertex.info(), std::move(recipe), Node::State{});
+    };
+    Vertex first{node(std::move(early), apply->program), {}, std::move(vertex.inputs)};
+    vertex = {node(std::move(late), expr::identity(lines->type)),
+              {},
+              {static_cast<int>(graph_.vertices.size())}};
+    graph_.vertices.push_back(std::move(first));
+    readers_.emplace_back();
+    result_.group_of.emplace_back();
+    return true;
+  }
+
+  // The size of a side once `vertex` takes the place of one of its inputs.
+  Size grown(const Vertex& vertex, Reader home) const {
+    const Size size = loads_[home.group].sides[home.side];
+    return {size.instructions + static_cast<int>(vertex.apply()->program.code.size()),
+            std::max(size.inputs - 1, 0) + static_cast<int>(vertex.inputs.size())};
+  }
+
+  bool joins(const Vertex& vertex, const Apply& apply, Reader home) const {
+    const Group& group = result_.groups[home.group];
+    const Apply& host = *graph_.vertices[group.root].apply();
+    if (vertex.info().shape != host.domain) return false;
+    if (is_map(apply)) return map_joins(vertex, home);
+    if (home.side == kLoad) return false;
+
+    if (const auto* stencil = std::get_if<pattern::Stencil>(&apply.pattern)) {
+      const auto* other = std::get_if<pattern::Stencil>(&group.pattern);
+      return (group.cores.empty() || (other != nullptr && other->border == stencil->border)) &&
+             within(grown(vertex, {home.group, kLoad}), kPlainLimit);
+    }
+    const Load& load = loads_[home.group];
+    if (!is_window(apply.pattern) || load.store_uses_index ||
+        !within(load.sides[kStore], kWindowStoreLimit)) {
+      return false;
+    }
+    return group.cores.empty() || is_sibling(vertex, group);
+  }
+
+  bool map_joins(const Vertex& vertex, Reader home) const {
+    const Group& group = result_.groups[home.group];
+    const expr::Program& program = vertex.apply()->program;
+    const Size size = grown(vertex, home);
+    if (is_window(group.pattern)) {
+      return !program.uses(expr::Op::index) &&
+             within(size, home.side == kLoad ? kWindowLoadLimit : kWindowStoreLimit);
+    }
+    if (home.side == kLoad && std::holds_alternative<pattern::Stencil>(group.pattern)) {
+      const bool reads_stencil = std::ranges::any_of(group.cores, [&](int core) {
+        return std::ranges::any_of(graph_.vertices[core].inputs,
+                                   [&](int input) { return &graph_.vertices[input] == &vertex; });
+      });
+      if (!reads_stencil || program.uses(expr::Op::index) ||
+          program.code.size() > kStencilProducerLimit) {
+        return false;
+      }
+    }
+    return within(size, kPlainLimit);
+  }
+
+  // Whether `vertex` filters the same input as the group does, and the device takes them together.
+  bool is_sibling(const Vertex& vertex, const Group& group) const {
+    const auto* lines = std::get_if<pattern::Lines>(&vertex.apply()->pattern);
+    const auto* others = std::get_if<pattern::Lines>(&group.pattern);
+    if (lines == nullptr || others == nullptr || lines->kind != others->kind ||
+        lines->type != others->type || lines->border != others->border ||
+        lines->outside != others->outside ||
+        graph_.vertices[group.cores[0]].inputs != vertex.inputs) {
+      return false;
+    }
+    pattern::Lines all = *others;
+    all.terms.push_back(lines->terms[0]);
+    return device_.fuses(all, vertex.info().shape);
+  }
+
+  // Records the vertex in its group, and returns the side on which it reads its inputs.
+  Side admit(int number, const Apply& apply, Reader home) {
+    Group& group = result_.groups[home.group];
+    Load& load = loads_[home.group];
+    if (!is_map(apply)) {
+      auto* lines = std::get_if<pattern::Lines>(&group.pattern);
+      if (lines == nullptr) {
+        group.pattern = apply.pattern;
+      } else {
+        lines->terms.push_back(std::get<pattern::Lines>(apply.pattern).terms[0]);
+      }
+      group.cores.push_back(number);
+      home.side = kLoad;
+    }
+    load.sides[home.side] = grown(graph_.vertices[number], home);
+    load.store_uses_index |= home.side == kStore && apply.program.uses(expr::Op::index);
+    return home.side;
+  }
+
+  Walk& graph_;
+  const Device& device_;
+  Fusion result_;
+  std::vector<Reader> readers_;  // By vertex.
+  std::vector<Load> loads_;      // By group.
+};
+
+}  // namespace
+
+Fusion fuse(Walk& graph, const Device& device) { return Fuser(graph, device).run(); }
+
+}  // namespace voxmill::runtime
