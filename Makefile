@@ -1,0 +1,115 @@
+# On Debian 12 and Ubuntu 24.04 each target first installs what it lacks.
+#
+#   make            the library and the command line, build/bin/voxmill
+#   make demo       segments a CT phantom, or INPUT=scan.nii.gz, into demo/
+#   make test       the C++ and Python tests
+#   make test-all   those with every combination, then under sanitizers, then the fuzzers
+#   make lint       formatting, clang-tidy, ruff and mypy; `make format` mends the formatting
+#   make bench      Voxmill beside the fastest installed peers
+#   make reference  rewrites docs/reference.md from the registry
+
+BUILD ?= build
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
+
+BUILD_PACKAGES := g++ make cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libisal-dev \
+  libnifti2-dev libpng-dev libtbb-dev libxxhash-dev opencl-c-headers zlib1g-dev
+TEST_PACKAGES := libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd oclgrind
+# Versions of clang-format disagree, and both systems have this one.
+LINT_PACKAGES := clang-format-14 clang-tidy
+FUZZ_PACKAGES := clang libclang-rt-dev
+
+PYTHON := $(abspath $(VENV))/bin/python
+VOXMILL := $(BUILD)/bin/voxmill
+CXX_FILES = $(shell find include src tests examples -name '*.[ch]pp')
+KERNEL_FILES = $(shell find src -name '*.cl' -o -name '*.inc')
+
+export CMAKE_GENERATOR ?= Ninja
+# $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
+compile = cmake -S . -B "$1" --log-level=WARNING $2 && cmake --build "$1" -j $(JOBS) --target $3
+WITH_TESTS := -DVOXMILL_PYTHON=ON -DVOXMILL_TESTS=ON -DPython_EXECUTABLE="$(PYTHON)"
+SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# $(call environment,FOLDER): finds the package built there, and the NVRTC that came from PyPI.
+SITE = $(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+environment = PYTHONPATH="$(abspath $1)/python" \
+  LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(SITE)/nvidia/cuda_nvrtc/lib"
+ctest = $(call environment,$1) ctest --test-dir "$1" --output-on-failure --no-tests=error
+pytest = $(call environment,$1) "$(PYTHON)" -m pytest -n $(JOBS) --maxprocesses 4 $(PYTEST_FLAGS)
+
+.PHONY: all demo test test-all sanitize fuzz lint format bench reference clean venv everything
+.NOTPARALLEL:
+
+all:
+	@sh tools/install-packages.sh $(BUILD_PACKAGES)
+	$(call compile,$(BUILD),,voxmill_cli voxmill_phantom)
+
+demo: all
+	@mkdir -p demo
+	$(if $(INPUT),,$(BUILD)/bin/voxmill_phantom demo/phantom.nii.gz)
+	$(VOXMILL) read "$(DEMO_INPUT)" ! median --radius 1 ! gaussian --sigma 1 \
+	  ! threshold --above $(DEMO_LEVEL) ! write demo/mask.nii.gz
+	$(VOXMILL) read "$(DEMO_INPUT)" ! preview --overlay demo/mask.nii.gz demo/preview.png
+	@echo "Wrote demo/mask.nii.gz and demo/preview.png"
+# Bone in the phantom's Hounsfield units; the scale of another scan is not known.
+demo: DEMO_INPUT = $(or $(INPUT),demo/phantom.nii.gz)
+demo: DEMO_LEVEL = $(if $(INPUT),otsu,300)
+
+venv:
+	@sh tools/install-packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@test -x "$(PYTHON)" -a -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
+	@cmp -s tools/requirements.txt "$(VENV)/requirements.txt" || { \
+	  "$(PYTHON)" -m pip install --disable-pip-version-check -q -r tools/requirements.txt && \
+	  cp tools/requirements.txt "$(VENV)/requirements.txt"; }
+
+everything: venv
+	$(call compile,$(BUILD),$(WITH_TESTS),all)
+
+test: everything
+	$(call ctest,$(BUILD))
+	$(call pytest,$(BUILD))
+
+test-all:
+	$(MAKE) test PYTEST_FLAGS="--exhaustive $(PYTEST_FLAGS)"
+	$(MAKE) sanitize fuzz
+
+# Python is not built with the sanitizer, so its run-time is loaded first, and after it the C++
+# library, whose `throw` it intercepts. Python and the OpenCL drivers leave memory at exit.
+sanitize: export ASAN_OPTIONS := detect_leaks=0:allocator_may_return_null=1:protect_shadow_gap=0
+sanitize: PRELOAD = $(foreach name,asan stdc++,$(shell g++ -print-file-name=lib$(name).so))
+sanitize: venv
+	$(call compile,$(BUILD)-sanitize,$(WITH_TESTS) -DCMAKE_CXX_COMPILER=g++ \
+	  -DCMAKE_CXX_FLAGS="$(SANITIZE)",voxmill_cli voxmill_tests voxmill_extension)
+	LD_PRELOAD="$(PRELOAD)" cmake --build "$(BUILD)-sanitize"
+	$(call ctest,$(BUILD)-sanitize)
+	LD_PRELOAD="$(PRELOAD)" $(call pytest,$(BUILD)-sanitize)
+
+fuzz: everything
+	@sh tools/install-packages.sh $(FUZZ_PACKAGES)
+	$(call compile,$(BUILD)-fuzz,-DVOXMILL_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++ \
+	  -DCMAKE_CXX_FLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link",voxmill_fuzzers)
+	$(call environment,$(BUILD)) "$(PYTHON)" tests/fuzz/run.py "$(BUILD)-fuzz" $(FUZZ_SECONDS)
+
+lint: everything
+	@sh tools/install-packages.sh $(LINT_PACKAGES)
+	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
+	"$(PYTHON)" -m ruff format --check .
+	"$(PYTHON)" -m ruff check .
+	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks
+	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
+	  xargs -P $(JOBS) -n 1 clang-tidy -p "$(BUILD)" --quiet --extra-arg=-fno-caret-diagnostics
+
+format: venv
+	@sh tools/install-packages.sh $(LINT_PACKAGES)
+	@clang-format-14 -i $(CXX_FILES) $(KERNEL_FILES)
+	"$(PYTHON)" -m ruff format .
+
+bench: everything
+	$(call environment,$(BUILD)) "$(PYTHON)" benchmarks/run.py $(BENCH_FLAGS)
+
+reference: all
+	$(VOXMILL) reference > docs/reference.md
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-fuzz"

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "core/file.hpp"
+#include "voxmill/voxmill.hpp"
+
+/// Reads the bytes as a file in the working folder. They must give pixels or a `FileError`.
+inline void read_bytes(const std::uint8_t* data, std::size_t size,
+                       const std::filesystem::path& name) {
+  // Replacing a file would wait for the disk.
+  std::filesystem::remove(name);
+  voxmill::os::OutputFile file(name);
+  file.append(std::as_bytes(std::span(data, size)));
+  file.commit();
+  const voxmill::Use host("cpu");
+  try {
+    voxmill::copy_pixels(voxmill::read(name));
+  } catch (const voxmill::FileError&) {
+    return;
+  }
+}

@@ -1,0 +1,59 @@
+"""Seeds each fuzzer with valid input and runs it. Usage: run.py BUILD_FOLDER SECONDS."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import voxmill as vm
+
+RAMP = np.arange(60).reshape(3, 4, 5)
+EXPRESSIONS = ["a + 1", "where(a > 2.5e0, sqrt(a), -a) ** 2", "(a // 3) % 2 == 0 | ~(a < 1)"]
+PIPELINES = [
+    "gaussian --sigma 1,2mm,3 --order=1 --mode wrap --dtype uint8 ! threshold --above otsu",
+    "median --radius 1 --axes yx --cval -3 ! histogram --bins 4 --range 0,9",
+    "clip 0 5 ! astype float32 ! calc a+b --b 2",
+]
+
+
+def seed_nifti(folder):
+    colour = vm.asimage(RAMP[..., :3].astype("uint8"), axes="yxc")
+    vectors = vm.asimage(RAMP.astype("float32"), axes="txc", spacing="2um")
+    for i, image in enumerate([RAMP.astype("int16"), colour, vectors, np.zeros(40000, "uint8")]):
+        vm.write(image, folder / f"{i}.nii")
+        vm.write(image, folder / f"{i}.nii.gz")
+
+
+def seed_png(folder):
+    vm.write(vm.asimage(RAMP[0].astype("uint16"), spacing=2), folder / "calibrated.png")
+    for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]:
+        Image.fromarray(RAMP[0].astype("uint8")).convert(mode).save(folder / f"{mode}.png")
+
+
+def seed_calc(folder):
+    for i, text in enumerate(EXPRESSIONS):
+        (folder / str(i)).write_text(text)
+
+
+def seed_arguments(folder):
+    for i, text in enumerate(PIPELINES):
+        (folder / str(i)).write_text(text.replace(" ", "\n"))
+
+
+def main():
+    folder = Path(sys.argv[1]).resolve() / "tests" / "fuzz"
+    for seed in [seed_nifti, seed_png, seed_calc, seed_arguments]:
+        name = seed.__name__.removeprefix("seed_")
+        corpus = folder / f"{name}-corpus"
+        corpus.mkdir(exist_ok=True)
+        seed(corpus)
+        limits = [f"-max_total_time={sys.argv[2]}", "-max_len=2048", "-timeout=10"]
+        command = [folder / f"fuzz_{name}", *limits, "-verbosity=0", "-print_final_stats=1", corpus]
+        print(f"Fuzzing {name}", flush=True)
+        subprocess.run(command, cwd=folder, check=True)
+
+
+if __name__ == "__main__":
+    main()
