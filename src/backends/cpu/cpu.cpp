@@ -1,0 +1,50 @@
+#include "backends/cpu/cpu.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/cpu/passes.hpp"
+#include "backends/cpu/simd/targets.hpp"
+#include "backends/cpu/workers.hpp"
+
+namespace voxmill::cpu {
+namespace {
+
+class Cpu final : public Device {
+ public:
+  Place place() const override { return {}; }
+
+  Buffer allocate(PixelType type, const Shape& shape) override {
+    return allocate_host(type, shape);
+  }
+
+  void copy(const Buffer& from, const Buffer& to) override {
+    if (to.bytes() == 0) return;
+    run({pattern::Stencil{}, {{}, from.shape}, {expr::identity(from.type), {from}}, {}, {}, to});
+  }
+
+  bool fuses(const pattern::Lines& lines, const Shape& shape) const override {
+    return cpu::fuses(lines, shape);
+  }
+
+  void run(const Pass& pass) override {
+    settle_simd();
+    const ExactFloats exact;
+    std::visit([&](const auto& pattern) { cpu::run(pattern, pass); }, pass.pattern);
+  }
+
+  void synchronize() override {}
+};
+
+}  // namespace
+
+Device& device() {
+  static Cpu cpu;
+  return cpu;
+}
+
+std::string description() {
+  return fmt::format("{} thread{}, {}", thread_count(), thread_count() == 1 ? "" : "s",
+                     settle_simd());
+}
+
+}  // namespace voxmill::cpu

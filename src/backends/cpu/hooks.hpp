@@ -1,0 +1,85 @@
+// The two ends of a window filter: rows come in through the load hook with their border, and results
+// leave through the store hook. Each thread has its own.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/interpreter.hpp"
+
+namespace voxmill::cpu {
+
+/// A pass's hooks, made ready.
+struct Routines {
+  Routines(const Pass& pass, std::size_t results);
+
+  Routine load;
+  Routine store;
+};
+
+class Loader {
+ public:
+  /// Rows reach `reach` pixels past each side of a tile.
+  Loader(const Routine& routine, std::int64_t reach, Border border, std::uint64_t outside);
+
+  /// The bytes in a row of a tile `width` pixels wide.
+  std::int64_t bytes(std::int64_t width) const { return (width + 2 * reach_) * pixel_bytes_; }
+  void start(const Box& tile);
+  /// Writes to the end of a group. A position of -1 gives a row of a constant border.
+  void load(const Row& row, std::byte* to);
+  void prefetch(const Row& row) const;
+
+ private:
+  Run run_of(const Row& row, std::int64_t first, std::int64_t end) const;
+  void extend(const Row& row, std::int64_t first, std::int64_t end, std::byte* to);
+
+  Interpreter interpreter_;
+  Shape shape_;
+  std::int64_t size_;
+  std::int64_t pixel_bytes_;
+  std::int64_t reach_;
+  Border border_;
+  std::uint64_t outside_;
+  /// The pixels of a row, and those of them that are in the domain.
+  std::int64_t first_ = 0;
+  std::int64_t end_ = 0;
+  std::int64_t inner_first_ = 0;
+  std::int64_t inner_end_ = 0;
+};
+
+class Storer {
+ public:
+  /// Takes up to `rows` rows at a time of tiles up to `width` pixels wide. Unless `direct` is
+  /// false, a result that needs no more work goes straight to the output.
+  Storer(const Pass& pass, const Routine& routine, PixelType type, std::size_t results,
+         std::int64_t rows, std::int64_t width, bool direct);
+
+  /// Gives `count` rows from `first`, a run of the domain, along `axis` to the output.
+  /// `produce(result, rows)` is called for each result.
+  void store(const Run& first, Axis axis, std::int64_t count, const auto& produce) {
+    const Run run = in_output(first);
+    if (direct_ && run.count * size_ >= kChunk) return produce(0, output_rows(run, axis, count));
+    for (std::size_t result = 0; result < results_.size(); ++result) {
+      produce(result, Rows{spare_row(result, 0), pitch_, count, round_up(run.count * size_, kChunk)});
+    }
+    run_hook(run, axis, count);
+  }
+
+ private:
+  Run in_output(Run run) const;
+  std::byte* address_of(const Run& run) const;
+  Rows output_rows(const Run& run, Axis axis, std::int64_t count) const;
+  std::byte* spare_row(std::size_t result, std::int64_t row) const;
+  void run_hook(Run run, Axis axis, std::int64_t count);
+
+  const Pass& pass_;
+  Interpreter interpreter_;
+  std::int64_t size_;
+  std::int64_t pitch_;
+  bool streamed_;
+  bool direct_;
+  std::int64_t rows_;
+  Scratch spare_;
+  std::vector<std::byte*> results_;
+};
+
+}  // namespace voxmill::cpu

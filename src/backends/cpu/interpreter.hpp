@@ -1,0 +1,45 @@
+// Runs a routine over blocks of a row. Each thread has its own.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backends/cpu/routine.hpp"
+#include "backends/cpu/workers.hpp"
+
+namespace voxmill::cpu {
+
+/// What kind of memory a result goes to.
+enum class Target : std::uint8_t {
+  padded,   ///< May be written to the end of a group.
+  exact,    ///< Nothing past the end may change.
+  streamed  ///< The same, and it is not read soon.
+};
+
+class Interpreter {
+ public:
+  explicit Interpreter(const Routine& routine);
+
+  /// Evaluates at most `routine.block` samples, for `output` to give.
+  void evaluate(const Run& run);
+  const std::byte* output(std::size_t number) const {
+    return values_[routine_.program.outputs[number]].data;
+  }
+
+  /// Writes the only output for a run of any length. `results` are the pattern's for that run, each
+  /// readable to the end of a group.
+  void write(const Run& run, std::byte* to, Target target,
+             std::span<std::byte* const> results = {});
+
+  void prefetch(const Run& run) const;
+
+ private:
+  void run_uniform(const Routine::Stage& stage, const Row& row);
+  void count_up(std::int32_t index, const Run& run);
+
+  const Routine& routine_;
+  Scratch scratch_;
+  std::vector<Operand> values_;
+};
+
+}  // namespace voxmill::cpu

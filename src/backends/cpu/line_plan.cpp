@@ -1,0 +1,96 @@
+#include "backends/cpu/line_plan.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/passes.hpp"
+
+namespace voxmill::cpu {
+namespace {
+
+using pattern::Lines;
+
+std::int64_t K(const char* n, std::int64_t d) { const char* v = getenv(n); return v ? atol(v) : d; } // TUNE
+
+/// What the planes under a window may take of a core's second cache.
+#define kRingBytes K("RING", 768 << 10)
+
+bool is_active(const Lines& lines, Axis axis) {
+  return std::ranges::any_of(lines.terms, [&](const auto& term) { return term[axis].active(); });
+}
+
+LinePlan::Branch make_branch(const Lines& lines, std::size_t from, const pattern::Window& window,
+                             std::int64_t length) {
+  if (lines.kind == Lines::Kind::maximum) {
+    // A window that reaches past both ends from everywhere sees nothing new by growing.
+    const std::int64_t radius = std::min(window.radius, length);
+    return {from, radius, {2 * radius + 1}};
+  }
+  const std::vector<double> one{1};
+  const std::vector<double>& weights = window.weights.empty() ? one : window.weights;
+  const std::size_t size = size_of(lines.type);
+  Taps taps{std::ssize(weights), std::vector<std::byte>(weights.size() * size)};
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const auto narrow = static_cast<float>(weights[i]);
+    const void* weight = size == sizeof narrow ? static_cast<const void*>(&narrow) : &weights[i];
+    std::memcpy(&taps.weights[i * size], weight, size);
+  }
+  return {from, taps.count / 2, std::move(taps)};
+}
+
+/// `results` says which branch of the stage before each term has got to, and is moved on.
+LinePlan::Stage make_stage(const Lines& lines, Axis axis, const Shape& domain, bool is_last,
+                           std::vector<std::size_t>& results) {
+  LinePlan::Stage stage{axis, is_active(lines, axis), {domain[axis], lines.border}};
+  const std::vector<std::size_t> inputs = results;
+  for (std::size_t term = 0; term < inputs.size(); ++term) {
+    const pattern::Window& window = lines.terms[term][axis];
+    std::size_t twin = is_last ? term : 0;
+    while (inputs[twin] != inputs[term] || lines.terms[twin][axis] != window) ++twin;
+    results[term] = twin < term ? results[twin] : stage.branches.size();
+    if (twin < term) continue;
+    stage.branches.push_back(make_branch(lines, inputs[term], window, domain[axis]));
+    stage.line.reach = std::max(stage.line.reach, stage.branches.back().radius);
+  }
+  // A running maximum shares its work among as many outputs as it has taps.
+  const std::int64_t taps = 2 * stage.line.reach + 1;
+  const std::int64_t batch = axis == kY ? K("BY", 8) : K("BZ", 8);
+  stage.line.batch = lines.kind == Lines::Kind::maximum ? round_up(batch, taps) : batch;
+  stage.line.batch = std::min(stage.line.batch, domain[axis]);
+  return stage;
+}
+
+}  // namespace
+
+LinePlan::LinePlan(const Lines& lines, const Shape& domain) {
+  const Axis outer_axis = is_active(lines, kT) ? kT : kZ;
+  const bool deep = is_active(lines, outer_axis);
+  std::vector<std::size_t> results(lines.terms.size());
+  x = make_stage(lines, kX, domain, false, results);
+  y = make_stage(lines, kY, domain, !deep, results);
+  outer = make_stage(lines, outer_axis, domain, true, results);
+
+  const std::int64_t pixel_bytes = domain[kC] * size_of(lines.type);
+  const std::int64_t row_bytes = deep ? K("WZ", 1024) : K("WY", 4096);
+  tile[kX] = std::min(domain[kX], std::max(divide_up(row_bytes, pixel_bytes), 4 * x.line.reach));
+  tile[kY] = domain[kY];
+  if (deep) {
+    const std::int64_t rows = outer.line.slabs() * std::ssize(y.branches);
+    tile[kY] = std::clamp<std::int64_t>(kRingBytes / (rows * pitch_for(tile[kX] * pixel_bytes)), 1,
+                                        domain[kY]);
+    tile[outer_axis] = domain[outer_axis];
+  }
+  // Only the stages before an axis work on its halo.
+  halo[kY] = y.line.reach;
+  halo[outer_axis] = 2 * outer.line.reach;
+}
+
+bool fuses(const Lines& lines, const Shape& shape) {
+  if (is_active(lines, kZ) && is_active(lines, kT)) return false;
+  // The rows above and below a tile are loaded and filtered along x again by its neighbours. Once
+  // they outnumber its own, a second trip through memory is cheaper.
+  const LinePlan plan(lines, shape);
+  return plan.tile[kY] >= std::min(shape[kY], K("FU", 2) * plan.y.line.reach);
+}
+
+}  // namespace voxmill::cpu

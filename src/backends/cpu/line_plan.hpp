@@ -1,0 +1,41 @@
+// How a separable filter runs: which windows its terms share, and what tile stays in the cache.
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/ring.hpp"
+#include "backends/cpu/simd/kernels.hpp"
+
+namespace voxmill::cpu {
+
+struct LinePlan {
+  /// A window applied to one result of the stage before.
+  struct Branch {
+    std::size_t from = 0;
+    std::int64_t radius = 0;
+    Taps taps;
+  };
+
+  /// The work along one axis. Terms that begin alike share branches; the last stage has one each.
+  struct Stage {
+    Axis axis = kX;
+    /// Where no term has a window, each branch hands on its input.
+    bool active = false;
+    Ring::Line line;
+    std::vector<Branch> branches;
+  };
+
+  LinePlan(const pattern::Lines& lines, const Shape& domain);
+
+  const Stage& last() const { return outer.active ? outer : y; }
+
+  Stage x;
+  Stage y;
+  /// Along z or t; one pass never does both.
+  Stage outer;
+  /// The largest tile, and the positions that a tile works through beyond its own.
+  Shape tile = kOneSample;
+  Index halo{};
+};
+
+}  // namespace voxmill::cpu

@@ -1,0 +1,18 @@
+// The patterns on the CPU, a file for each kind.
+#pragma once
+
+#include "backends/device.hpp"
+
+namespace voxmill::cpu {
+
+void run(const pattern::Stencil& stencil, const Pass& pass);
+void run(const pattern::Lines& lines, const Pass& pass);
+void run(const pattern::Rank& rank, const Pass& pass);
+void run(const pattern::Scan& scan, const Pass& pass);
+void run(const pattern::Fold& fold, const Pass& pass);
+void run(const pattern::Histogram& histogram, const Pass& pass);
+
+/// As `Device::fuses`.
+bool fuses(const pattern::Lines& lines, const Shape& shape);
+
+}  // namespace voxmill::cpu

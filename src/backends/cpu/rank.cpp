@@ -1,0 +1,128 @@
+// Rank filters. A tile is loaded whole with its halo, so that a box is a fixed list of offsets.
+#include <algorithm>
+#include <bit>
+
+#include "backends/cpu/hooks.hpp"
+#include "backends/cpu/passes.hpp"
+#include "backends/cpu/tiling.hpp"
+
+namespace voxmill::cpu {
+namespace {
+
+using pattern::Rank;
+using Method = Selection::Method;
+
+/// Batcher's merge exchange sort, less the exchanges that cannot affect `rank`.
+std::vector<std::array<std::uint16_t, 2>> network_for(std::size_t count, std::int64_t rank) {
+  std::vector<std::array<std::uint16_t, 2>> sort;
+  const std::size_t half = std::bit_ceil(count) / 2;
+  for (std::size_t bit = half; bit > 0; bit /= 2) {
+    for (std::size_t span = 2 * half; span > bit; span /= 2) {
+      const bool opening = span == 2 * half;
+      const std::size_t gap = opening ? bit : span - bit;
+      for (std::size_t i = 0; i + gap < count; ++i) {
+        if (((i & bit) == 0) != opening) continue;
+        sort.push_back({static_cast<std::uint16_t>(i), static_cast<std::uint16_t>(i + gap)});
+      }
+    }
+  }
+  std::vector<std::array<std::uint16_t, 2>> network;
+  std::vector<bool> matters(count);
+  matters[rank] = true;
+  for (auto pair = sort.rbegin(); pair != sort.rend(); ++pair) {
+    const auto [a, b] = *pair;
+    if (!matters[a] && !matters[b]) continue;
+    matters[a] = matters[b] = true;
+    network.push_back(*pair);
+  }
+  std::ranges::reverse(network);
+  return network;
+}
+
+Shape with_halo(Shape shape, const Index& radius) {
+  for (const Axis axis : kAllAxes) shape[axis] += 2 * radius[axis];
+  return shape;
+}
+
+/// `strides` are those of a loaded tile, in bytes.
+Selection make_selection(const Rank& rank, const Index& strides) {
+  Selection selection{.rank = rank.rank};
+  each_run({{}, with_halo(kOneSample, rank.radius)}, [&](const Run& run) {
+    const std::int64_t row =
+        run.row[kT] * strides[kT] + run.row[kZ] * strides[kZ] + run.row[kY] * strides[kY];
+    for (std::int64_t x = 0; x < run.count; ++x) selection.offsets.push_back(row + x * strides[kX]);
+  });
+  const std::int64_t count = std::ssize(selection.offsets);
+  if (std::ranges::max(rank.radius) == 1 && rank.rank == count / 2 && (count == 9 || count == 27)) {
+    selection.method = count == 9 ? Method::median_of_9 : Method::median_of_27;
+  } else if (count <= kLargestNetwork / 8 * size_of(rank.type)) {
+    // Bisection takes longer the more bits there are; a network, the more samples.
+    selection.method = Method::network;
+    selection.network = network_for(count, rank.rank);
+  }
+  return selection;
+}
+
+void load_tile(Loader& loader, const Rank& rank, const Shape& domain, const Box& tile,
+               const Index& strides, std::byte* block) {
+  const Shape shape = with_halo(tile.shape, rank.radius);
+  const auto row_at = [&](Row row) {
+    for (const Axis axis : {kT, kZ, kY}) {
+      row[axis] = fold(tile.start[axis] - rank.radius[axis] + row[axis], domain[axis], rank.border);
+    }
+    return row;
+  };
+  loader.start(tile);
+  each_run({{}, shape}, [&](const Run& run) {
+    const auto [t, z, y] = run.row;
+    loader.prefetch(row_at(shape[kZ] > 1 ? Row{t, z + 1, y} : Row{t, z, y + 4}));
+    loader.load(row_at(run.row), block + t * strides[kT] + z * strides[kZ] + y * strides[kY]);
+  });
+}
+
+}  // namespace
+
+void run(const Rank& rank, const Pass& pass) {
+  // The kernels go along the box's slowest axis, where neighbouring boxes share layers.
+  const Axis axis = rank.radius[kT] > 0 ? kT : rank.radius[kZ] > 0 ? kZ : kY;
+  const std::int64_t pixel_bytes = pass.domain.shape[kC] * size_of(rank.type);
+  Shape largest{1, rank.radius[kZ] > 0 ? 4 : 1, 12, divide_up(1024, pixel_bytes), 1};
+  largest[axis] = 32;
+  const std::int64_t box_samples =
+      checked_bytes(PixelType::uint8, with_halo(kOneSample, rank.radius));
+  const std::int64_t threads = threads_for(sample_count(pass.output.shape), box_samples);
+  const Tiling tiling({pass.offset, pass.output.shape}, largest, {}, threads);
+
+  const Shape padded = with_halo(tiling.tile(), rank.radius);
+  const std::int64_t pitch = pitch_for(padded[kX] * pixel_bytes + kGroup * size_of(rank.type));
+  const Shape block{padded[kT], padded[kZ] | 1, padded[kY] | 1, 1, pitch};
+  const std::int64_t block_bytes = checked_bytes(PixelType::uint8, block) + kChunk;
+  Index strides = dense_strides(block);
+  strides[kX] = pixel_bytes;
+
+  const Routines routines(pass, 1);
+  const Selection selection = make_selection(rank, strides);
+  const RankKernel kernel = find_selection(selection.method, rank.type);
+  share(tiling.count(), threads, [&](Tasks& tasks) {
+    const Scratch loaded(block_bytes);
+    Loader loader(routines.load, rank.radius[kX], rank.border, rank.outside);
+    // The kernels write narrow columns, which memory takes badly.
+    Storer storer(pass, routines.store, rank.type, 1, tiling.tile()[axis], tiling.tile()[kX], false);
+    while (const auto task = tasks.next()) {
+      const Box tile = tiling[*task];
+      load_tile(loader, rank, pass.domain.shape, tile, strides, loaded.data());
+      Box face = tile;
+      face.shape[axis] = 1;
+      each_run(face, [&](const Run& run) {
+        const std::byte* corner = loaded.data();
+        for (const Axis a : {kT, kZ, kY}) corner += (run.row[a] - tile.start[a]) * strides[a];
+        storer.store(run, axis, tile.shape[axis], [&](std::size_t /*result*/, Rows out) {
+          out.bytes = round_up(tile.shape[kX] * pixel_bytes, kCacheLine);
+          kernel(corner, strides[axis], selection, out);
+        });
+      });
+    }
+  });
+}
+
+}  // namespace voxmill::cpu

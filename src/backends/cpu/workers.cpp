@@ -1,0 +1,46 @@
+#include "backends/cpu/workers.hpp"
+
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/cpu.hpp"
+#include "backends/cpu/simd/kernels.hpp"
+
+namespace voxmill::cpu {
+
+int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+std::int64_t threads_for(std::int64_t samples, std::int64_t cost) {
+  constexpr double kLeastWork = 1 << 18;  // Some tens of microseconds.
+  const double shares = static_cast<double>(samples) * static_cast<double>(cost) / kLeastWork;
+  return shares < 2 ? 1 : static_cast<std::int64_t>(std::min<double>(shares, thread_count()));
+}
+
+void share(std::int64_t tasks, std::int64_t threads, const std::function<void(Tasks&)>& worker) {
+  Tasks queue(tasks);
+  const auto work = [&](std::int64_t /*thread*/) {
+    const ExactFloats exact;
+    worker(queue);
+    finish_streaming();
+  };
+  threads = std::min(threads, tasks);
+  if (threads == 1) return work(0);
+  // A caller that waits here may hold locks, so it must not pick up unrelated tasks meanwhile.
+  tbb::this_task_arena::isolate(
+      [&] { tbb::parallel_for(std::int64_t{0}, threads, work, tbb::simple_partitioner()); });
+}
+
+Scratch::Scratch(std::int64_t bytes)
+    : buffer_(allocate_host(PixelType::uint8, {1, 1, 1, std::max(bytes, kCacheLine), 1})),
+      data_(buffer_.address()) {
+  std::memset(data_, 0, bytes);
+}
+
+std::int64_t pitch_for(std::int64_t bytes) { return round_up(bytes, kChunk) + kCacheLine; }
+
+bool is_streamed(const Buffer& output) { return output.bytes() >= 16 << 20; }
+
+}  // namespace voxmill::cpu
