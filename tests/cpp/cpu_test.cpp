@@ -27,7 +27,8 @@ TEST(Cpu, NamesItsInstructionSet) {
 #ifdef __SSE__
 TEST(Cpu, KeepsDenormalsWhenTheCallerFlushesThem) {
   const Shape shape{1, 1, 1, 1 << 20, 1};
-  const Buffer tiny = broadcast(generated(PixelType::float32, kOneSample, [](const Index&) { return 3; }), shape);
+  const Buffer tiny =
+      broadcast(generated(PixelType::float32, kOneSample, [](const Index&) { return 3; }), shape);
   const expr::Value a = expr::input(0, tiny.type);
   Pass pass = make_pass(pattern::Stencil{}, compile(a + a), {tiny});
   pass.output = allocate_host(tiny.type, shape);
@@ -52,7 +53,8 @@ TEST(Cpu, StreamsLargeOutputs) {
     std::iota(image.data<double>(), image.data<double>() + sample_count(image.shape), 1);
     pattern::Lines lines{.type = kType, .terms = {{}}};
     lines.terms[0][kZ] = {1, {0, 1, 0}};
-    for (const pattern::Pattern& pattern : std::vector<pattern::Pattern>{pattern::Stencil{}, lines}) {
+    for (const pattern::Pattern& pattern :
+         std::vector<pattern::Pattern>{pattern::Stencil{}, lines}) {
       for (const std::string& target : cpu::simd_targets()) {
         cpu::use_simd(target);
         Pass pass = make_pass(pattern, expr::identity(kType), {image});

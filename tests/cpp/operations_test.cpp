@@ -28,7 +28,8 @@ std::vector<Bits> edge_values(PixelType type) {
                   Double::min(), Double::max(), Double::infinity(), Double::quiet_NaN()});
   std::vector<Bits> values;
   for (const long double number : numbers) {
-    values.insert(values.end(), {expr::sample_bits(type, number), expr::sample_bits(type, -number)});
+    values.insert(values.end(),
+                  {expr::sample_bits(type, number), expr::sample_bits(type, -number)});
   }
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
@@ -67,7 +68,8 @@ std::vector<Value> unary_results(const Value& a) {
       results.push_back(operation(Op::reinterpret, to, {a}));
     }
   }
-  if (is_float(a.type())) results.insert(results.end(), {abs(a), sqrt(a), floor(a), trunc(a), rint(a)});
+  if (is_float(a.type()))
+    results.insert(results.end(), {abs(a), sqrt(a), floor(a), trunc(a), rint(a)});
   return results;
 }
 
@@ -76,7 +78,8 @@ expr::Program by_plane(const std::vector<Value>& results) {
   Value chosen = expr::constant(PixelType::uint64, 0);
   for (std::size_t z = 0; z < results.size(); ++z) {
     Value bits = results[z];
-    if (bits.type() != PixelType::boolean) bits = reinterpret(bits, integer_type(size_of(bits.type()), false));
+    if (bits.type() != PixelType::boolean)
+      bits = reinterpret(bits, integer_type(size_of(bits.type()), false));
     if (is_float(results[z].type())) bits = select(is_nan(results[z]), 12345, bits);
     chosen = select(expr::index(kZ) == z, convert(bits, PixelType::uint64), chosen);
   }
@@ -91,10 +94,14 @@ class Operations : public testing::TestWithParam<int> {
     const std::int64_t count = std::ssize(values);
     const Shape plane{1, 1, pairs ? count : 1, count, 1};
     const auto input = [&](std::int64_t along_x, std::int64_t along_y) {
-      const auto sample = [&](const Index& at) { return pick(values, at[kX] * along_x + at[kY] * along_y); };
-      return broadcast(generated(type_, plane, sample), {1, std::ssize(results), plane[kY], count, 1});
+      const auto sample = [&](const Index& at) {
+        return pick(values, at[kX] * along_x + at[kY] * along_y);
+      };
+      return broadcast(generated(type_, plane, sample),
+                       {1, std::ssize(results), plane[kY], count, 1});
     };
-    expect_exact(make_pass(pattern::Stencil{}, by_plane(results), {input(1, 0), input(0, 1), input(3, 5)}));
+    expect_exact(
+        make_pass(pattern::Stencil{}, by_plane(results), {input(1, 0), input(0, 1), input(3, 5)}));
   }
   Value input(int number) const { return expr::input(number, type_); }
 

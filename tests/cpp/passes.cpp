@@ -49,8 +49,8 @@ void each_device(const std::function<void(Device&)>& function) {
   }
 }
 
-Buffer generated(PixelType type, const Shape& shape, const std::function<Bits(const Index&)>& sample,
-                 Layout layout) {
+Buffer generated(PixelType type, const Shape& shape,
+                 const std::function<Bits(const Index&)>& sample, Layout layout) {
   std::array<Axis, kAxisCount> fastest_first{kC, kX, kY, kZ, kT};
   if (layout == Layout::transposed) fastest_first = kAllAxes;
   if (layout == Layout::planar) fastest_first = {kX, kY, kZ, kT, kC};
@@ -63,8 +63,8 @@ Buffer generated(PixelType type, const Shape& shape, const std::function<Bits(co
     offset += (layout == Layout::reversed ? shape[axis] - 1 : margin) * length;
     length *= shape[axis] + margin;
   }
-  const Buffer buffer{allocate_host(type, {1, 1, 1, length, 1}).memory, {}, type, shape, strides,
-                      offset};
+  const Buffer buffer{
+      allocate_host(type, {1, 1, 1, length, 1}).memory, {}, type, shape, strides, offset};
   std::memset(buffer.memory.get(), 1, length * size_of(type));
   each_position({{}, shape}, [&](const Index& at) {
     const Bits bits = sample(at);
@@ -138,7 +138,8 @@ void expect_exact(const Pass& pass) {
       Bits actual = 0;
       std::memcpy(&actual, samples + i * size, size);
       if (actual == expected[i] || (is_nan(type, actual) && is_nan(type, expected[i]))) continue;
-      FAIL() << fmt::format("{} sample {} is {:#x}, not {:#x}", name_of(type), i, actual, expected[i]);
+      FAIL() << fmt::format("{} sample {} is {:#x}, not {:#x}", name_of(type), i, actual,
+                            expected[i]);
     }
   });
 }

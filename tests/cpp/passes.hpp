@@ -27,8 +27,8 @@ auto pick(const Choices& choices, std::size_t turn) {
   return choices[turn % choices.size()];
 }
 
-Buffer generated(PixelType type, const Shape& shape, const std::function<Bits(const Index&)>& sample,
-                 Layout layout = Layout::dense);
+Buffer generated(PixelType type, const Shape& shape,
+                 const std::function<Bits(const Index&)>& sample, Layout layout = Layout::dense);
 /// The same numbers on every run. Integers take all their values; floats lie within 1000 of 0.
 Buffer noise(PixelType type, const Shape& shape, Layout layout = Layout::dense);
 /// `buffer` repeated along the axes where its length is 1.

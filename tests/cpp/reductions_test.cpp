@@ -8,7 +8,8 @@ using expr::input;
 using expr::Value;
 using Kind = pattern::Fold::Kind;
 
-const std::vector<Shape> kShapes{{1, 1, 1, 1, 1}, {2, 3, 5, 7, 3}, {2, 2, 2, 2300, 1}, {3, 2, 1, 1, 70}};
+const std::vector<Shape> kShapes{
+    {1, 1, 1, 1, 1}, {2, 3, 5, 7, 3}, {2, 2, 2, 2300, 1}, {3, 2, 1, 1, 70}};
 const std::vector<Axes> kChoices{"tzyxc", "zyx", "yx", "tyx", "yxc"};
 
 /// Gives the pass a table of `results` for each slice.
@@ -39,7 +40,8 @@ TEST(Fold, ReducesEveryTypeOverAnyAxes) {
   for (const Kind kind : {Kind::sum, Kind::min, Kind::max}) {
     values.insert(values.end(), {bits < 0, bits, expr::index(kZ)});
     for (const int size : {1, 2, 4}) {
-      for (const bool sign : {false, true}) values.push_back(reinterpret(bits, integer_type(size, sign)));
+      for (const bool sign : {false, true})
+        values.push_back(reinterpret(bits, integer_type(size, sign)));
     }
     kinds.resize(values.size(), kind);
   }
@@ -47,7 +49,8 @@ TEST(Fold, ReducesEveryTypeOverAnyAxes) {
   for (const Axes over : kChoices) {
     for (const Shape& shape : kShapes) {
       const Buffer image = noise(PixelType::int64, shape, pick(kLayouts, turn++));
-      expect_exact(tabled(make_pass(pattern::Fold{over, kinds}, compile(values), {image}), over, std::ssize(kinds)));
+      expect_exact(tabled(make_pass(pattern::Fold{over, kinds}, compile(values), {image}), over,
+                          std::ssize(kinds)));
     }
   }
 }
@@ -55,7 +58,8 @@ TEST(Fold, ReducesEveryTypeOverAnyAxes) {
 TEST(Fold, SumsPastThirtyTwoBitsAmongThreads) {
   const Buffer image = noise(PixelType::uint16, {2, 3, 300, 201, 1});
   for (const Axes over : {Axes("tzyx"), Axes("zyx")}) {
-    expect_exact(tabled(make_pass(pattern::Fold{over, {Kind::sum}}, expr::identity(image.type), {image}), over, 1));
+    expect_exact(tabled(
+        make_pass(pattern::Fold{over, {Kind::sum}}, expr::identity(image.type), {image}), over, 1));
   }
 }
 
@@ -84,7 +88,8 @@ TEST(Histogram, TakesMillionsOfBins) {
   const Buffer image = noise(PixelType::int64, {1, 1, 30, 1001, 1});
   // Values whose low 32 bits alone would fit a bin must not be counted.
   expect_exact(counting(input(0, image.type) & 0x1003fffff, image, "yx", 3'000'000));
-  expect_exact(counting(reinterpret(input(0, image.type), PixelType::int32) >> 9, image, "yx", 3'000'000));
+  expect_exact(
+      counting(reinterpret(input(0, image.type), PixelType::int32) >> 9, image, "yx", 3'000'000));
 }
 
 }  // namespace

@@ -82,8 +82,8 @@ std::vector<Bits> evaluate(const Hook& hook, const Index& at, const Index& origi
 
 /// The load hook's values, continued past the edges.
 Field extended(const Pass& pass, Border border, Bits outside) {
-  const Field loaded =
-      tabulate({{}, pass.domain.shape}, [&](const Index& at) { return evaluate(pass.load, at)[0]; });
+  const Field loaded = tabulate({{}, pass.domain.shape},
+                                [&](const Index& at) { return evaluate(pass.load, at)[0]; });
   return [=, shape = pass.domain.shape](const Index& at) {
     const std::optional<Index> from = inside(at, shape, border);
     return from ? loaded(*from) : outside;
@@ -112,7 +112,8 @@ std::vector<Bits> run(const pattern::Stencil& stencil, const Pass& pass) {
 Field filtered(const pattern::Lines& lines, const pattern::Window& window, Axis axis,
                const Box& box, const Field& field) {
   std::vector<Bits> weights;
-  for (const double weight : window.weights) weights.push_back(expr::sample_bits(lines.type, weight));
+  for (const double weight : window.weights)
+    weights.push_back(expr::sample_bits(lines.type, weight));
   return tabulate(box, [&](Index at) {
     at[axis] -= window.radius;
     Bits result = 0;

@@ -30,8 +30,9 @@ T sample_of(Bits bits) {
 Bits convert(long double number, PixelType to) {
   return with_sample(to, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      number = std::clamp<long double>(std::isnan(number) ? 0 : std::rint(number),
-                                       std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
+      number =
+          std::clamp<long double>(std::isnan(number) ? 0 : std::rint(number),
+                                  std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
     }
     return bits_of(static_cast<T>(number));
   });

@@ -9,19 +9,21 @@ using expr::input;
 using expr::Value;
 
 constexpr PixelType kFloat = PixelType::float32;
-const std::vector<Shape> kShapes{{1, 1, 1, 1, 1}, {2, 3, 5, 7, 1},   {1, 1, 3, 2500, 1},
+const std::vector<Shape> kShapes{{1, 1, 1, 1, 1},   {2, 3, 5, 7, 1},   {1, 1, 3, 2500, 1},
                                  {1, 4, 6, 131, 3}, {3, 1, 200, 1, 1}, {1, 5, 1, 1, 70},
                                  {1, 2, 5, 256, 1}};
 
 TEST(Map, ReadsAnyStrides) {
   const Value a = convert(input(0, PixelType::int16), kFloat);
   const Value b = convert(input(2, PixelType::float64), kFloat);
-  const expr::Program program = compile(convert(a / b * expr::parameter(kFloat, 0.3), PixelType::uint8));
+  const expr::Program program =
+      compile(convert(a / b * expr::parameter(kFloat, 0.3), PixelType::uint8));
   for (const Shape& shape : kShapes) {
     for (const Layout layout : kLayouts) {
       const Buffer first = noise(PixelType::int16, shape, layout);
       const Buffer unused = noise(PixelType::uint8, shape);
-      Pass pass = make_pass(pattern::Stencil{}, program, {first, unused, noise(PixelType::float64, shape)});
+      Pass pass =
+          make_pass(pattern::Stencil{}, program, {first, unused, noise(PixelType::float64, shape)});
       expect_exact(pass);
       shrink(pass);
       expect_exact(pass);
@@ -66,23 +68,25 @@ TEST(Map, RunsTangledArithmetic) {
     Value total = values[0];
     for (int i = 0; i < 60; ++i) {
       const std::array<Value, 3> v{any(), any(), any()};
-      const std::array results{v[0] + v[1],        v[0] - v[1],        v[0] * v[1],
-                               v[0] / (v[1] + 3),  v[0] + v[1] * v[2], v[0] - v[1] * v[2],
+      const std::array results{v[0] + v[1],        v[0] - v[1],          v[0] * v[1],
+                               v[0] / (v[1] + 3),  v[0] + v[1] * v[2],   v[0] - v[1] * v[2],
                                v[0] * v[1] - v[2], fma(v[0], v[1], v[2])};
       const Value result = pick(results, random());
       values.push_back(i % 3 == 0 ? max(min(result, 9), -9) : result);
       if (i % 4 == 3) total = total * 0.5 + max(min(values.back(), 1e6), -1e6);
     }
     const Shape shape{1, 1, 1, 2500, 1};
-    const auto small = [&](const Index&) { return expr::sample_bits(type, static_cast<int>(random() % 4001) / 1e3 - 2); };
+    const auto small = [&](const Index&) {
+      return expr::sample_bits(type, static_cast<int>(random() % 4001) / 1e3 - 2);
+    };
     expect_exact(make_pass(pattern::Stencil{}, compile(total),
                            {generated(type, shape, small), generated(type, shape, small)}));
   }
 }
 
 TEST(Stencil, FoldsOffsetsAtTheEdges) {
-  const std::vector<expr::Offset> offsets{{0, 0, 0, -1, 0}, {0, 0, 0, 1, 0},    {0, -1, 1, 2, 0},
-                                          {0, -1, 1, -3, 0}, {1, 0, -9, 0, 0},  {0, 0, 0, 700, 0},
+  const std::vector<expr::Offset> offsets{{0, 0, 0, -1, 0},  {0, 0, 0, 1, 0},  {0, -1, 1, 2, 0},
+                                          {0, -1, 1, -3, 0}, {1, 0, -9, 0, 0}, {0, 0, 0, 700, 0},
                                           {0, 0, 0, 1, -1}};
   Value sum = input(0, kFloat);
   for (const expr::Offset& offset : offsets) sum = sum * 0.9 + input(0, kFloat, offset);
@@ -103,7 +107,8 @@ TEST(Stencil, FoldsOffsetsAtTheEdges) {
 TEST(Stencil, SharesALargeImageAmongThreads) {
   const PixelType type = PixelType::int16;
   for (const expr::Offset& offset : {expr::Offset{0, 1, 0, 0, 0}, expr::Offset{0, -1, 1, 1, 0}}) {
-    expect_exact(make_pass(pattern::Stencil{Border::mirror}, compile(input(0, type, offset) - input(0, type)),
+    expect_exact(make_pass(pattern::Stencil{Border::mirror},
+                           compile(input(0, type, offset) - input(0, type)),
                            {noise(type, {1, 37, 131, 127, 1})}));
   }
 }

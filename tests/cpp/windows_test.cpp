@@ -12,8 +12,8 @@ using pattern::Lines;
 using pattern::Rank;
 
 constexpr PixelType kFloat = PixelType::float32;
-const std::vector<Shape> kShapes{{1, 1, 1, 1, 1}, {2, 3, 2, 5, 1}, {1, 7, 11, 67, 1},
-                                 {4, 5, 6, 23, 3}, {1, 2, 5, 600, 1}};
+const std::vector<Shape> kShapes{
+    {1, 1, 1, 1, 1}, {2, 3, 2, 5, 1}, {1, 7, 11, 67, 1}, {4, 5, 6, 23, 3}, {1, 2, 5, 600, 1}};
 
 /// Windows along t, z, y and x. Weights have no symmetry, and differ with `variant`.
 pattern::Separable windows(const Index& radius, bool weighted, int variant = 0) {
@@ -28,7 +28,8 @@ pattern::Separable windows(const Index& radius, bool weighted, int variant = 0) 
 }
 
 Lines correlation(PixelType type, const Index& radius, Border border) {
-  return {Lines::Kind::correlate, type, {windows(radius, true)}, border, expr::sample_bits(type, 7.5)};
+  return {
+      Lines::Kind::correlate, type, {windows(radius, true)}, border, expr::sample_bits(type, 7.5)};
 }
 
 Lines maximum(PixelType type, const Index& radius, Border border) {
@@ -61,11 +62,13 @@ void sweep(auto make_filter, const auto& types, const std::vector<Index>& radii)
   }
 }
 
-const std::vector<Index> kLineRadii{{0, 0, 0, 1}, {0, 0, 2, 0}, {0, 3, 0, 0},  {2, 0, 0, 0},
-                                    {0, 0, 4, 9}, {0, 2, 1, 3}, {1, 0, 3, 0},  {0, 1, 0, 2},
+const std::vector<Index> kLineRadii{{0, 0, 0, 1},  {0, 0, 2, 0},  {0, 3, 0, 0},  {2, 0, 0, 0},
+                                    {0, 0, 4, 9},  {0, 2, 1, 3},  {1, 0, 3, 0},  {0, 1, 0, 2},
                                     {0, 0, 0, 33}, {0, 20, 0, 0}, {0, 0, 17, 0}, {0, 0, 0, 0}};
 
-TEST(Lines, CorrelatesAlongAnyAxes) { sweep(correlation, std::array{kFloat, kFloat, PixelType::float64}, kLineRadii); }
+TEST(Lines, CorrelatesAlongAnyAxes) {
+  sweep(correlation, std::array{kFloat, kFloat, PixelType::float64}, kLineRadii);
+}
 
 TEST(Lines, TakesMaximaAlongAnyAxes) { sweep(maximum, kKeyTypes, kLineRadii); }
 
@@ -99,27 +102,34 @@ TEST(Lines, TakesMaximaOfEveryLengthAlongX) {
     // The top of a long window of bytes would be 255 throughout, so they get a few peaks.
     const PixelType type = pick(kKeyTypes, ++turn / 2);
     const Shape shape{1, 1, 1, 2500, turn % 3 == 0 ? 3 : 1};
-    const auto peaks = [&](const Index& at) -> Bits { return (at[kX] + at[kC]) % (2 * radius + 2) == 0 ? 255 - at[kX] % 97 : at[kX] % 151; };
-    expect_exact(make_pass(maximum(type, {0, 0, 0, radius}, pick(kBorders, turn)), expr::identity(type),
-                           {generated(type, shape, peaks)}));
+    const auto peaks = [&](const Index& at) -> Bits {
+      return (at[kX] + at[kC]) % (2 * radius + 2) == 0 ? 255 - at[kX] % 97 : at[kX] % 151;
+    };
+    expect_exact(make_pass(maximum(type, {0, 0, 0, radius}, pick(kBorders, turn)),
+                           expr::identity(type), {generated(type, shape, peaks)}));
   }
 }
 
 TEST(Lines, KeepsSignedZerosAndConfinesNan) {
   const auto sample = [](const Index& at) {
     const bool middle = at[kY] == 9 && at[kX] == 40;
-    return expr::sample_bits(kFloat, middle ? NAN : at[kX] < 20 ? -0.0 : at[kX] < 70 ? 1e-41 : INFINITY);
+    return expr::sample_bits(kFloat, middle        ? NAN
+                                     : at[kX] < 20 ? -0.0
+                                     : at[kX] < 70 ? 1e-41
+                                                   : INFINITY);
   };
   Lines mean{.terms = {{}}};
   mean.terms[0][kX] = {2, std::vector(5, 0.25)};
   mean.terms[0][kY] = {1, std::vector(3, 0.5)};
-  expect_exact(make_pass(mean, expr::identity(kFloat), {generated(kFloat, {1, 1, 20, 80, 1}, sample)}));
+  expect_exact(
+      make_pass(mean, expr::identity(kFloat), {generated(kFloat, {1, 1, 20, 80, 1}, sample)}));
 }
 
 TEST(Lines, GivesSeveralTermsToTheStoreHook) {
   for (const std::int64_t depth : {0, 2}) {
     // Three terms that share beginnings, one that repeats, a narrower one and a scaling.
-    Lines lines = correlation(kFloat, {0, depth, 2, 2}, depth == 0 ? Border::constant : Border::reflect);
+    Lines lines =
+        correlation(kFloat, {0, depth, 2, 2}, depth == 0 ? Border::constant : Border::reflect);
     const pattern::Separable other = windows({0, depth, 2, 2}, true, 5);
     lines.terms.resize(4, lines.terms[0]);
     for (const Axis axis : {kZ, kY, kX}) lines.terms[axis - kZ][axis] = other[axis];
@@ -129,8 +139,9 @@ TEST(Lines, GivesSeveralTermsToTheStoreHook) {
     Value sum = convert(input(6, PixelType::uint8), kFloat);
     for (int term = 0; term < 6; ++term) sum = sum * 0.5 + input(term, kFloat);
     for (const Shape& shape : kShapes) {
-      Pass pass = make_pass(lines, compile(convert(input(0, PixelType::int8), kFloat) * input(1, kFloat)),
-                            {noise(PixelType::int8, shape), noise(kFloat, shape, Layout::planar)});
+      Pass pass =
+          make_pass(lines, compile(convert(input(0, PixelType::int8), kFloat) * input(1, kFloat)),
+                    {noise(PixelType::int8, shape), noise(kFloat, shape, Layout::planar)});
       shrink(pass);
       pass.store = {compile(convert(sum, PixelType::int32)),
                     {noise(PixelType::uint8, pass.output.shape, Layout::cropped)}};
@@ -142,17 +153,31 @@ TEST(Lines, GivesSeveralTermsToTheStoreHook) {
 
 TEST(Lines, CutsALargeImageIntoTiles) {
   expect_exact(plain(correlation(kFloat, {0, 3, 2, 1}, Border::wrap), {1, 21, 97, 301, 1}));
-  expect_exact(plain(maximum(PixelType::uint16, {0, 2, 1, 3}, Border::mirror), {1, 20, 50, 700, 1}));
+  expect_exact(
+      plain(maximum(PixelType::uint16, {0, 2, 1, 3}, Border::mirror), {1, 20, 50, 700, 1}));
 }
 
 TEST(Rank, TakesMediansOfThreeAlongAnyAxes) {
   sweep(median, kKeyTypes,
-        {{0, 0, 1, 1}, {0, 1, 1, 1}, {0, 1, 0, 1}, {1, 1, 1, 0}, {0, 1, 1, 1}, {0, 1, 1, 0}, {1, 0, 1, 1}, {1, 0, 0, 1}});
+        {{0, 0, 1, 1},
+         {0, 1, 1, 1},
+         {0, 1, 0, 1},
+         {1, 1, 1, 0},
+         {0, 1, 1, 1},
+         {0, 1, 1, 0},
+         {1, 0, 1, 1},
+         {1, 0, 0, 1}});
 }
 
 TEST(Rank, TakesMediansOfAnyBox) {
   sweep(median, kKeyTypes,
-        {{0, 0, 0, 4}, {0, 0, 2, 2}, {1, 1, 1, 1}, {0, 2, 0, 0}, {0, 0, 3, 3}, {0, 2, 2, 1}, {0, 0, 0, 0}});
+        {{0, 0, 0, 4},
+         {0, 0, 2, 2},
+         {1, 1, 1, 1},
+         {0, 2, 0, 0},
+         {0, 0, 3, 3},
+         {0, 2, 2, 1},
+         {0, 0, 0, 0}});
 }
 
 TEST(Rank, FindsEveryRank) {
@@ -178,7 +203,8 @@ TEST(Rank, RunsItsHooksOnEveryTile) {
   const Value key = reinterpret(input(0, PixelType::int16), PixelType::uint16) ^ 0x8000;
   Pass pass = make_pass(median(PixelType::uint16, {0, 1, 1, 1}, Border::wrap), compile(key),
                         {noise(PixelType::int16, shape)});
-  pass.store = {compile(convert(input(0, PixelType::uint16), kFloat) - input(1, kFloat)), {noise(kFloat, shape)}};
+  pass.store = {compile(convert(input(0, PixelType::uint16), kFloat) - input(1, kFloat)),
+                {noise(kFloat, shape)}};
   pass.output.type = kFloat;
   expect_exact(pass);
 }

@@ -16,8 +16,8 @@ std::string description();
 /// How many threads share a pass.
 int thread_count();
 
-/// The instruction sets that this processor can run, fastest first: some of "avx512", "avx2", "neon"
-/// and "portable". All give the same bits.
+/// The instruction sets that this processor can run, fastest first: some of "avx512", "avx2",
+/// "neon" and "portable". All give the same bits.
 std::vector<std::string> simd_targets();
 
 /// Chooses one of `simd_targets` for the whole process, in place of `VOXMILL_SIMD` or the fastest.

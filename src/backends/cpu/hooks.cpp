@@ -104,7 +104,8 @@ std::byte* Storer::spare_row(std::size_t result, std::int64_t row) const {
 void Storer::run_hook(Run run, Axis axis, std::int64_t count) {
   for (std::int64_t row = 0; row < count; ++row, ++run.row[axis]) {
     for (std::size_t k = 0; k < results_.size(); ++k) results_[k] = spare_row(k, row);
-    interpreter_.write(run, address_of(run), streamed_ ? Target::streamed : Target::exact, results_);
+    interpreter_.write(run, address_of(run), streamed_ ? Target::streamed : Target::exact,
+                       results_);
   }
 }
 

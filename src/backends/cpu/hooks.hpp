@@ -1,5 +1,5 @@
-// The two ends of a window filter: rows come in through the load hook with their border, and results
-// leave through the store hook. Each thread has its own.
+// The two ends of a window filter: rows come in through the load hook with their border, and
+// results leave through the store hook. Each thread has its own.
 #pragma once
 
 #include <vector>
@@ -59,7 +59,8 @@ class Storer {
     const Run run = in_output(first);
     if (direct_ && run.count * size_ >= kChunk) return produce(0, output_rows(run, axis, count));
     for (std::size_t result = 0; result < results_.size(); ++result) {
-      produce(result, Rows{spare_row(result, 0), pitch_, count, round_up(run.count * size_, kChunk)});
+      produce(result,
+              Rows{spare_row(result, 0), pitch_, count, round_up(run.count * size_, kChunk)});
     }
     run_hook(run, axis, count);
   }

@@ -10,7 +10,10 @@ namespace {
 
 using pattern::Lines;
 
-std::int64_t K(const char* n, std::int64_t d) { const char* v = getenv(n); return v ? atol(v) : d; } // TUNE
+std::int64_t K(const char* n, std::int64_t d) {
+  const char* v = getenv(n);
+  return v ? atol(v) : d;
+}  // TUNE
 
 /// What the planes under a window may take of a core's second cache.
 #define kRingBytes K("RING", 768 << 10)

@@ -1,6 +1,6 @@
-// Separable filters in one trip through memory. A tile's rows are loaded and filtered along x into a
-// ring of rows; the window along y slides over those into a ring of planes; and the window along z
-// or t slides over the planes into the output.
+// Separable filters in one trip through memory. A tile's rows are loaded and filtered along x into
+// a ring of rows; the window along y slides over those into a ring of planes; and the window along
+// z or t slides over the planes into the output.
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/line_plan.hpp"
 #include "backends/cpu/passes.hpp"

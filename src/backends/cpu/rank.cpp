@@ -107,7 +107,8 @@ void run(const Rank& rank, const Pass& pass) {
     const Scratch loaded(block_bytes);
     Loader loader(routines.load, rank.radius[kX], rank.border, rank.outside);
     // The kernels write narrow columns, which memory takes badly.
-    Storer storer(pass, routines.store, rank.type, 1, tiling.tile()[axis], tiling.tile()[kX], false);
+    Storer storer(pass, routines.store, rank.type, 1, tiling.tile()[axis], tiling.tile()[kX],
+                  false);
     while (const auto task = tasks.next()) {
       const Box tile = tiling[*task];
       load_tile(loader, rank, pass.domain.shape, tile, strides, loaded.data());

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/passes.hpp"
@@ -104,7 +105,8 @@ void run(const pattern::Fold& fold, const Pass& pass) {
     const auto take = [&](const Interpreter& interpreter, std::int64_t channel, std::int64_t first,
                           std::int64_t count) {
       for (std::size_t k = 0; k < kernels.size(); ++k) {
-        const std::byte* values = interpreter.output(k) + first * size_of(pass.load.program.type(k));
+        const std::byte* values =
+            interpreter.output(k) + first * size_of(pass.load.program.type(k));
         std::int64_t& total = totals[k * channels + channel];
         total = kernels[k](values, count, channels, total);
       }

@@ -1,6 +1,7 @@
 #include "backends/cpu/ring.hpp"
 
 #include <optional>
+#include <utility>
 
 #include "backends/cpu/source.hpp"
 

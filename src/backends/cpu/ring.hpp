@@ -10,7 +10,8 @@
 namespace voxmill::cpu {
 
 /// Holds a slab for each position under the window. Positions past an edge share the slab of the
-/// position that they stand for, so memory and work are bounded by the image however wide the window.
+/// position that they stand for, so memory and work are bounded by the image however wide the
+/// window.
 class Ring {
  public:
   struct Line {

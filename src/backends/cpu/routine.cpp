@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <utility>
 
 #include "backends/cpu/chaining.hpp"
 
@@ -103,8 +103,8 @@ std::vector<Routine::Fetch> make_fetches(const Routine& routine, std::vector<std
   };
   for (const std::int32_t value : reads) {
     const Instruction& read = code[value];
-    if (fetches.empty() || row_of(value) != row_of(leftmost) || distance_to(value) > kWidestSpread ||
-        routine.rates[value] != Routine::kEachSample) {
+    if (fetches.empty() || row_of(value) != row_of(leftmost) ||
+        distance_to(value) > kWidestSpread || routine.rates[value] != Routine::kEachSample) {
       leftmost = value;
       fetches.push_back({Source(inputs[input_number(read, options)], read.offset, options.border)});
     }
@@ -184,8 +184,8 @@ void lay_out_memory(Routine& routine) {
   for (const Routine::Fetch& fetch : routine.stages[Routine::kEachSample].fetches) {
     sample_bytes += size(fetch.taps[0].value);
   }
-  routine.block =
-      std::clamp(kCacheBytes / sample_bytes / kLeastBlock * kLeastBlock, kLeastBlock, kLargestBlock);
+  routine.block = std::clamp(kCacheBytes / sample_bytes / kLeastBlock * kLeastBlock, kLeastBlock,
+                             kLargestBlock);
 
   const auto reserve = [&](std::int32_t value, std::int64_t extra) {
     const std::int64_t samples =

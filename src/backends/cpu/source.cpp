@@ -69,7 +69,7 @@ void Source::gather(const std::byte* row, std::int64_t first, std::int64_t count
     const std::int64_t x = (first + i) / channels;
     const std::int64_t c = fold((first + i) % channels + offset_[kC], channels, border_);
     copy_strided(row + x * strides_[kX] + c * strides_[kC], strides_[kX], to + i * size_,
-                          channels * size_, divide_up(count - i, channels), size_);
+                 channels * size_, divide_up(count - i, channels), size_);
   }
 }
 

@@ -11,7 +11,8 @@ constexpr std::int64_t kTaskSamples = 1 << 18;
 /// The address of `run` in a dense output that covers `box`.
 std::byte* address_in(const Buffer& output, const Box& box, const Run& run) {
   std::int64_t row = 0;
-  for (const Axis axis : {kT, kZ, kY}) row = row * box.shape[axis] + run.row[axis] - box.start[axis];
+  for (const Axis axis : {kT, kZ, kY})
+    row = row * box.shape[axis] + run.row[axis] - box.start[axis];
   const std::int64_t sample = (row * box.shape[kX] - box.start[kX]) * box.shape[kC] + run.first;
   return output.address() + sample * size_of(output.type);
 }

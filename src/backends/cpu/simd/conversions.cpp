@@ -65,9 +65,8 @@ Step::Kernel conversion_between() {
 Step::Kernel conversion(expr::Op op, PixelType from, PixelType to) {
   if (op == expr::Op::reinterpret) {
     return with_unsigned(from, [to]<class From>(From) {
-      return with_unsigned(to, []<class To>(To) -> Step::Kernel {
-        return elementwise<cast<To, From>>;
-      });
+      return with_unsigned(
+          to, []<class To>(To) -> Step::Kernel { return elementwise<cast<To, From>>; });
     });
   }
   return with_sample(from, [to]<class From>(From) {

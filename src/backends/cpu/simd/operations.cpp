@@ -28,7 +28,8 @@ constexpr int kCountMask = 8 * sizeof(T) - 1;
 /// What signed and unsigned integers do alike. `T` is unsigned.
 template <Op op, class T>
 HWY_INLINE T wrapping(T a, T b) {
-  const std::common_type_t<T, unsigned> wide = a;  // A small type would be promoted to a signed one.
+  const std::common_type_t<T, unsigned> wide =
+      a;  // A small type would be promoted to a signed one.
   if constexpr (op == Op::add) return static_cast<T>(wide + b);
   if constexpr (op == Op::subtract) return static_cast<T>(wide - b);
   if constexpr (op == Op::multiply) return static_cast<T>(wide * b);

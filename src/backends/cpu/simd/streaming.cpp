@@ -13,7 +13,8 @@ namespace {
 
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes) {
   using Word = std::uint32_t;
-  const auto misalignment = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
+  const auto misalignment =
+      static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
   const std::int64_t head = std::min(bytes, misalignment);
   const std::int64_t end = head + (bytes - head) / kCacheLine * kCacheLine;
   if (head > 0) std::memcpy(to, from, head);

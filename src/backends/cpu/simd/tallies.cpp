@@ -32,8 +32,10 @@ std::int64_t fold_values(const std::byte* bytes, std::int64_t count, std::int64_
   // The compiler vectorises a loop whose length it can see to be whole groups.
   const std::int64_t grouped = stride == 1 ? count & -kGroup : 0;
   Part part = kind == Kind::sum ? 0 : values[0];
-  for (std::int64_t i = 0; i < (grouped & -kGroup); ++i) part = combine<kind, Part>(part, values[i]);
-  for (std::int64_t i = grouped; i < count; i += stride) part = combine<kind, Part>(part, values[i]);
+  for (std::int64_t i = 0; i < (grouped & -kGroup); ++i)
+    part = combine<kind, Part>(part, values[i]);
+  for (std::int64_t i = grouped; i < count; i += stride)
+    part = combine<kind, Part>(part, values[i]);
   return combine<kind, std::int64_t>(total, static_cast<std::int64_t>(part));
 }
 
@@ -74,7 +76,7 @@ void count_values(const std::byte* bytes, std::int64_t count, std::int64_t strid
       // Increments of one counter would each wait for the one before.
       counts[bin_of(values[done])] += kGroup;
     } else if (hn::AllFalse(d, hn::Set(d, last_bin) < largest)) {
-      _Pragma("GCC unroll 16") for (std::int64_t i = 0; i < kGroup; ++i) ++counts[group[i]];
+      _Pragma("GCC unroll 16") for (std::int64_t i = 0; i < kGroup; ++i)++ counts[group[i]];
     } else {
       for (std::int64_t i = 0; i < kGroup; ++i) ++counts[bin_of(values[done + i])];
     }

@@ -1,4 +1,5 @@
-// What kernels share. Like every header that uses vectors, it is read once for each instruction set.
+// What kernels share. Like every header that uses vectors, it is read once for each instruction
+// set.
 #if defined(VOXMILL_VECTORS_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef VOXMILL_VECTORS_HPP
 #undef VOXMILL_VECTORS_HPP
@@ -32,7 +33,7 @@ using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr std::int64_t kLanes = hn::MaxLanes(Tag<T>());
 template <class T>
-inline constexpr std::int64_t kVectorBytes = kLanes<T> * std::int64_t{sizeof(T)};
+inline constexpr std::int64_t kVectorBytes = kLanes<T>* std::int64_t{sizeof(T)};
 
 inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
 
@@ -63,8 +64,8 @@ HWY_INLINE void store_all(const Vector<T> (&vectors)[kCount], std::byte* to, boo
   }
 }
 
-/// Where the piece of `size` bytes that covers `at` starts. The last piece of a row overlaps the one
-/// before it rather than pass the end.
+/// Where the piece of `size` bytes that covers `at` starts. The last piece of a row overlaps the
+/// one before it rather than pass the end.
 HWY_INLINE std::int64_t piece_start(std::int64_t at, std::int64_t size, const Rows& rows) {
   return std::max<std::int64_t>(0, std::min(at, rows.bytes - size));
 }
