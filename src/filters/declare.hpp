@@ -77,6 +77,7 @@ class Declaration {
   template <class R, class... A, std::size_t... i>
   void bind(R (*function)(A...), std::index_sequence<i...> /*positions*/) {
     (describe<std::decay_t<A>>(i), ...);
+    step_.python_type = std::is_void_v<R> ? "None" : (std::is_same_v<R, Image> ? "Image" : "Any");
     step_.call = [this, function](std::span<const Argument> arguments) -> Result {
       // Braces convert the arguments in order, so the first fault is the one reported.
       const std::tuple<std::decay_t<A>...> values{take<std::decay_t<A>>(i, arguments)...};

@@ -44,6 +44,14 @@ Buffer copy_pixels(const Image& image, Place place) {
   return runtime::copy_to(result.buffer, place);
 }
 
+Place place_of(const Image& image) {
+  if (const std::optional<Place> named = runtime::named_device()) return *named;
+  for (const runtime::Vertex& vertex : runtime::walk({&image, 1}).vertices) {
+    if (vertex.pixels && !vertex.pixels->place.is_host()) return vertex.pixels->place;
+  }
+  return {};
+}
+
 double to_number(const Image& image) {
   const ImageInfo& info = image.info();
   if (sample_count(info.shape) != 1) {

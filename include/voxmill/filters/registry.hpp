@@ -75,6 +75,8 @@ struct Step {
   std::vector<Parameter> parameters;
   /// Takes one argument for each parameter, checks them and runs the step's C++ function.
   std::function<Result(std::span<const Argument>)> call;
+  /// The annotation of the result in Python's type stubs.
+  std::string python_type;
 };
 
 /// Every step, by topic and then by name.

@@ -24,6 +24,10 @@ Buffer read_pixels(const Image& image, Place place = {});
 /// The pixels at `place` in a dense buffer that is the caller's alone.
 Buffer copy_pixels(const Image& image, Place place = {});
 
+/// The device that the user chose or, for "auto", one that holds the image's pixels or some of
+/// those that it is made from; else the host.
+Place place_of(const Image& image);
+
 /// The value of an image of one sample, such as a threshold.
 double to_number(const Image& image);
 
