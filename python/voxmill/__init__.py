@@ -1,0 +1,16 @@
+"""Filters for 2-D and 3-D scientific images, on the CPU, CUDA and OpenCL with the same bits.
+
+A step given an array runs at once and returns that kind of array. A step given an `Image`, from
+`read` or `asimage`, is lazy, and chains of such steps fuse.
+"""
+
+from voxmill._core import Device as Device
+from voxmill._core import DeviceError as DeviceError
+from voxmill._core import Image as Image
+from voxmill._core import __version__ as __version__
+from voxmill._core import asimage as asimage
+from voxmill._core import compute as compute
+from voxmill._core import devices as devices
+from voxmill._core import synchronize as synchronize
+from voxmill._core import use as use
+from voxmill._steps import *  # noqa: F403

@@ -1,0 +1,74 @@
+"""The unhurried side of taking arrays in. The extension imports this when it first needs it."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from voxmill import _core, _sitk
+
+# NumPy's ufuncs go by these names where ours are shorter.
+_STEP_NAMES = {"absolute": "abs"}
+
+
+def dlpack_library(array: Any) -> tuple[Callable[[Any], Any], bool] | None:
+    """The `from_dlpack` of the array's library, and whether all its arrays are on CUDA devices."""
+    if isinstance(array, np.ndarray | np.generic) or not hasattr(array, "__dlpack__"):
+        return None
+    libraries = [sys.modules.get(cls.__module__.partition(".")[0]) for cls in type(array).__mro__]
+    if hasattr(array, "__array_namespace__"):
+        libraries.append(array.__array_namespace__())
+    for library in libraries:
+        if library is not None and hasattr(library, "from_dlpack"):
+            return library.from_dlpack, library.__name__ == "cupy"
+    return None
+
+
+def normalise(value: Any, step: str, name: str) -> Any:
+    """An image, or a NumPy array that the engine can read in place; copies only where it must."""
+    if _sitk.is_image(value):
+        return _sitk.from_sitk(value)
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(value, masked.MaskedArray):
+        raise TypeError(
+            f"{step}: {name} is a masked array, whose mask would be lost; pass {name}.filled(value)"
+        )
+    only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+    array = np.from_dlpack(value) if only_dlpack else np.asarray(value)
+    if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
+        raise TypeError(
+            f"{step}: {name} is of type {type(value).__name__}, but must be an image or an array "
+            "of numbers; to open a file, use read"
+        )
+    if array.dtype.kind not in "biu" and array.dtype.char not in "fd":
+        raise TypeError(
+            f"{step}: {name} has dtype {array.dtype}, but must hold bools, integers, float32 or "
+            "float64"
+        )
+    return np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
+
+
+def dtype_name(value: Any) -> Any:
+    """NumPy's name for whatever it takes as a dtype; the step refuses anything else."""
+    try:
+        return np.dtype(value).name
+    except (TypeError, ValueError):
+        return value
+
+
+def apply_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """Runs the step of the same name, lazily, or else the ufunc itself on the images' pixels."""
+    step = _core.functions.get(_STEP_NAMES.get(ufunc.__name__, ufunc.__name__))
+    if step and method == "__call__" and not options:
+        return step(*inputs)
+    written = inputs[:1] if method == "at" else options.get("out", ())
+    if any(isinstance(target, _core.Image) for target in written):
+        raise TypeError(f"{ufunc.__name__}: an Image is immutable, and cannot be written to")
+    return getattr(ufunc, method)(
+        *map(_pixels, inputs), **{name: _pixels(value) for name, value in options.items()}
+    )
+
+
+def _pixels(value: Any) -> Any:
+    return value.to_numpy() if isinstance(value, _core.Image) else value

@@ -1,0 +1,208 @@
+#include "python/arrays.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string_view.h>
+
+#include <optional>
+
+#include "voxmill/core/error.hpp"
+#include "voxmill/runtime/devices.hpp"
+
+namespace voxmill::python {
+namespace {
+
+using namespace nb::literals;
+using Tensor = nb::ndarray<nb::ro>;
+
+constexpr std::intptr_t kLegacyStream = 1;
+constexpr std::intptr_t kNoOrdering = -1;
+
+Imported numpy_array("numpy", "ndarray");
+Imported numpy_dtype("numpy", "dtype");
+Imported dlpack_library("voxmill._arrays", "dlpack_library");
+Imported normalise("voxmill._arrays", "normalise");
+
+nb::dlpack::dtype dlpack_type(PixelType type) {
+  return with_sample(type, [](auto zero) { return nb::dtype<decltype(zero)>(); });
+}
+
+std::optional<PixelType> pixel_type(nb::dlpack::dtype dtype) {
+  for (std::size_t i = 0; i < names_of(PixelType{}).size(); ++i) {
+    if (dlpack_type(PixelType(i)) == dtype) return PixelType(i);
+  }
+  return std::nullopt;
+}
+
+std::optional<Place> known_place(int device_type, int number) {
+  switch (device_type) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value:
+      return Place{};
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value:
+      return Place{Backend::cuda, number};
+    default:
+      return std::nullopt;
+  }
+}
+
+int device_type_of(Place place) {
+  return place.is_host() ? nb::device::cpu::value : nb::device::cuda::value;
+}
+
+/// None for what cannot be read in place. `source` is an array on the host or a DLPack capsule.
+std::optional<Array> view_of(nb::handle source) {
+  // nanobind takes the GIL to release a tensor, so any thread may drop the owner.
+  const auto tensor = std::make_shared<Tensor>();
+  if (!nb::try_cast(source, *tensor, false)) return std::nullopt;
+  const std::optional<PixelType> type = pixel_type(tensor->dtype());
+  const std::optional<Place> place = known_place(tensor->device_type(), tensor->device_id());
+  if (!type || !place) return std::nullopt;
+  const int size = size_of(*type);
+  if (reinterpret_cast<std::uintptr_t>(tensor->data()) % size != 0) return std::nullopt;
+
+  Array array{.data = tensor->data(),
+              .type = *type,
+              .shape = {tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim()},
+              .strides = {tensor->stride_ptr(), tensor->stride_ptr() + tensor->ndim()},
+              .place = *place,
+              .owner = tensor};
+  // CuPy divides its byte strides as unsigned numbers, so a negative one arrives as a huge one.
+  for (std::int64_t& stride : array.strides) {
+    stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size) / size;
+  }
+  return array;
+}
+
+/// How arrays of one type, other than NumPy's, are exchanged.
+struct Library {
+  nb::handle from_dlpack;
+  /// Spares asking each array for its device, which costs a call to the driver.
+  bool only_cuda = false;
+};
+
+/// Asks Python once for each type. The GIL guards the table, and its objects are never released.
+Library library_of(nb::handle array) {
+  static std::vector<std::pair<nb::handle, Library>> known;
+  for (const auto& [type, library] : known) {
+    if (type.is(array.type())) return library;
+  }
+  const nb::object found = (*dlpack_library)(array);
+  if (found.is_none()) return {};
+  const Library library{nb::object(found[0]).release(), nb::cast<bool>(found[1])};
+  known.emplace_back(array.type().inc_ref(), library);
+  return library;
+}
+
+Borrowed borrow_foreign(nb::handle value, const Library& library, const Where& where) {
+  const bool on_host =
+      !library.only_cuda && from_dlpack_device(value.attr("__dlpack_device__")()).is_host();
+  std::optional<Array> array =
+      view_of(on_host ? nb::borrow(value) : value.attr("__dlpack__")("stream"_a = kLegacyStream));
+  if (!array) {
+    throw TypeError(fmt::format(
+        "{}: {} has dtype {}, but must hold aligned bools, integers, float32 or float64",
+        where.step, where.name, nb::str(nb::getattr(value, "dtype", nb::none())).c_str()));
+  }
+  const Destination origin{array->place, library.from_dlpack};
+  return {std::move(*array), origin};
+}
+
+template <class... Traits>
+nb::object wrap(const Buffer& buffer, const std::vector<Axis>& axes) {
+  std::array<std::size_t, kAxisCount> shape{};
+  Index strides{};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    shape[i] = static_cast<std::size_t>(buffer.shape[axes[i]]);
+    strides[i] = buffer.strides[axes[i]];
+  }
+  using Memory = std::shared_ptr<void>;
+  const nb::capsule owner(new Memory(buffer.memory),
+                          [](void* memory) noexcept { delete static_cast<Memory*>(memory); });
+  return nb::cast(nb::ndarray<Traits...>(buffer.address(), axes.size(), shape.data(), owner,
+                                         strides.data(), dlpack_type(buffer.type),
+                                         device_type_of(buffer.place), buffer.place.number));
+}
+
+/// A result on its way into another library's `from_dlpack`.
+struct Export {
+  Buffer buffer;
+  std::vector<Axis> axes;
+};
+
+}  // namespace
+
+std::variant<Image, Borrowed> borrow(nb::handle value, const Where& where) {
+  if (nb::isinstance<Image>(value)) return nb::cast<const Image&>(value);
+  if (value.type().is(*numpy_array)) {
+    if (std::optional<Array> array = view_of(value)) return Borrowed{std::move(*array)};
+  } else if (const Library library = library_of(value); library.from_dlpack) {
+    return borrow_foreign(value, library, where);
+  }
+  const nb::object plain = (*normalise)(value, where.step, where.name);
+  if (nb::isinstance<Image>(plain)) return nb::cast<const Image&>(plain);
+  return Borrowed{view_of(plain).value()};
+}
+
+nb::object to_numpy(const Buffer& buffer, const std::vector<Axis>& axes, Access access) {
+  nb::object array = access == Access::write ? wrap<nb::numpy>(buffer, axes)
+                                             : wrap<nb::numpy, nb::ro>(buffer, axes);
+  // These arrive as `longlong`, whose scalars are not instances of `numpy.int64`.
+  const bool is_long = !is_float(buffer.type) && size_of(buffer.type) == 8;
+  return is_long ? array.attr("view")(to_dtype(buffer.type)) : array;
+}
+
+nb::object to_array(const Buffer& buffer, const std::vector<Axis>& axes,
+                    const Destination& destination) {
+  if (destination.from_dlpack) return destination.from_dlpack(Export{buffer, axes});
+  const nb::object array = to_numpy(buffer, axes, Access::write);
+  return axes.empty() ? array[nb::tuple()] : array;
+}
+
+nb::object to_capsule(const Buffer& buffer, const std::vector<Axis>& axes, Access access,
+                      nb::handle stream, nb::handle max_version) {
+  if (!buffer.place.is_host() && !stream.is_none()) {
+    // Some consumers call the legacy stream 0.
+    const auto consumer = nb::cast<std::intptr_t>(stream);
+    if (consumer != kLegacyStream && consumer != 0 && consumer != kNoOrdering) {
+      without_gil([&] { order_stream_after(buffer.place, static_cast<std::uintptr_t>(consumer)); });
+    }
+  }
+  const nb::object tensor = access == Access::write ? wrap<nb::array_api>(buffer, axes)
+                                                    : wrap<nb::array_api, nb::ro>(buffer, axes);
+  return tensor.attr("__dlpack__")("max_version"_a = max_version);
+}
+
+nb::tuple to_dlpack_device(Place place) {
+  return nb::make_tuple(device_type_of(place), place.number);
+}
+
+Place from_dlpack_device(nb::handle device) {
+  const int type = static_cast<int>(nb::int_(device[0]));
+  if (const auto place = known_place(type, static_cast<int>(nb::int_(device[1])))) return *place;
+  throw TypeError(fmt::format("the DLPack device type is {}, but must be the CPU or CUDA", type));
+}
+
+nb::object to_dtype(PixelType type) { return (*numpy_dtype)(name_of(type)); }
+
+nb::object to_scalar(const Buffer& buffer) {
+  return with_sample(buffer.type,
+                     [&](auto zero) { return nb::cast(*buffer.data<decltype(zero)>()); });
+}
+
+void bind_arrays(nb::module_& module) {
+  nb::class_<Export>(module, "_Export")
+      .def("__dlpack_device__",
+           [](const Export& self) { return to_dlpack_device(self.buffer.place); })
+      .def(
+          "__dlpack__",
+          [](const Export& self, nb::handle stream, nb::handle max_version, nb::handle /*device*/,
+             nb::handle /*copy*/) {
+            return to_capsule(self.buffer, self.axes, Access::write, stream, max_version);
+          },
+          "stream"_a = nb::none(), "max_version"_a = nb::none(), "dl_device"_a = nb::none(),
+          "copy"_a = nb::none());
+}
+
+}  // namespace voxmill::python
