@@ -2,9 +2,14 @@
 // device gives the same bits. Special values are as in C. docs/types.md has the error bounds.
 #pragma once
 
+#include <limits>
+
 #include "voxmill/expr/value.hpp"
 
 namespace voxmill::expr {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 Value is_finite(const Value& x);
 Value copysign(const Value& magnitude, const Value& sign);

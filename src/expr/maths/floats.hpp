@@ -1,15 +1,10 @@
 // What the maths functions share: the layout of floats, polynomials and sums of two floats.
 #pragma once
 
-#include <limits>
-
 #include "expr/maths/polynomials.hpp"
-#include "voxmill/expr/value.hpp"
+#include "voxmill/expr/maths.hpp"
 
 namespace voxmill::expr {
-
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 /// The layout of a float type.
 struct Format {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <numbers>
 
 #include "filters/voxelwise/step.hpp"
+#include "voxmill/expr/maths.hpp"
 #include "voxmill/filters/arithmetic.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
@@ -17,7 +17,7 @@ namespace {
 const Step& function_named(std::string_view name) {
   using namespace voxelwise;
   for (const Step* step : steps()) {
-    if (step->name != name) continue;
+    if (step->name != name || name == "calc") continue;
     if (step->topic == kArithmetic || step->topic == kLogic || step->topic == kMaths) return *step;
   }
   throw ValueError(fmt::format("{:?} is not a function of single voxels", name));
@@ -40,8 +40,8 @@ Operand to_operand(const Image& single) {
 std::optional<Operand> named_constant(std::string_view name) {
   if (name == "pi") return std::numbers::pi;
   if (name == "e") return std::numbers::e;
-  if (name == "inf") return std::numeric_limits<double>::infinity();
-  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name == "inf") return expr::kInfinity;
+  if (name == "nan") return expr::kNan;
   if (name == "True" || name == "False") return name == "True";
   return std::nullopt;
 }

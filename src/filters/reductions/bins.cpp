@@ -2,7 +2,6 @@
 
 #include <tuple>
 
-#include "expr/maths/floats.hpp"
 #include "voxmill/expr/maths.hpp"
 
 namespace voxmill::reductions {

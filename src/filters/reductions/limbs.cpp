@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "expr/maths/floats.hpp"
-#include "filters/voxelwise/widening.hpp"
 
 namespace voxmill::reductions {
 namespace {
@@ -27,6 +26,11 @@ Value combined(std::span<const Value> limbs, double ratio) {
 
 }  // namespace
 
+Value LongInteger::rounded() const {
+  const Value low = convert(low_bits, PixelType::float64);
+  return fma(rint((estimate - low) * 0x1p-64), 0x1p64, low);
+}
+
 IntegerSum::IntegerSum(const Value& term, std::int64_t group_size, std::vector<Tally>& tallies)
     : width_(limb_width(group_size, 32)), first_(tallies.size()) {
   const int bits = 8 * size_of(term.type());
@@ -39,24 +43,11 @@ IntegerSum::IntegerSum(const Value& term, std::int64_t group_size, std::vector<T
   count_ = tallies.size() - first_;
 }
 
-Value IntegerSum::low_bits(std::span<const Value> folded) const {
-  Value sum = folded[first_];
-  for (std::size_t k = 1; k < count_; ++k) sum = sum + (folded[first_ + k] << k * width_);
-  return sum;
-}
-
-Value IntegerSum::estimate(std::span<const Value> folded) const {
-  return combined(folded.subspan(first_, count_), std::ldexp(1.0, width_));
-}
-
-Value IntegerSum::exact(std::span<const Value> folded, PixelType type) const {
-  return voxelwise::saturated(reinterpret(low_bits(folded), type), estimate(folded));
-}
-
-Value IntegerSum::rounded(std::span<const Value> folded) const {
-  // Limbs of opposite signs can cancel, which only integers do without error.
-  const Value rough = estimate(folded);
-  return select(abs(rough) < 0x1p62, convert(low_bits(folded), PixelType::float64), rough);
+LongInteger IntegerSum::total(std::span<const Value> folded) const {
+  const auto limbs = folded.subspan(first_, count_);
+  Value low_bits = limbs[0];
+  for (std::size_t k = 1; k < count_; ++k) low_bits = low_bits + (limbs[k] << k * width_);
+  return {low_bits, combined(limbs, std::ldexp(1.0, width_))};
 }
 
 int FloatSum::headroom(std::int64_t group_size) { return limb_width(group_size, 30); }

@@ -9,20 +9,27 @@
 
 namespace voxmill::reductions {
 
+/// An integer of up to some 110 bits.
+struct LongInteger {
+  /// As a float64. The estimate's error, and so any cancellation in it, is taken out.
+  Value rounded() const;
+
+  /// An int64.
+  Value low_bits;
+  /// A float64 that is off by less than 2^62.
+  Value estimate;
+};
+
 /// The exact sum of integers.
 class IntegerSum {
  public:
   /// Adds the limbs of `term` to `tallies`.
   IntegerSum(const Value& term, std::int64_t group_size, std::vector<Tally>& tallies);
 
-  /// From the folded tallies: the sum, saturated in a 64-bit type, and the sum as a float64.
-  Value exact(std::span<const Value> folded, PixelType type) const;
-  Value rounded(std::span<const Value> folded) const;
+  /// From the folded tallies.
+  LongInteger total(std::span<const Value> folded) const;
 
  private:
-  Value low_bits(std::span<const Value> folded) const;
-  Value estimate(std::span<const Value> folded) const;
-
   int width_;
   std::size_t first_;
   std::size_t count_;

@@ -1,9 +1,10 @@
 #include "voxmill/filters/statistics.hpp"
 
-#include "expr/maths/floats.hpp"
 #include "filters/declare.hpp"
 #include "filters/reductions/limbs.hpp"
+#include "filters/voxelwise/widening.hpp"
 #include "voxmill/expr/maths.hpp"
+#include "voxmill/expr/order.hpp"
 
 namespace voxmill {
 
@@ -31,13 +32,12 @@ const Declaration kStatistics(
 Value wide(const Value& value) { return convert(value, PixelType::float64); }
 
 /// Values for each group.
-struct Moments {
+struct Summary {
   Extremes extremes;
-  Value count;
-  Value sum;
   Value mean;
-  /// Where the pass for the sum gave it too.
-  std::optional<Value> variance;
+  Value std;
+  Value sum;
+  Value count;
 };
 
 /// Bits below the largest term that a sum keeps: enough for the type's own and for many terms.
@@ -48,40 +48,91 @@ Value bounded_mean(const Value& mean, const Extremes& extremes) {
   return min(max(mean, wide(extremes.min)), wide(extremes.max));
 }
 
-/// From exact sums. About the whole number nearest the mean, at most half of it can cancel.
-Value variance_from(const Value& count, const Value& sum, const Value& squares) {
-  const Value centre = convert(wide(sum) / wide(count), PixelType::int64);
-  const Value offsets = sum - count * centre;
-  const Value shift = wide(offsets) / wide(count);
-  return wide(squares - centre * (sum + offsets)) / wide(count) - shift * shift;
+/// Brings distances of up to twice `half_span` to where a `FloatSum` takes their squares.
+Value scale_for_squares(const Value& half_span, const Reducer& reducer) {
+  const int bits = FloatSum::headroom(reducer.group_size()) / 2 - 1;
+  return scale_below(half_span, bits, PixelType::float64);
 }
 
-Moments integer_moments(Reducer& reducer) {
+/// The sum of squared distances from `centre`, from a second pass.
+Value squares_of_64_bits(Reducer& reducer, const Extremes& extremes, const Value& centre) {
+  const Value span = to_key(extremes.max) - to_key(extremes.min);
+  const Value scale = scale_for_squares(wide(span) * 0.5, reducer);
+  const std::vector<Value> shared = reducer.share({centre, reinterpret(scale, centre.type())});
+  const Value x = reducer.sample();
+  const Value steps = reinterpret(max(x, shared[0]) - min(x, shared[0]), PixelType::uint64);
+  const Value distance = wide(steps) * reinterpret(shared[1], PixelType::float64);
+
+  std::vector<Tally> tallies;
+  const FloatSum squares(distance * distance, digits_for(x.type()), reducer.group_size(), tallies);
+  return squares.total(reducer.fold(tallies)) / (scale * scale);
+}
+
+/// Up to 32 bits, one pass gives exact sums of the values and of their squares.
+Summary summarise_integers(Reducer& reducer) {
   const Value x = reducer.sample();
   const PixelType type = x.type();
   const std::int64_t size = reducer.group_size();
   std::vector<Tally> tallies = Extremes::tallies(x);
-  const IntegerSum sum(x, size, tallies);
-  const bool squares_fit = size_of(type) <= 2 && size < std::int64_t{1} << 31;
-  if (squares_fit) {
-    const Value factor = convert(x, integer_type(4, is_signed(type)));
-    tallies.push_back({Kind::sum, factor * factor});
+  const IntegerSum values(x, size, tallies);
+  std::optional<IntegerSum> squares;
+  if (size_of(type) < 8) {
+    const Value factor = convert(x, integer_type(2 * size_of(type), is_signed(type)));
+    squares.emplace(factor * factor, size, tallies);
   }
-
   const std::vector<Value> folded = reducer.fold(tallies);
   const Extremes extremes(folded, type);
-  const Value count = expr::parameter(PixelType::int64, static_cast<long double>(size));
+  const LongInteger sum = values.total(folded);
+  const Value n = expr::parameter(PixelType::int64, static_cast<long double>(size));
+  const Value mean = bounded_mean(sum.rounded() / wide(n), extremes);
+
+  // About the whole number nearest the mean, at most half of the squares can cancel. Differences
+  // that are small come out right although their terms wrap.
   const PixelType sum_type = integer_type(8, is_signed(type) || type == PixelType::boolean);
-  Moments moments{extremes, count, sum.exact(folded, sum_type),
-                  bounded_mean(sum.rounded(folded) / wide(count), extremes)};
-  if (squares_fit) {
-    moments.variance = variance_from(count, convert(moments.sum, PixelType::int64), folded.back());
-  }
-  return moments;
+  const Value guess = reinterpret(convert(mean, sum_type), PixelType::int64);
+  const Value centre = guess + convert(wide(sum.low_bits - n * guess) / wide(n), PixelType::int64);
+  const Value excess = sum.low_bits - n * centre;
+  const auto about_centre = [&](const LongInteger& about_zero) {
+    return LongInteger{about_zero.low_bits - centre * (sum.low_bits + excess),
+                       about_zero.estimate - wide(centre) * (sum.estimate + wide(excess))};
+  };
+  const Value spread = squares ? about_centre(squares->total(folded)).rounded()
+                               : squares_of_64_bits(reducer, extremes, reinterpret(centre, type));
+  const Value shift = wide(excess) / wide(n);
+  return {extremes, mean, sqrt(spread / wide(n) - shift * shift),
+          voxelwise::saturated(reinterpret(sum.low_bits, sum_type), sum.estimate), n};
 }
 
-/// The first pass finds the scale for the second.
-Moments float_moments(Reducer& reducer) {
+/// From a pass that sums squared distances from the mean, in which nothing cancels.
+Value float_deviation(Reducer& reducer, const Extremes& extremes, const Value& mean,
+                      const Value& count) {
+  const Value x = reducer.sample();
+  const std::int64_t size = reducer.group_size();
+  const Value low = wide(extremes.min);
+  const Value high = wide(extremes.max);
+  // Halving cannot overflow, and the last term keeps the scale within reason for equal values.
+  const Value half_span = (high * 0.5 - low * 0.5) + max(abs(low), abs(high)) * 0x1p-53;
+  const Value scale = scale_for_squares(half_span, reducer);
+  const std::vector<Value> shared = reducer.share({scale, -mean * scale});
+  const Value distance = fma(wide(x), shared[0], shared[1]);
+
+  std::vector<Tally> tallies;
+  const FloatSum squares(distance * distance, digits_for(x.type()), size, tallies);
+  // The mean of float64 values can be off by as much as they vary, which the distances reveal.
+  std::optional<FloatSum> distances;
+  if (x.type() == PixelType::float64) distances.emplace(distance, 60, size, tallies);
+  const std::vector<Value> folded = reducer.fold(tallies);
+
+  Value variance = squares.total(folded) / count;
+  if (distances) {
+    const Value shift = distances->total(folded) / count;
+    variance = max(variance - shift * shift, 0);
+  }
+  return select(is_finite(half_span), sqrt(variance) / scale, expr::kNan);
+}
+
+/// The extremes give the scale for the sum, and the sum gives the centre for the squares.
+Summary summarise_floats(Reducer& reducer) {
   const Value x = reducer.sample();
   const std::int64_t size = reducer.group_size();
   const Extremes extremes(reducer.fold(Extremes::tallies(x)), x.type());
@@ -92,62 +143,29 @@ Moments float_moments(Reducer& reducer) {
   const Value scaled = x * reducer.share({convert(scale, x.type())})[0];
   const FloatSum sum(scaled, digits_for(x.type()), size, tallies);
   const std::vector<Value> folded = reducer.fold(tallies);
-
+  const Value& count = folded[0];
   const Value total = sum.total(folded);
-  const Value has_infinity = magnitude == expr::kInfinity;
-  const Value infinity = wide(extremes.min) + wide(extremes.max);
-  const Value mean = bounded_mean(total / wide(folded[0]) / scale, extremes);
-  return {extremes, folded[0], select(has_infinity, infinity, total / scale),
-          select(has_infinity, infinity, mean)};
-}
+  const Value mean = bounded_mean(total / wide(count) / scale, extremes);
 
-/// x * scale + offset as a float64, without first rounding a 64-bit integer.
-Value rescaled(const Value& x, const Value& scale, const Value& offset) {
-  if (is_float(x.type()) || size_of(x.type()) < 8) return fma(wide(x), scale, offset);
-  const Value low = x & 0xffffffffU;
-  return fma(wide(low), scale, fma(wide(x - low), scale, offset));
-}
-
-/// A pass of its own sums squared distances from the mean, in which nothing cancels.
-Value deviation(Reducer& reducer, const Moments& moments) {
-  const Value x = reducer.sample();
-  const std::int64_t size = reducer.group_size();
-  const Value low = wide(moments.extremes.min);
-  const Value high = wide(moments.extremes.max);
-  // Halving cannot overflow. The last term covers the rounding of the extremes and the mean.
-  const Value half_span = (high * 0.5 - low * 0.5) + max(abs(low), abs(high)) * 0x1p-50;
-  const Value scale = scale_below(half_span, FloatSum::headroom(size) / 2 - 1, PixelType::float64);
-  const std::vector<Value> shared = reducer.share({scale, -moments.mean * scale});
-  const Value distance = rescaled(x, shared[0], shared[1]);
-
-  std::vector<Tally> tallies;
-  const FloatSum squares(distance * distance, digits_for(x.type()), size, tallies);
-  // The mean of 64-bit values can be off by as much as they vary, which the distances reveal.
-  std::optional<FloatSum> distances;
-  if (size_of(x.type()) == 8) distances.emplace(distance, digits_for(x.type()), size, tallies);
-  const std::vector<Value> folded = reducer.fold(tallies);
-
-  Value variance = squares.total(folded) / wide(moments.count);
-  if (distances) {
-    const Value shift = distances->total(folded) / wide(moments.count);
-    variance = max(variance - shift * shift, 0);
-  }
-  return select(is_finite(half_span), sqrt(variance) / scale, expr::kNan);
+  const auto unless_infinite = [&](const Value& value) {
+    return select(magnitude == expr::kInfinity, wide(extremes.min) + wide(extremes.max), value);
+  };
+  return {extremes, unless_infinite(mean), float_deviation(reducer, extremes, mean, wide(count)),
+          unless_infinite(total / scale), count};
 }
 
 }  // namespace
 
 Statistics statistics(const Image& image, const StatisticsOptions& options) {
   Reducer reducer(kStatistics.name(), image, options.axes);
-  const Moments moments =
-      is_float(image.dtype()) ? float_moments(reducer) : integer_moments(reducer);
-  const Value std = moments.variance ? sqrt(*moments.variance) : deviation(reducer, moments);
-  return {.min = reducer.result(moments.extremes.min),
-          .max = reducer.result(moments.extremes.max),
-          .mean = reducer.result(moments.mean),
-          .std = reducer.result(std),
-          .sum = reducer.result(moments.sum),
-          .count = reducer.result(moments.count)};
+  const Summary summary =
+      is_float(image.dtype()) ? summarise_floats(reducer) : summarise_integers(reducer);
+  return {.min = reducer.result(summary.extremes.min),
+          .max = reducer.result(summary.extremes.max),
+          .mean = reducer.result(summary.mean),
+          .std = reducer.result(summary.std),
+          .sum = reducer.result(summary.sum),
+          .count = reducer.result(summary.count)};
 }
 
 }  // namespace voxmill

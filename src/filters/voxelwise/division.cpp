@@ -1,7 +1,6 @@
 // Quotients and remainders.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "filters/voxelwise/step.hpp"
 #include "filters/voxelwise/widening.hpp"
@@ -12,6 +11,7 @@ namespace voxmill {
 namespace {
 
 using namespace voxelwise;
+using expr::kNan;
 
 const Declaration kDivide = declare("divide", kArithmetic, "Gives a / b as a float.", &divide);
 const Declaration kFloorDivide = declare(
@@ -38,86 +38,79 @@ Value float_remainder(const Value& a, const Value& b) {
   for (int round = 0; round < kRounds; ++round) rest = fma(trunc(rest / b), -b, rest);
   rest = select(abs(a) < abs(b), a, rest);
   const Value result = copysign(select(opposes(rest, b), rest + b, rest), b);
-  return select(abs(rest) < abs(b), result, std::numeric_limits<double>::quiet_NaN());
+  return select(abs(rest) < abs(b), result, kNan);
 }
 
-/// Divides integers by their magnitudes, which serves any mix of types.
-class IntegerDivision {
- public:
-  IntegerDivision(const Term& a, const Term& b)
-      : a_(a),
-        b_(b),
-        type_(integer_type(std::max(magnitude_bytes(a), magnitude_bytes(b)), false)),
-        dividend_(a.magnitude(type_)),
-        divisor_(b.magnitude(type_)),
-        quotient_(dividend_ / divisor_),
-        rest_(select(divisor_ == 0, 0, dividend_ - quotient_ * divisor_)) {}
-
-  Value quotient() const {
-    const PixelType type =
-        integer_type_for(outcomes(a_.range, b_.range, [](long double x, long double y) {
-          return y == 0 ? 0 : std::floor(x / y);
-        }));
-    if (!has_signs()) return convert(quotient_, type);
-    return with_sign(quotient_ + convert(rounds_away(), type_), signs_differ(), type);
-  }
-
-  Value remainder() const {
-    Range range{std::min(b_.range.low + 1, 0.0L), std::max(b_.range.high - 1, 0.0L)};
-    if (a_.range.low >= 0) range.high = std::min(range.high, a_.range.high);
-    const PixelType type = integer_type_for(range);
-    if (!has_signs()) return convert(rest_, type);
-    return with_sign(select(rounds_away(), divisor_ - rest_, rest_), is_negative(b_), type);
-  }
-
- private:
-  static int magnitude_bytes(const Term& term) {
-    return size_of(integer_type_for({0, std::max(-term.range.low, term.range.high)}));
-  }
-  static Value is_negative(const Term& term) {
-    if (term.number || term.range.low >= 0) {
-      return expr::constant(PixelType::boolean, term.range.low < 0 ? 1 : 0);
-    }
-    return term.value() < 0;
-  }
-  static Value with_sign(const Value& magnitude, const Value& negative, PixelType type) {
-    Value positive = convert(magnitude, type);
-    if (!is_signed(type)) return positive;
-    const PixelType bits = integer_type(size_of(type), false);
-    const Value bounded = min(convert(magnitude, bits), -range_of(type).low);
-    return select(negative, -reinterpret(bounded, type), positive);
-  }
-
-  bool has_signs() const { return a_.range.low < 0 || b_.range.low < 0; }
-  Value signs_differ() const { return is_negative(a_) ^ is_negative(b_); }
-  /// Whether rounding down takes the quotient away from zero.
-  Value rounds_away() const { return signs_differ() & (rest_ != 0); }
-
-  Term a_;
-  Term b_;
-  PixelType type_;
-  Value dividend_;
-  Value divisor_;
-  Value quotient_;
-  Value rest_;
+struct Division {
+  Value quotient;
+  Value remainder;
 };
+
+PixelType quotient_type(const Range& a, const Range& b) {
+  const auto quotient = [](long double x, long double y) { return y == 0 ? 0 : std::floor(x / y); };
+  return integer_type_for(outcomes(a, b, quotient));
+}
+
+PixelType remainder_type(const Range& a, const Range& b) {
+  Range range{std::min(b.low + 1, 0.0L), std::max(b.high - 1, 0.0L)};
+  if (a.low >= 0) range.high = std::min(range.high, a.high);
+  return integer_type_for(range);
+}
+
+/// Floats with digits to spare divide integers exactly, and far faster than integer division does.
+Division through_floats(const Term& a, const Term& b, PixelType type) {
+  const Value dividend = a.as(type);
+  const Value divisor = b.as(type);
+  // Dividing by zero then gives NaN throughout, which converts to 0.
+  const Value quotient = floor(dividend / select(divisor == 0, kNan, divisor));
+  return {convert(quotient, quotient_type(a.range, b.range)),
+          convert(fma(quotient, -divisor, dividend), remainder_type(a.range, b.range))};
+}
+
+Value is_negative(const Term& term) {
+  if (!term.number && term.range.low < 0) return term.value() < 0;
+  return expr::parameter(PixelType::boolean, term.range.low < 0 ? 1 : 0);
+}
+
+/// Saturates.
+Value with_sign(const Value& magnitude, const Value& negative, PixelType type) {
+  Value positive = convert(magnitude, type);
+  if (!is_signed(type)) return positive;
+  return select(negative, -reinterpret(min(magnitude, -range_of(type).low), type), positive);
+}
+
+/// Magnitudes serve any mix of 64-bit types.
+Division through_magnitudes(const Term& a, const Term& b) {
+  const Value dividend = a.magnitude(PixelType::uint64);
+  const Value divisor = b.magnitude(PixelType::uint64);
+  const Value quotient = dividend / divisor;
+  const Value rest = select(divisor == 0, 0, dividend - quotient * divisor);
+  const Value signs_differ = is_negative(a) ^ is_negative(b);
+  const Value rounds_away = signs_differ & (rest != 0);
+  return {with_sign(select(rounds_away, quotient + 1, quotient), signs_differ,
+                    quotient_type(a.range, b.range)),
+          with_sign(select(rounds_away, divisor - rest, rest), is_negative(b),
+                    remainder_type(a.range, b.range))};
+}
+
+Division floored(const Term& a, const Term& b) {
+  if (any_float({a, b})) {
+    const PixelType type = float_type({a, b});
+    return {float_quotient(a.as(type), b.as(type)), float_remainder(a.as(type), b.as(type))};
+  }
+  const Range operands = a.range | b.range;
+  if (Range{-0x1p23, 0x1p23}.holds(operands)) return through_floats(a, b, PixelType::float32);
+  if (Range{-0x1p52, 0x1p52}.holds(operands)) return through_floats(a, b, PixelType::float64);
+  return through_magnitudes(a, b);
+}
 
 Value true_quotient(const Term& a, const Term& b) {
   const PixelType type = float_type({a, b});
   return a.as(type) / b.as(type);
 }
 
-Value floored_quotient(const Term& a, const Term& b) {
-  if (!any_float({a, b})) return IntegerDivision(a, b).quotient();
-  const PixelType type = float_type({a, b});
-  return float_quotient(a.as(type), b.as(type));
-}
-
-Value floored_remainder(const Term& a, const Term& b) {
-  if (!any_float({a, b})) return IntegerDivision(a, b).remainder();
-  const PixelType type = float_type({a, b});
-  return float_remainder(a.as(type), b.as(type));
-}
+Value floored_quotient(const Term& a, const Term& b) { return floored(a, b).quotient; }
+Value floored_remainder(const Term& a, const Term& b) { return floored(a, b).remainder; }
 
 }  // namespace
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 
 #include "filters/voxelwise/step.hpp"
 #include "filters/voxelwise/widening.hpp"
@@ -51,7 +50,7 @@ Image tested(const Declaration& step, Value (*test)(const Value&), bool for_inte
   return evaluate(step, rule, operand);
 }
 
-Value is_infinite(const Value& x) { return abs(x) == std::numeric_limits<double>::infinity(); }
+Value is_infinite(const Value& x) { return abs(x) == expr::kInfinity; }
 
 template <class Operation>
 Value logical(const Term& a, const Term& b) {
