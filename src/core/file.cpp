@@ -29,6 +29,12 @@ std::atomic<int> held_open = 0;
       code);
 }
 
+void require_regular(std::string_view verb, const fs::path& path, const struct stat& status) {
+  if (S_ISREG(status.st_mode)) return;
+  if (S_ISDIR(status.st_mode)) fail(verb, path, EISDIR);
+  throw FileError(fmt::format("cannot {} {}: it is not a regular file", verb, in_quotes(path)));
+}
+
 fs::path absolute_path(std::string_view verb, const fs::path& path) {
   // The system would cut the name short at a zero byte, and open some other file.
   if (path.native().find('\0') != std::string::npos) fail(verb, path, EINVAL);
@@ -98,7 +104,7 @@ InputFile::InputFile(fs::path path)
       descriptor_(open_to_read(absolute_)) {
   struct stat status {};
   if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) fail("open", path_);
-  if (!S_ISREG(status.st_mode)) fail("open", path_, S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  require_regular("open", path_, status);
   size_ = status.st_size;
   version_ = version_of(status);
   if (++held_open > kMostHeldOpen) {
@@ -144,7 +150,7 @@ OutputFile::OutputFile(fs::path target)
   if (!exists && errno != ENOENT) fail("write", path_);
   if (exists) {
     // Renaming would replace a device, and would ignore the target's write protection.
-    if (!S_ISREG(old.st_mode)) fail("write", path_, S_ISDIR(old.st_mode) ? EISDIR : ESPIPE);
+    require_regular("write", path_, old);
     if (::access(target_.c_str(), W_OK) != 0) fail("write", path_);
   }
 
@@ -163,17 +169,11 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
-  overwrite(size_, bytes);
-  size_ += std::ssize(bytes);
-}
-
-void OutputFile::overwrite(std::int64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail("write", path_);
     bytes = bytes.subspan(count);
-    offset += count;
   }
 }
 

@@ -64,8 +64,6 @@ class OutputFile {
 
   const std::filesystem::path& path() const { return path_; }
   void append(std::span<const std::byte> bytes);
-  /// Replaces bytes that were appended before.
-  void overwrite(std::int64_t offset, std::span<const std::byte> bytes);
   void commit();
 
  private:
@@ -75,7 +73,6 @@ class OutputFile {
   /// Empty while the file has no name.
   std::filesystem::path temporary_;
   Descriptor descriptor_;
-  std::int64_t size_ = 0;
 };
 
 }  // namespace voxmill::os

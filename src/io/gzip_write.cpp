@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <vector>
 
 #include "io/format.hpp"
@@ -16,18 +16,22 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-// The extra field holds 65535 bytes.
-constexpr std::size_t kMostIndexed = 8000;
+// Starting afresh at each piece adds about 1% to the size.
+constexpr std::size_t kPieceBytes = 1 << 19;
+
+// Deflate, and no name, time or system, so that equal images give equal files.
+constexpr std::array<std::uint8_t, 10> kHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
+
+struct Trailer {
+  std::uint32_t checksum = 0;
+  std::uint32_t low_size = 0;
+};
 
 std::vector<Bytes> cut(std::span<const Bytes> parts) {
-  std::size_t total = 0;
-  for (const Bytes part : parts) total += part.size();
-  // Starting afresh costs a piece about as much as 10 KB more of data would.
-  const std::size_t most = std::clamp<std::size_t>(2 * total / kMostIndexed, 1 << 19, 1 << 24);
   std::vector<Bytes> pieces;
   for (const Bytes part : parts) {
-    for (std::size_t start = 0; start < part.size(); start += most) {
-      pieces.push_back(part.subspan(start, std::min(most, part.size() - start)));
+    for (std::size_t start = 0; start < part.size(); start += kPieceBytes) {
+      pieces.push_back(part.subspan(start, std::min(kPieceBytes, part.size() - start)));
     }
   }
   return pieces;
@@ -35,8 +39,8 @@ std::vector<Bytes> cut(std::span<const Bytes> parts) {
 
 struct Packed {
   Buffer memory;
-  GzipPiece sizes{};
-  std::uint32_t checksum = 0;
+  std::uint32_t size = 0;
+  Trailer plain;
 };
 
 Packed pack(Bytes plain, bool is_last) {
@@ -58,54 +62,26 @@ Packed pack(Bytes plain, bool is_last) {
   stream->avail_out = packed.bytes();
   const std::uint32_t checksum = crc32_gzip_refl(0, stream->next_in, size);
   if (isal_deflate_stateless(stream.get()) != COMP_OK) throw Error("write: compression failed");
-  return {packed, {size, stream->total_out}, checksum};
-}
-
-// Has no name or time, so that equal images give equal files.
-std::vector<std::byte> make_header(std::span<const GzipPiece> index) {
-  const auto index_bytes = static_cast<std::uint16_t>(index.size_bytes());
-  std::vector<std::uint8_t> extra(4 + index_bytes);
-  std::memcpy(extra.data(), kGzipIndexTag.data(), 2);
-  std::memcpy(extra.data() + 2, &index_bytes, 2);
-  std::ranges::copy(std::as_bytes(index), reinterpret_cast<std::byte*>(extra.data() + 4));
-
-  isal_gzip_header fields{.os = 255};
-  if (!index.empty()) {
-    fields.extra = extra.data();
-    fields.extra_len = extra.size();
-  }
-  std::vector<std::byte> header(extra.size() + 64);
-  const auto stream = std::make_unique<isal_zstream>();
-  stream->next_out = reinterpret_cast<std::uint8_t*>(header.data());
-  stream->avail_out = header.size();
-  isal_write_gzip_header(stream.get(), &fields);
-  header.resize(stream->total_out);
-  return header;
+  return {packed, stream->total_out, {checksum, size}};
 }
 
 }  // namespace
 
 void write_gzip(os::OutputFile& file, std::span<const Bytes> parts) {
   const std::vector<Bytes> pieces = cut(parts);
-  std::vector<GzipPiece> index(pieces.size());
-  const auto header = [&] {
-    return make_header(index.size() <= kMostIndexed ? index : std::span<GzipPiece>());
-  };
-  file.append(header());
+  file.append(std::as_bytes(std::span(kHeader)));
 
   std::size_t started = 0;
-  std::size_t written = 0;
-  GzipTrailer trailer{};
+  Trailer trailer;
   const auto start = [&](tbb::flow_control& control) {
     if (started == pieces.size()) control.stop();
     return started++;
   };
   const auto compress = [&](std::size_t i) { return pack(pieces[i], i + 1 == pieces.size()); };
   const auto append = [&](const Packed& piece) {
-    file.append(bytes_of(piece.memory).first(piece.sizes.packed_bytes));
-    index[written++] = piece.sizes;
-    trailer.checksum = crc32_combine(trailer.checksum, piece.checksum, piece.sizes.plain_bytes);
-    trailer.low_size += piece.sizes.plain_bytes;
+    file.append(bytes_of(piece.memory).first(piece.size));
+    trailer.checksum = crc32_combine(trailer.checksum, piece.plain.checksum, piece.plain.low_size);
+    trailer.low_size += piece.plain.low_size;
   };
   using Mode = tbb::filter_mode;
   tbb::parallel_pipeline(2 * tbb::this_task_arena::max_concurrency(),
@@ -114,7 +90,6 @@ void write_gzip(os::OutputFile& file, std::span<const Bytes> parts) {
                              tbb::make_filter<Packed, void>(Mode::serial_in_order, append));
 
   file.append(std::as_bytes(std::span(&trailer, 1)));
-  file.overwrite(0, header());
 }
 
 }  // namespace voxmill::io

@@ -1,0 +1,106 @@
+#include "io/inflater.hpp"
+
+#include <isa-l/crc.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "io/format.hpp"
+
+namespace voxmill::io {
+namespace {
+
+constexpr std::int64_t kInputBytes = 1 << 18;
+constexpr std::int64_t kWindow = ISAL_DEF_HIST_SIZE;
+
+}  // namespace
+
+Inflater::Inflater(const os::InputFile& file) : file_(file), input_(allocate_bytes(kInputBytes)) {
+  begin_member();
+}
+
+std::int64_t Inflater::read(std::span<std::byte> bytes, std::int64_t stop) {
+  std::int64_t filled = 0;
+  while (filled < std::ssize(bytes) && position() < stop) {
+    if (in_member()) {
+      filled += inflate_some(bytes.subspan(filled), stop);
+    } else if (!begin_member()) {
+      break;
+    }
+  }
+  return filled;
+}
+
+bool Inflater::follow(Guess& guess, std::span<std::byte> bytes, std::int64_t& filled) {
+  for (const Guess::Mark& mark : guess.marks) {
+    filled += read(bytes.subspan(filled), mark.position);
+    const std::int64_t rest = guess.marks.back().produced - mark.produced;
+    if (rest > std::ssize(bytes) - filled) return false;
+    std::byte* const ours = bytes.data() + filled;
+    const auto* const theirs = guess.output.data<std::uint8_t>() + mark.produced;
+    const bool met = position() == mark.position && mark.unused_bits >= 0 &&
+                     unused_bits(*state_) == mark.unused_bits &&
+                     std::min(filled, mark.produced) >= kWindow &&
+                     std::memcmp(ours - kWindow, theirs - kWindow, kWindow) == 0;
+    if (!met) continue;
+
+    std::memcpy(ours, theirs, rest);
+    filled += rest;
+    guess.state->crc_flag = state_->crc_flag;
+    guess.state->crc = crc32_gzip_refl(state_->crc, theirs, rest);
+    guess.state->total_out = state_->total_out + rest;
+    state_ = std::move(guess.state);
+    loaded_ = guess.marks.back().position;
+    return true;
+  }
+  return false;
+}
+
+void Inflater::finish() {
+  std::vector<std::byte> scratch(2 * kWindow);
+  while (in_member()) inflate_some(scratch, file_.size());
+}
+
+void Inflater::load() {
+  const std::int64_t start = position();
+  const std::int64_t count = std::min(kInputBytes, file_.size() - start);
+  file_.read(start, bytes_of(input_).first(count));
+  state_->next_in = input_.data<std::uint8_t>();
+  state_->avail_in = count;
+  loaded_ = start + count;
+}
+
+bool Inflater::begin_member() {
+  if (position() == file_.size()) return false;
+  // ISA-L 2.30 misreads a header that arrives in two parts.
+  if (state_->avail_in < kInputBytes / 2 && loaded_ < file_.size()) load();
+  isal_inflate_reset(state_.get());
+  isal_gzip_header header{};
+  const int status = isal_read_gzip_header(state_.get(), &header);
+  if (status == ISAL_END_INPUT) bad_file(file_.path(), "is truncated: it ends in a gzip header");
+  if (status != ISAL_DECOMP_OK) bad_file(file_.path(), "is damaged: a gzip header is invalid");
+  state_->crc_flag = ISAL_GZIP_NO_HDR_VER;
+  return true;
+}
+
+std::int64_t Inflater::inflate_some(std::span<std::byte> bytes, std::int64_t stop) {
+  if (state_->avail_in == 0) load();
+  const bool is_starved = state_->avail_in == 0;
+  const std::int64_t held_back = std::max<std::int64_t>(loaded_ - stop, 0);
+  const std::int64_t room = std::min<std::int64_t>(std::ssize(bytes), 1 << 30);
+  state_->next_out = reinterpret_cast<std::uint8_t*>(bytes.data());
+  state_->avail_out = room;
+  state_->avail_in -= held_back;
+  const int status = isal_inflate(state_.get());
+  state_->avail_in += held_back;
+
+  const auto& path = file_.path();
+  if (status == ISAL_INCORRECT_CHECKSUM) bad_file(path, "is damaged: its gzip checksum is wrong");
+  if (status != ISAL_DECOMP_OK) bad_file(path, "is damaged: its compressed data is invalid");
+  if (is_starved && state_->avail_out == room && in_member()) {
+    bad_file(path, "is truncated: its compressed data ends early");
+  }
+  return room - state_->avail_out;
+}
+
+}  // namespace voxmill::io

@@ -1,0 +1,78 @@
+// The two ways to inflate gzip data: surely from its start, and by a guess from anywhere.
+//
+// Deflate copies from the last 32 KB of its output, so a decoder that starts at a block in mid-file
+// gets some bytes wrong. In most images these die out within a megabyte. Once the sure decoder is
+// at the same bit as a guess, with the same last 32 KB, the rest of that guess is right too.
+#pragma once
+
+#include <isa-l/igzip_lib.h>
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/file.hpp"
+#include "voxmill/core/buffer.hpp"
+
+namespace voxmill::io {
+
+/// A stretch of a file, inflated as if zeros came before it.
+struct Guess {
+  /// Where the decoder stood when it had been given the file up to `position`.
+  struct Mark {
+    std::int64_t position;
+    int unused_bits;
+    std::int64_t produced;
+  };
+
+  /// None if the guess failed. The last is its end.
+  std::vector<Mark> marks;
+  Buffer output;
+  std::unique_ptr<inflate_state> state;
+};
+
+/// Fails if no block begins soon after `begin`, or if the output would exceed `capacity`.
+Guess guess_stretch(const os::InputFile& file, std::int64_t begin, std::int64_t end,
+                    std::int64_t capacity);
+
+/// Inflates the members of a file one after another, and verifies their checksums.
+class Inflater {
+ public:
+  explicit Inflater(const os::InputFile& file);
+
+  /// Fills `bytes`, unless the data ends or the file is used up to `stop` first. Returns the count.
+  std::int64_t read(std::span<std::byte> bytes,
+                    std::int64_t stop = std::numeric_limits<std::int64_t>::max());
+
+  /// Reads on into `bytes`, of which `filled` are done, until it meets `guess`; then takes the rest
+  /// of that. False if they never met.
+  bool follow(Guess& guess, std::span<std::byte> bytes, std::int64_t& filled);
+
+  /// Reaches the checksum of the member in hand.
+  void finish();
+
+ private:
+  /// Where in the file the next compressed byte lies.
+  std::int64_t position() const { return loaded_ - state_->avail_in; }
+  bool in_member() const { return state_->block_state != ISAL_BLOCK_FINISH; }
+  void load();
+  bool begin_member();
+  std::int64_t inflate_some(std::span<std::byte> bytes, std::int64_t stop);
+
+  const os::InputFile& file_;
+  std::unique_ptr<inflate_state> state_ = std::make_unique<inflate_state>();
+  Buffer input_;
+  std::int64_t loaded_ = 0;
+};
+
+/// How many bits the decoder has taken in but not decoded. Negative unless it rests between two
+/// symbols of a block, the only place where two decoders can be compared.
+inline int unused_bits(const inflate_state& state) {
+  const bool rests = state.block_state == ISAL_BLOCK_CODED && state.avail_out > 0 &&
+                     state.tmp_out_processed == state.tmp_out_valid;
+  return rests ? state.read_in_length : -1;
+}
+
+}  // namespace voxmill::io
