@@ -18,7 +18,7 @@ Shape = tuple[int, ...]
 def scan(shape: Shape, dtype: str) -> NDArray[Any]:
     """Bright blobs with sharp edges on a dark ground, under noise."""
     if dtype != "float32":
-        return np.rint(scan(shape, "float32")).astype(dtype)
+        return scan(shape, "float32").round().astype(dtype)
     waves = np.ones((), np.float32)
     for axis, length in enumerate(shape):
         waves = waves[..., None] * np.sin(np.arange(length, dtype=np.float32) / (9 + 4 * axis) + 1)

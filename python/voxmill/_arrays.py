@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,15 @@ def normalise(value: Any, step: str, name: str) -> Any:
 def dtype_name(value: Any) -> Any:
     """NumPy's name for whatever it takes as a dtype; the step refuses anything else."""
     try:
-        return np.dtype(value).name
+        return _name(np.dtype(value))
     except (TypeError, ValueError):
         return value
+
+
+@cache
+def _name(dtype: np.dtype[Any]) -> str:
+    """Cached, since NumPy takes microseconds to spell it."""
+    return dtype.name
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:

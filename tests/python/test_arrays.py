@@ -156,5 +156,25 @@ def test_a_dlpack_library_gets_its_own_kind_of_array(monkeypatch):
         vm.gaussian(own(ARRAY.astype("float16")), 1)
 
 
+def test_cupys_side_of_the_exchange(monkeypatch):
+    """Its calls, as far as they can be made on the host."""
+
+    class Array(Tensor):
+        __module__ = "cupy"
+
+        def __dlpack__(self, *, stream):
+            assert stream == 1
+            return self.array.__dlpack__()
+
+    def from_dlpack(result):
+        assert result.__dlpack_device__() == (1, 0)
+        assert "versioned" in repr(result.__dlpack__(stream=1, max_version=(1, 0), copy=None))
+        return Array(result)
+
+    monkeypatch.setitem(sys.modules, "cupy", types.ModuleType("cupy"))
+    sys.modules["cupy"].from_dlpack = from_dlpack
+    assert_same_bits(vm.gaussian(Array(ARRAY), 1).array, vm.gaussian(ARRAY, 1))
+
+
 def test_a_producer_without_a_library_gets_numpy():
     assert_same_bits(vm.gaussian(Tensor(ARRAY), 1), vm.gaussian(ARRAY, 1))
