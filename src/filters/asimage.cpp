@@ -173,6 +173,14 @@ Buffer borrow(const Array& array, const std::vector<Axis>& axes) {
   return buffer;
 }
 
+/// Other programs' bools may be any non-zero byte, such as Pillow's 255, where ours are 0 or 1.
+Image image_of(ImageInfo info, Buffer buffer) {
+  if (info.type != PixelType::boolean) return graph::stored(std::move(info), std::move(buffer));
+  info.type = buffer.type = PixelType::uint8;
+  return graph::map(info, {graph::stored(info, std::move(buffer))},
+                    convert(expr::input(0, PixelType::uint8), PixelType::boolean));
+}
+
 }  // namespace
 
 Image describe(std::string_view step, const Image& image, const Description& description) {
@@ -193,13 +201,13 @@ Image asimage(const Array& array, const Description& description, Copy copy) {
   ImageInfo info{.type = array.type, .shape = buffer.shape};
   for (const Axis axis : axes) info.axes.set(axis, true);
   apply("asimage", description, info);
-  if (copy == Copy::yes) {
-    const Use where_it_lies(to_text(array.place));
-    buffer = copy_pixels(graph::stored(info, buffer), array.place);
-    // The owner may write to the array next, on a stream that does not wait for ours.
-    if (!array.place.is_host()) synchronize();
-  }
-  return graph::stored(std::move(info), std::move(buffer));
+  if (copy == Copy::no) return image_of(std::move(info), std::move(buffer));
+
+  const Use where_it_lies(to_text(array.place));
+  Buffer snapshot = copy_pixels(image_of(info, std::move(buffer)), array.place);
+  // The owner may write to the array next, on a stream that does not wait for ours.
+  if (!array.place.is_host()) synchronize();
+  return graph::stored(std::move(info), std::move(snapshot));
 }
 
 }  // namespace voxmill

@@ -44,7 +44,9 @@ Image python_asimage(nb::handle data, nb::handle axes, nb::handle spacing, nb::h
   const std::variant<Image, Borrowed> given = borrow(data, {"asimage", "data"});
   if (const auto* image = std::get_if<Image>(&given))
     return describe("asimage", *image, description);
-  const Copy snapshot{copy.value_or(!nb::isinstance(data, *numpy_memmap))};
+  // The copy of a memory map keeps its class, but has no file.
+  const bool is_mapped = nb::isinstance(data, *numpy_memmap) && !data.attr("filename").is_none();
+  const Copy snapshot{copy.value_or(!is_mapped)};
   return without_gil(
       [&] { return asimage(std::get<Borrowed>(given).array, description, snapshot); });
 }

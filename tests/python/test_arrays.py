@@ -54,6 +54,14 @@ def test_any_layout_gives_the_result_of_a_plain_copy(layout):
     assert_same_bits(vm.asimage(given), plain)
 
 
+def test_any_non_zero_byte_is_true():
+    """Pillow's bilevel images hold 255."""
+    mask = np.array([0, 255, 2, 1], "uint8").view(bool)
+    for given in (mask, vm.asimage(mask)):
+        assert everywhere(vm.add, given, 1).tolist() == [1, 2, 2, 2]
+        assert everywhere(vm.invert, given).view("uint8").tolist() == [1, 0, 0, 0]
+
+
 def test_lists_are_arrays():
     assert_same_bits(vm.dilate([[0, 1, 0, 0]]), np.array([[1, 1, 1, 0]]))
 

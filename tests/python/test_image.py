@@ -110,6 +110,8 @@ def test_asimage_takes_a_snapshot_unless_it_may_borrow(tmp_path):
     assert not np.any([snapshot.to_numpy(), beside.to_numpy()])
     assert np.shares_memory(borrowed.__array__(copy=False), array)
     assert np.shares_memory(of_map.__array__(copy=False), mapped)
+    in_memory = mapped.copy()
+    assert not np.shares_memory(vm.asimage(in_memory).__array__(copy=False), in_memory)
 
 
 def test_an_image_cannot_be_changed_through_its_pixels():
