@@ -24,10 +24,7 @@ Whole nearest_whole(const Value& x, double factor, int offset) {
   return {sum - rounder, reinterpret(sum, format.bits)};
 }
 
-/// Lets NaN through.
-Value clamped(const Value& x, double low, double high) {
-  return select(x < low, low, select(x > high, high, x));
-}
+Value clamped(const Value& x, double low, double high) { return min(max(x, low), high); }
 
 /// Powers of two beyond this one, either way, are infinite or zero.
 int exponent_limit(const Format& format) { return format.bias + format.fraction_bits + 3; }
@@ -50,10 +47,10 @@ Value residue(const Value& x, const Whole& n) {
 
 Value small_exp(const Value& r) { return fma(fma(evaluate(kExp, r), r, 1), r, 1); }
 
-/// (e^x - 1) / 4, which stays finite for as long as sinh and cosh do.
+/// (e^x - 1) / 4, which stays finite for as long as sinh and cosh do. `x` is at least -64.
 Value quarter_expm1(const Value& x) {
   const Format format(x.type());
-  const Value bounded = clamped(x, -64, (format.bias + 2.25) * ln2);
+  const Value bounded = min(x, (format.bias + 2.25) * ln2);
   const Whole n = nearest_whole(bounded, log2e, format.bias - 2);
   const Value r = residue(bounded, n);
   const Value scale = format.from_exponent(n.bits);
@@ -94,7 +91,7 @@ Value fine_exp(const Pair& x) {
   return scaled(head.high + fma(head.high + tail, r_low, tail), n);
 }
 
-Value expm1(const Value& x) { return unless_tiny(x, 4 * quarter_expm1(x)); }
+Value expm1(const Value& x) { return unless_tiny(x, 4 * quarter_expm1(max(x, -64))); }
 
 Value sinh(const Value& x) {
   const Value q = quarter_expm1(abs(x));

@@ -55,17 +55,30 @@ Value integer_power(const Term& a, const Term& b) {
   });
 }
 
+/// Where that is about as accurate as `pow`: for few factors, or for float32 worked in float64.
+std::optional<Value> by_multiplying(const Value& base, long double exponent) {
+  constexpr int kLargest = 64;
+  if (exponent == 1 || exponent == 2) return raised(base, static_cast<int>(exponent));
+  if (exponent == -1) return 1 / base;
+  if (base.type() == PixelType::float64) {
+    if (exponent == 3 || exponent == 4) return raised(base, static_cast<int>(exponent));
+    return std::nullopt;
+  }
+  if (exponent != std::trunc(exponent) || exponent == 0 || std::abs(exponent) > kLargest) {
+    return std::nullopt;
+  }
+  const Value product =
+      raised(convert(base, PixelType::float64), std::abs(static_cast<int>(exponent)));
+  return convert(exponent < 0 ? 1 / product : product, base.type());
+}
+
 Value any_power(const Term& a, const Term& b) {
   if (!any_float({a, b}) && b.range.low >= 0) return integer_power(a, b);
   const PixelType type = float_type({a, b});
   const Value base = a.as(type);
   if (b.number == 0.5) return sqrt(base);
-  if (b.number == -1) return 1 / base;
-  // More factors than four would add up to more error than `pow` has.
-  for (const int exponent : {1, 2, 3, 4}) {
-    if (b.number == exponent) return raised(base, exponent);
-  }
-  return pow(base, b.as(type));
+  const auto product = b.number ? by_multiplying(base, *b.number) : std::nullopt;
+  return product ? *product : pow(base, b.as(type));
 }
 
 }  // namespace
