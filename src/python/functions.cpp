@@ -84,6 +84,7 @@ nb::object bind_and_call(const Function& function, std::span<PyObject* const> st
       rest.push_back({name, stack[i]});
     } else {
       std::vector<std::string_view> known;
+      known.reserve(parameters.size());
       for (const Parameter& parameter : parameters) known.emplace_back(parameter.name);
       throw TypeError(fmt::format("{}: there is no parameter \"{}\"; it takes {}", step.name, name,
                                   fmt::join(known, ", ")));
