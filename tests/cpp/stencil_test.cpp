@@ -32,6 +32,13 @@ TEST(Map, ReadsAnyStrides) {
   }
 }
 
+TEST(Map, ReadsALargeImageInFortranOrder) {
+  for (const Shape& shape : {Shape{1, 70, 9, 131, 2}, Shape{1, 1, 300, 257, 1}}) {
+    const Buffer image = noise(kFloat, shape, Layout::transposed);
+    expect_exact(make_pass(pattern::Stencil{}, expr::identity(kFloat), {image}));
+  }
+}
+
 TEST(Map, BroadcastsAlongAnyAxes) {
   const Shape shape{2, 3, 4, 70, 3};
   const Value scale = sqrt(abs(input(1, kFloat))) + 1;

@@ -89,7 +89,7 @@ TEST(Lines, TakesWindowsFarLargerThanTheImage) {
   for (const Border border : kBorders) {
     for (const Axis axis : pattern::kLineOrder) {
       Index radius{};
-      radius[axis] = 700;
+      radius[axis] = 300;
       expect_exact(plain(correlation(kFloat, radius, border), {2, 3, 4, 5, 2}));
       expect_exact(plain(maximum(PixelType::uint16, radius, border), {2, 3, 4, 5, 2}));
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/cpu/layout.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/simd/targets.hpp"
 #include "backends/cpu/workers.hpp"
@@ -26,9 +27,13 @@ class Cpu final : public Device {
     return cpu::fuses(lines, shape);
   }
 
-  void run(const Pass& pass) override {
+  void run(const Pass& given) override {
     settle_simd();
     const ExactFloats exact;
+    Pass pass = given;
+    copy_transposed_inputs(pass.load);
+    copy_transposed_inputs(pass.store);
+    lengthen_rows(pass);
     std::visit([&](const auto& pattern) { cpu::run(pattern, pass); }, pass.pattern);
   }
 

@@ -62,8 +62,9 @@ void Loader::extend(const Row& row, std::int64_t first, std::int64_t end, std::b
   }
 }
 
-void Loader::prefetch(const Row& row) const {
-  if (std::ranges::min(row) >= 0) interpreter_.prefetch(run_of(row, inner_first_, inner_end_));
+void Loader::announce(const Row& row, Lookahead& lookahead) const {
+  if (std::ranges::min(row) >= 0)
+    interpreter_.announce(run_of(row, inner_first_, inner_end_), lookahead);
 }
 
 Storer::Storer(const Pass& pass, const Routine& routine, PixelType type, std::size_t results,
@@ -84,28 +85,39 @@ Run Storer::in_output(Run run) const {
   return run;
 }
 
-std::byte* Storer::address_of(const Run& run) const {
-  const Buffer& output = pass_.output;
-  return output.address({run.row[kT], run.row[kZ], run.row[kY], 0, 0}) +
-         run.first * size_of(output.type);
-}
-
 Rows Storer::output_rows(const Run& run, Axis axis, std::int64_t count) const {
-  Rows rows{address_of(run), pass_.output.strides[axis] * size_, count, run.count * size_};
+  const Buffer& output = pass_.output;
+  const std::int64_t size = size_of(output.type);
+  Rows rows{output.address({run.row[kT], run.row[kZ], run.row[kY], 0, 0}) + run.first * size,
+            output.strides[axis] * size, count, run.count * size};
   const auto start = reinterpret_cast<std::intptr_t>(rows.data);
   rows.streamed = streamed_ && (start | rows.pitch | rows.bytes) % kCacheLine == 0;
   return rows;
+}
+
+bool Storer::takes_directly(const Rows& rows) const {
+  return direct_ && rows.bytes >= kChunk && (rows.streamed == streamed_);
+}
+
+// A cache line that a row fills only in part cannot be streamed, and all later writes would wait
+// for it to arrive.
+void Storer::prefetch_ends(const Rows& rows) const {
+  if (!streamed_ || rows.streamed) return;
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    __builtin_prefetch(rows.data + row * rows.pitch);
+    __builtin_prefetch(rows.data + row * rows.pitch + rows.bytes - 1);
+  }
 }
 
 std::byte* Storer::spare_row(std::size_t result, std::int64_t row) const {
   return spare_.data() + (static_cast<std::int64_t>(result) * rows_ + row) * pitch_;
 }
 
-void Storer::run_hook(Run run, Axis axis, std::int64_t count) {
-  for (std::int64_t row = 0; row < count; ++row, ++run.row[axis]) {
+void Storer::run_hook(Run run, Axis axis, const Rows& rows) {
+  const Target target = streamed_ ? Target::streamed : Target::exact;
+  for (std::int64_t row = 0; row < rows.count; ++row, ++run.row[axis]) {
     for (std::size_t k = 0; k < results_.size(); ++k) results_[k] = spare_row(k, row);
-    interpreter_.write(run, address_of(run), streamed_ ? Target::streamed : Target::exact,
-                       results_);
+    interpreter_.write(run, rows.data + row * rows.pitch, target, results_);
   }
 }
 

@@ -26,7 +26,7 @@ class Loader {
   void start(const Box& tile);
   /// Writes to the end of a group. A position of -1 gives a row of a constant border.
   void load(const Row& row, std::byte* to);
-  void prefetch(const Row& row) const;
+  void announce(const Row& row, Lookahead& lookahead) const;
 
  private:
   Run run_of(const Row& row, std::int64_t first, std::int64_t end) const;
@@ -57,20 +57,24 @@ class Storer {
   /// `produce(result, rows)` is called for each result.
   void store(const Run& first, Axis axis, std::int64_t count, const auto& produce) {
     const Run run = in_output(first);
-    if (direct_ && run.count * size_ >= kChunk) return produce(0, output_rows(run, axis, count));
+    const Rows rows = output_rows(run, axis, count);
+    if (takes_directly(rows)) return produce(0, rows);
+    prefetch_ends(rows);
     for (std::size_t result = 0; result < results_.size(); ++result) {
       produce(result,
               Rows{spare_row(result, 0), pitch_, count, round_up(run.count * size_, kChunk)});
     }
-    run_hook(run, axis, count);
+    run_hook(run, axis, rows);
   }
 
  private:
   Run in_output(Run run) const;
-  std::byte* address_of(const Run& run) const;
+
   Rows output_rows(const Run& run, Axis axis, std::int64_t count) const;
   std::byte* spare_row(std::size_t result, std::int64_t row) const;
-  void run_hook(Run run, Axis axis, std::int64_t count);
+  bool takes_directly(const Rows& rows) const;
+  void prefetch_ends(const Rows& rows) const;
+  void run_hook(Run run, Axis axis, const Rows& rows);
 
   const Pass& pass_;
   Interpreter interpreter_;

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace voxmill::cpu {
 
 Interpreter::Interpreter(const Routine& routine)
-    : routine_(routine), scratch_(routine.scratch_bytes) {
+    : routine_(routine),
+      output_size_(size_of(routine.program.type())),
+      scratch_(routine.scratch_bytes) {
   values_.reserve(routine.homes.size());
   for (std::size_t value = 0; value < routine.homes.size(); ++value) {
     values_.push_back({scratch_.data() + routine.homes[value],
@@ -49,7 +52,8 @@ void Interpreter::count_up(std::int32_t index, const Run& run) {
 }
 
 void Interpreter::evaluate(const Run& run) {
-  run_uniform(routine_.stages[Routine::kEachRow], run.row);
+  const Routine::Stage& each_row = routine_.stages[Routine::kEachRow];
+  if (!each_row.leaves.empty() || !each_row.fetches.empty()) run_uniform(each_row, run.row);
   const Routine::Stage& stage = routine_.stages[Routine::kEachSample];
   for (const std::int32_t index : stage.leaves) count_up(index, run);
   for (const Routine::Fetch& fetch : stage.fetches) {
@@ -62,35 +66,47 @@ void Interpreter::evaluate(const Run& run) {
   for (const Step& step : stage.steps) step.kernel(step, values_.data(), count);
 }
 
+bool Interpreter::computes_into(const std::byte* to, std::int64_t count, Target target) const {
+  const std::vector<Step>& steps = routine_.stages[Routine::kEachSample].steps;
+  if (steps.empty()) return false;
+  if (target == Target::padded) return true;
+  if (count % kGroup != 0) return false;
+  const bool aligned = reinterpret_cast<std::uintptr_t>(to) % kCacheLine == 0;
+  return target == Target::exact || (aligned && !steps.back().chain.empty());
+}
+
 void Interpreter::write(const Run& run, std::byte* to, Target target,
                         std::span<std::byte* const> results) {
-  const auto& code = routine_.program.code;
-  const std::int32_t last = routine_.program.outputs[0];
-  const std::int64_t size = size_of(code[last].type);
-  const bool computed = operand_count(code[last].op) > 0;
+  Operand& output = values_[routine_.program.outputs[0]];
   for (std::int64_t done = 0; done < run.count; done += routine_.block) {
-    const std::int64_t count = std::min(routine_.block, run.count - done);
-    for (const std::int32_t value : routine_.results) {
-      values_[value].data = results[code[value].immediate] + done * size_of(code[value].type);
+    const Run block{run.row, run.first + done, std::min(routine_.block, run.count - done)};
+    for (const auto& [value, number, size] : routine_.results) {
+      values_[value].data = results[number] + done * size;
     }
-    const bool in_place =
-        computed && (target == Target::padded || (target == Target::exact && count % kGroup == 0));
-    std::byte* place = to + done * size;
-    if (in_place) values_[last].data = place;
-    evaluate({run.row, run.first + done, count});
-    if (in_place) {
-      values_[last].data = scratch_.data() + routine_.homes[last];
-    } else if (target == Target::streamed) {
-      stream_copy(place, values_[last].data, count * size);
+    std::byte* place = to + done * output_size_;
+    const std::int64_t bytes = block.count * output_size_;
+    if (computes_into(place, block.count, target)) {
+      std::byte* home = std::exchange(output.data, place);
+      output.streamed = target == Target::streamed;
+      evaluate(block);
+      output.data = home;
+      output.streamed = false;
+      continue;
+    }
+    evaluate(block);
+    if (target == Target::streamed) {
+      stream_copy(place, output.data, bytes);
+    } else if (target == Target::padded) {
+      padded_copy(place, output.data, bytes);
     } else {
-      std::memcpy(place, values_[last].data, count * size);
+      std::memcpy(place, output.data, bytes);
     }
   }
 }
 
-void Interpreter::prefetch(const Run& run) const {
+void Interpreter::announce(const Run& run, Lookahead& lookahead) const {
   for (const Routine::Fetch& fetch : routine_.stages[Routine::kEachSample].fetches) {
-    fetch.source.prefetch(run);
+    fetch.source.announce(run, lookahead);
   }
 }
 

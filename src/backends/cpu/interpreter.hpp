@@ -31,13 +31,16 @@ class Interpreter {
   void write(const Run& run, std::byte* to, Target target,
              std::span<std::byte* const> results = {});
 
-  void prefetch(const Run& run) const;
+  void announce(const Run& run, Lookahead& lookahead) const;
 
  private:
   void run_uniform(const Routine::Stage& stage, const Row& row);
   void count_up(std::int32_t index, const Run& run);
+  /// Whether the last step can write there itself.
+  bool computes_into(const std::byte* to, std::int64_t count, Target target) const;
 
   const Routine& routine_;
+  std::int64_t output_size_;
   Scratch scratch_;
   std::vector<Operand> values_;
 };

@@ -10,13 +10,8 @@ namespace {
 
 using pattern::Lines;
 
-std::int64_t K(const char* n, std::int64_t d) {
-  const char* v = getenv(n);
-  return v ? atol(v) : d;
-}  // TUNE
-
-/// What the planes under a window may take of a core's second cache.
-#define kRingBytes K("RING", 768 << 10)
+/// A core's second cache, give or take.
+constexpr std::int64_t kCacheBytes = 1 << 20;
 
 bool is_active(const Lines& lines, Axis axis) {
   return std::ranges::any_of(lines.terms, [&](const auto& term) { return term[axis].active(); });
@@ -57,7 +52,7 @@ LinePlan::Stage make_stage(const Lines& lines, Axis axis, const Shape& domain, b
   }
   // A running maximum shares its work among as many outputs as it has taps.
   const std::int64_t taps = 2 * stage.line.reach + 1;
-  const std::int64_t batch = axis == kY ? K("BY", 8) : K("BZ", 8);
+  const std::int64_t batch = taps < 10 ? 4 : 8;
   stage.line.batch = lines.kind == Lines::Kind::maximum ? round_up(batch, taps) : batch;
   stage.line.batch = std::min(stage.line.batch, domain[axis]);
   return stage;
@@ -66,34 +61,37 @@ LinePlan::Stage make_stage(const Lines& lines, Axis axis, const Shape& domain, b
 }  // namespace
 
 LinePlan::LinePlan(const Lines& lines, const Shape& domain) {
-  const Axis outer_axis = is_active(lines, kT) ? kT : kZ;
-  const bool deep = is_active(lines, outer_axis);
+  std::array axes{kY, kZ, kT};
+  std::ranges::stable_partition(axes, [&](Axis axis) { return is_active(lines, axis); });
+  const bool deep = is_active(lines, axes[1]);
   std::vector<std::size_t> results(lines.terms.size());
   x = make_stage(lines, kX, domain, false, results);
-  y = make_stage(lines, kY, domain, !deep, results);
-  outer = make_stage(lines, outer_axis, domain, true, results);
+  inner = make_stage(lines, axes[0], domain, !deep, results);
+  outer = make_stage(lines, axes[1], domain, true, results);
 
   const std::int64_t pixel_bytes = domain[kC] * size_of(lines.type);
-  const std::int64_t row_bytes = deep ? K("WZ", 1024) : K("WY", 4096);
+  const std::int64_t row_bytes = !deep ? 4096 : lines.terms.size() == 1 ? 2048 : 1024;
   tile[kX] = std::min(domain[kX], std::max(divide_up(row_bytes, pixel_bytes), 4 * x.line.reach));
-  tile[kY] = domain[kY];
+  tile[inner.axis] = inner.line.length;
   if (deep) {
-    const std::int64_t rows = outer.line.slabs() * std::ssize(y.branches);
-    tile[kY] = std::clamp<std::int64_t>(kRingBytes / (rows * pitch_for(tile[kX] * pixel_bytes)), 1,
-                                        domain[kY]);
-    tile[outer_axis] = domain[outer_axis];
+    const std::int64_t row_in_all_planes =
+        outer.line.slabs() * std::ssize(inner.branches) * pitch_for(tile[kX] * pixel_bytes);
+    // The rows above and below a tile are loaded and filtered along x again by its neighbours,
+    // which costs more than planes that spill from the cache.
+    const std::int64_t rows = std::max(kCacheBytes / row_in_all_planes, 4 * inner.line.reach);
+    tile[inner.axis] = std::clamp<std::int64_t>(rows, 1, inner.line.length);
+    tile[outer.axis] = outer.line.length;
+    plane_ring_bytes = tile[inner.axis] * row_in_all_planes;
   }
   // Only the stages before an axis work on its halo.
-  halo[kY] = y.line.reach;
-  halo[outer_axis] = 2 * outer.line.reach;
+  halo[inner.axis] = inner.line.reach;
+  halo[outer.axis] = 2 * outer.line.reach;
 }
 
 bool fuses(const Lines& lines, const Shape& shape) {
-  if (is_active(lines, kZ) && is_active(lines, kT)) return false;
-  // The rows above and below a tile are loaded and filtered along x again by its neighbours. Once
-  // they outnumber its own, a second trip through memory is cheaper.
-  const LinePlan plan(lines, shape);
-  return plan.tile[kY] >= std::min(shape[kY], K("FU", 2) * plan.y.line.reach);
+  if (is_active(lines, kY) && is_active(lines, kZ) && is_active(lines, kT)) return false;
+  // Past this, a second trip through memory for each term is cheaper.
+  return LinePlan(lines, shape).plane_ring_bytes <= 2 * kCacheBytes * std::ssize(lines.terms);
 }
 
 }  // namespace voxmill::cpu

@@ -27,15 +27,16 @@ struct LinePlan {
 
   LinePlan(const pattern::Lines& lines, const Shape& domain);
 
-  const Stage& last() const { return outer.active ? outer : y; }
+  const Stage& last() const { return outer.active ? outer : inner; }
 
   Stage x;
-  Stage y;
-  /// Along z or t; one pass never does both.
+  /// Along the first and the second of y, z and t that have windows; one pass never does all three.
+  Stage inner;
   Stage outer;
   /// The largest tile, and the positions that a tile works through beyond its own.
   Shape tile = kOneSample;
   Index halo{};
+  std::int64_t plane_ring_bytes = 0;
 };
 
 }  // namespace voxmill::cpu

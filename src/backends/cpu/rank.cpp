@@ -72,10 +72,12 @@ void load_tile(Loader& loader, const Rank& rank, const Shape& domain, const Box&
     }
     return row;
   };
+  const auto rows = static_cast<std::int64_t>(Lookahead::kDistance);
+  Lookahead lookahead;
   loader.start(tile);
   each_run({{}, shape}, [&](const Run& run) {
     const auto [t, z, y] = run.row;
-    loader.prefetch(row_at(shape[kZ] > 1 ? Row{t, z + 1, y} : Row{t, z, y + 4}));
+    loader.announce(row_at({t, z + (y + rows) / shape[kY], (y + rows) % shape[kY]}), lookahead);
     loader.load(row_at(run.row), block + t * strides[kT] + z * strides[kZ] + y * strides[kY]);
   });
 }

@@ -18,7 +18,7 @@ class Reduction {
   /// Adding a part to the table is cheap beside reducing `least_samples`.
   Reduction(const Pass& pass, Axes over, std::int64_t least_samples)
       : table_(pass.output),
-        routine_(pass.load, {.domain = pass.domain, .mergeable = over | Axes{kY}}),
+        routine_(pass.load, {.domain = pass.domain}),
         threads_(threads_for(sample_count(pass.domain.shape), 4)),
         tiling_({{}, routine_.domain.shape}, largest_part(over, least_samples), {}, 1) {}
 

@@ -12,35 +12,6 @@ namespace {
 using expr::Instruction;
 using expr::Op;
 
-/// Merges as many of `mergeable` into x as every input and the program allow.
-void merge_axes(const expr::Program& program, Axes mergeable, Shape& shape,
-                std::vector<Buffer>& inputs) {
-  std::vector<Index*> strides;
-  mergeable.set(kX, true);
-  for (const Instruction& instruction : program.code) {
-    if (instruction.op == Op::index) mergeable.set(static_cast<Axis>(instruction.immediate), false);
-    if (instruction.op != Op::input) continue;
-    strides.push_back(&inputs[instruction.immediate].strides);
-    for (const Axis axis : kAllAxes) {
-      if (instruction.offset[axis] != 0) mergeable.set(axis, false);
-    }
-  }
-  const auto merge = [&](Axis axis) {
-    if (shape[axis] == 1) return true;
-    if (!mergeable.has(axis) || !mergeable.has(kX)) return false;
-    const Axis inner = axis == kC ? kC : kX;
-    const Axis outer = axis == kC ? kX : axis;
-    const auto adjoins = [&](const Index* s) { return (*s)[outer] == (*s)[inner] * shape[inner]; };
-    if (shape[kX] > 1 && !std::ranges::all_of(strides, adjoins)) return false;
-    for (Index* s : strides) (*s)[kX] = (*s)[shape[kX] == 1 ? axis : inner];
-    shape[kX] *= std::exchange(shape[axis], 1);
-    return true;
-  };
-  merge(kC);
-  if (merge(kY) && merge(kZ)) merge(kT);
-  for (Buffer& input : inputs) input.shape = shape;
-}
-
 Routine::Rate rate_along(Axis axis, const Shape& shape) {
   if (shape[axis] == 1) return Routine::kOnce;
   return axis >= kX ? Routine::kEachSample : Routine::kEachRow;
@@ -122,8 +93,10 @@ void make_stage(Routine& routine, Routine::Rate rate, const std::vector<Buffer>&
   for (std::int32_t value = 0; value < std::ssize(routine.rates); ++value) {
     if (routine.rates[value] != rate) continue;
     const Instruction& instruction = routine.program.code[value];
-    if (instruction.op == Op::input) {
-      (input_number(instruction, options) < 0 ? routine.results : reads).push_back(value);
+    if (instruction.op == Op::input && input_number(instruction, options) < 0) {
+      routine.results.push_back({value, instruction.immediate, size_of(instruction.type)});
+    } else if (instruction.op == Op::input) {
+      reads.push_back(value);
     } else {
       (operand_count(instruction.op) == 0 ? stage.leaves : computed).push_back(value);
     }
@@ -210,16 +183,10 @@ void lay_out_memory(Routine& routine) {
 
 Routine::Routine(const Hook& hook, const RoutineOptions& options)
     : program(hook.program), domain(options.domain) {
-  std::vector<Buffer> inputs = hook.inputs;
-  if (!options.mergeable.empty()) merge_axes(program, options.mergeable, domain.shape, inputs);
-  find_rates(*this, inputs, options);
-  for (const Rate rate : {kOnce, kEachRow, kEachSample}) make_stage(*this, rate, inputs, options);
+  find_rates(*this, hook.inputs, options);
+  for (const Rate rate : {kOnce, kEachRow, kEachSample})
+    make_stage(*this, rate, hook.inputs, options);
   lay_out_memory(*this);
-}
-
-Row Routine::row(std::int64_t number) const {
-  const std::int64_t plane = number / domain.shape[kY];
-  return {plane / domain.shape[kZ], plane % domain.shape[kZ], number % domain.shape[kY]};
 }
 
 }  // namespace voxmill::cpu

@@ -17,8 +17,6 @@ struct RoutineOptions {
   Border border = Border::nearest;
   /// How many of the program's first inputs are a pattern's results.
   std::size_t results = 0;
-  /// The axes that may be merged into x where the strides allow, to make rows long.
-  Axes mergeable;
 };
 
 /// Values are numbered by their position in the program.
@@ -45,21 +43,23 @@ struct Routine {
     std::vector<Step> steps;
   };
 
+  /// A value that is a result of the pattern.
+  struct Result {
+    std::int32_t value = 0;
+    std::size_t number = 0;
+    std::int64_t size = 0;
+  };
+
   enum Rate : std::uint8_t { kOnce, kEachRow, kEachSample };
 
   Routine(const Hook& hook, const RoutineOptions& options);
 
-  std::int64_t row_length() const { return domain.shape[kX] * domain.shape[kC]; }
-  /// The row at this place in raster order.
-  Row row(std::int64_t number) const;
-
   expr::Program program;
-  /// With its axes merged.
+
   Box domain;
   std::vector<Rate> rates;
   std::array<Stage, 3> stages;
-  /// The values that are results of the pattern.
-  std::vector<std::int32_t> results;
+  std::vector<Result> results;
   /// How many samples to evaluate at once, so that the values in use fit the first cache.
   std::int64_t block = 0;
   /// Where each value that needs memory lies in a thread's scratch, and the size of that.

@@ -30,6 +30,8 @@ std::int64_t fold(std::int64_t at, std::int64_t length, Border border) {
 
 void copy_strided(const std::byte* from, std::int64_t from_stride, std::byte* to,
                   std::int64_t to_stride, std::int64_t count, std::int64_t size) {
+  if (from_stride == size && to_stride == size)
+    return static_cast<void>(std::memcpy(to, from, count * size));
   const auto copy = size <= 2 ? (size == 1 ? copy_samples<1> : copy_samples<2>)
                               : (size == 4 ? copy_samples<4> : copy_samples<8>);
   copy(from, from_stride, to, to_stride, count);
@@ -96,12 +98,8 @@ const std::byte* Source::read(const Run& run, std::byte* spare) const {
   return spare;
 }
 
-void Source::prefetch(const Run& run) const {
-  if (!contiguous_) return;
-  const std::byte* from = row_address(run.row) + run.first * size_;
-  for (std::int64_t at = 0; at < run.count * size_ + kCacheLine - 1; at += kCacheLine) {
-    __builtin_prefetch(from + at, 0, 2);
-  }
+void Source::announce(const Run& run, Lookahead& lookahead) const {
+  if (contiguous_) lookahead.add(row_address(run.row) + run.first * size_, run.count * size_);
 }
 
 }  // namespace voxmill::cpu

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/simd/lookahead.hpp"
 #include "voxmill/core/border.hpp"
 #include "voxmill/core/buffer.hpp"
 #include "voxmill/expr/program.hpp"
@@ -40,8 +41,8 @@ class Source {
   /// The samples of `run`, side by side and readable to the end of a group beyond. They are the
   /// input's own where it holds them so, and otherwise gathered into `spare`.
   const std::byte* read(const Run& run, std::byte* spare) const;
-  /// Asks for `run` to be brought into the cache.
-  void prefetch(const Run& run) const;
+  /// Says that `run` will soon be read.
+  void announce(const Run& run, Lookahead& lookahead) const;
 
  private:
   const std::byte* row_address(const Row& row) const;

@@ -20,11 +20,8 @@ std::byte* address_in(const Buffer& output, const Box& box, const Run& run) {
 }  // namespace
 
 void run(const pattern::Stencil& stencil, const Pass& pass) {
-  const bool whole = pass.output.shape == pass.domain.shape;
-  const Routine routine(pass.load, {.domain = pass.domain,
-                                    .border = stencil.border,
-                                    .mergeable = whole ? Axes{kT, kZ, kY, kC} : Axes{}});
-  const Box box{pass.offset, whole ? routine.domain.shape : pass.output.shape};
+  const Routine routine(pass.load, {.domain = pass.domain, .border = stencil.border});
+  const Box box{pass.offset, pass.output.shape};
   Shape largest = leading_part(box.shape, kTaskSamples);
   if (routine.program.reach()[kZ] > 0) {
     // A band of rows goes through many planes, so that its neighbours are still in the cache.
@@ -57,7 +54,7 @@ void run(const pattern::Scan& /*scan*/, const Pass& pass) {
     Interpreter interpreter(routine);
     while (const auto task = tasks.next()) {
       each_run(tiling[*task], [&](Run run) {
-        run.count = routine.row_length();
+        run.count = box.shape[kX] * channels;
         std::byte* row = address_in(pass.output, box, run);
         interpreter.write(run, row, Target::exact);
         auto* sums = reinterpret_cast<std::uint64_t*>(row);

@@ -43,7 +43,7 @@ HWY_INLINE void run_links(const Step& step, const Operand* values, std::int64_t 
         UNROLL for (auto& s : sums) s = a.next();
         break;
       case Link::Kind::store:
-        store_all<T>(sums, values[link.a].data + first * sizeof(T), false);
+        store_all<T>(sums, values[link.a].data + first * sizeof(T), values[link.a].streamed);
         break;
       case Link::Kind::add:
         UNROLL for (auto& s : sums) s = s + a.next();

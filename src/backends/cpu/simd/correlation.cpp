@@ -15,82 +15,134 @@ namespace {
 constexpr int kOutputs = 4;
 constexpr int kWidth = kRegisters / 8;
 
-/// Sums for `kCount` outputs of `kVectors` vectors each. Output `i` lags `i * lag` steps behind the
-/// first, so at step `j` it takes tap `j - i * lag` of `Source::at(j, vector)`.
+/// Sums for `kCount` successive outputs of `kVectors` vectors each. At step `j`, output `i` takes
+/// `Source::at(j, vector)` as its tap `j - i`.
 template <class T, int kCount, int kVectors>
 class Sums {
  public:
-  /// There must be at least `(kCount - 1) * lag` taps.
+  /// There must be at least `kCount - 1` taps.
   template <class Source>
-  HWY_INLINE Sums(const Source& source, const Taps& taps, std::int64_t lag)
-      : weights_(reinterpret_cast<const T*>(taps.weights.data())), lag_(lag) {
+  HWY_INLINE Sums(const Source& source, const Taps& taps) {
     // Adding -0 changes no number, so the first tap is a plain product.
-    UNROLL for (auto& output : sums_) {
-      UNROLL for (auto& sum : output) sum = hn::Set(Tag<T>(), T{-0.0});
+    UNROLL for (int i = 0; i < kCount; ++i) {
+      weights_[i] = hn::Zero(Tag<T>());
+      UNROLL for (auto& sum : sums_[i]) sum = hn::Set(Tag<T>(), T{-0.0});
     }
-    UNROLL for (int last = 0; last + 1 < kCount; ++last) add(source, 0, last, last * lag, lag);
-    add(source, 0, kCount - 1, (kCount - 1) * lag, taps.count - (kCount - 1) * lag);
-    UNROLL for (int first = 1; first < kCount; ++first) {
-      add(source, first, kCount - 1, taps.count + (first - 1) * lag, lag);
-    }
+    const auto* weights = reinterpret_cast<const T*>(taps.weights.data());
+    const std::int64_t count = taps.count;
+    UNROLL for (int j = 0; j < kCount - 1; ++j) add(source, j, weights[j], 0, j);
+    for (std::int64_t j = kCount - 1; j < count; ++j) add(source, j, weights[j], 0, kCount - 1);
+    UNROLL for (int i = 1; i < kCount; ++i) add(source, count + i - 1, 0, i, kCount - 1);
   }
 
-  HWY_INLINE const auto& operator[](int output) const { return sums_[output]; }
+  HWY_INLINE auto& operator[](int output) { return sums_[output]; }
 
  private:
+  /// One step for the outputs from `first` to `last`. Each hands its weight on to the next.
   template <class Source>
-  HWY_INLINE void add(const Source& source, int first, int last, std::int64_t start,
-                      std::int64_t steps) {
-    for (std::int64_t step = start; step < start + steps; ++step) {
-      Vector<T> samples[kVectors];
-      UNROLL for (int v = 0; v < kVectors; ++v) samples[v] = load<T>(source.at(step, v));
+  HWY_INLINE void add(const Source& source, std::int64_t step, T weight, int first, int last) {
+    UNROLL for (int i = kCount - 1; i > 0; --i) weights_[i] = weights_[i - 1];
+    weights_[0] = hn::Set(Tag<T>(), weight);
+    UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Vector<T> samples = load<T>(source.at(step, v));
       UNROLL for (int i = 0; i < kCount; ++i) {
-        if (i < first || i > last) continue;
-        const auto weight = hn::Set(Tag<T>(), weights_[step - i * lag_]);
-        UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums_[i][v] = fused(weight, samples[v], sums_[i][v]);
-        }
+        if (i >= first && i <= last) sums_[i][v] = fused(weights_[i], samples, sums_[i][v]);
       }
     }
   }
 
-  const T* weights_;
-  std::int64_t lag_;
+  Vector<T> weights_[kCount];
   Vector<T> sums_[kCount][kVectors];
 };
 
+template <class T>
 struct AlongRow {
   const std::byte* row;
-  std::int64_t tap_bytes;
-  std::int64_t vector_bytes;
+  std::int64_t pixel_bytes;
 
   HWY_INLINE const std::byte* at(std::int64_t step, int vector) const {
-    return row + step * tap_bytes + vector * vector_bytes;
+    return row + step * pixel_bytes + vector * kVectorBytes<T>;
   }
 };
 
 template <class T>
 void along(const std::byte* row, std::int64_t channels, const Taps& taps, std::byte* out,
-           std::int64_t bytes, std::byte* /*work*/) {
-  constexpr std::int64_t kBytes = kVectorBytes<T>;
-  const std::int64_t tap_bytes = channels * std::int64_t{sizeof(T)};
-  std::int64_t at = 0;
-  // The next vector of outputs meets the same samples a vector's worth of taps later.
-  if (channels == 1 && taps.count >= (kOutputs - 1) * kLanes<T>) {
-    for (; at + kOutputs * kWidth * kBytes <= bytes; at += kOutputs * kWidth * kBytes) {
-      const Sums<T, kOutputs, kWidth> sums(AlongRow{row + at, sizeof(T), kOutputs * kBytes}, taps,
-                                           kLanes<T>);
-      UNROLL for (int v = 0; v < kOutputs * kWidth; ++v) {
-        store<T>(sums[v % kOutputs][v / kOutputs], out + at + v * kBytes);
-      }
-    }
-  }
-  constexpr int kVectors = std::min<std::int64_t>(8, kChunk / kBytes);
-  for (; at < bytes; at += kVectors * kBytes) {
-    const Sums<T, 1, kVectors> sums(AlongRow{row + at, tap_bytes, kBytes}, taps, 0);
+           std::int64_t bytes, Workspace& work) {
+  constexpr int kVectors = std::min<std::int64_t>(8, kChunk / kVectorBytes<T>);
+  for (std::int64_t at = 0; at < bytes; at += kVectors * kVectorBytes<T>) {
+    work.lookahead.advance();
+    Sums<T, 1, kVectors> sums(AlongRow<T>{row + at, channels * std::int64_t{sizeof(T)}}, taps);
     store_all<T>(sums[0], out + at, false);
   }
 }
+
+#if HWY_TARGET == HWY_SCALAR
+constexpr auto along_floats = along<float>;
+#else
+/// Transposes the 4x4 floats that four vectors hold in each block of 16 bytes.
+HWY_INLINE void transpose(Vector<float> (&v)[4]) {
+  constexpr Tag<float> d;
+  UNROLL for (int round = 0; round < 2; ++round) {
+    const Vector<float> in[] = {v[0], v[1], v[2], v[3]};
+    UNROLL for (int i = 0; i < 2; ++i) {
+      v[2 * i] = hn::InterleaveLower(d, in[i], in[i + 2]);
+      v[2 * i + 1] = hn::InterleaveUpper(d, in[i], in[i + 2]);
+    }
+  }
+}
+
+/// A row taken apart so that neighbours lie in different vectors. Block `b` of phase `p` holds
+/// sample `4 * b + p` of each quarter of the row.
+struct Phases {
+  const std::byte* first;
+  std::uint64_t pitch;
+
+  HWY_INLINE const std::byte* at(std::uint64_t step, int vector) const {
+    return first + step % 4 * pitch + step / 4 * 16 + vector * kVectorBytes<float>;
+  }
+};
+
+template <int kVectors>
+HWY_INLINE void along_phases(Phases phases, const Taps& taps, std::byte* out,
+                             std::int64_t quarter) {
+  Sums<float, 4, kVectors> sums(phases, taps);
+  UNROLL for (int v = 0; v < kVectors; ++v) {
+    Vector<float> parts[] = {sums[0][v], sums[1][v], sums[2][v], sums[3][v]};
+    transpose(parts);
+    UNROLL for (int i = 0; i < 4; ++i) {
+      store<float>(parts[i], out + i * quarter + v * kVectorBytes<float>);
+    }
+  }
+}
+
+/// Straight along a row, every tap is a load that straddles cache lines and takes as long as three
+/// multiply-adds. Between phases, four outputs share it.
+void along_floats(const std::byte* row, std::int64_t channels, const Taps& taps, std::byte* out,
+                  std::int64_t bytes, Workspace& work) {
+  constexpr std::int64_t kBytes = kVectorBytes<float>;
+  if (channels > 1 || taps.count < 7) return along<float>(row, channels, taps, out, bytes, work);
+  const std::int64_t quarter = bytes / 4;
+  const std::int64_t pitch = round_up(quarter + (taps.count - 1) * 4, kBytes);
+  for (std::int64_t at = 0; at < pitch; at += kBytes) {
+    Vector<float> parts[4];
+    UNROLL for (int i = 0; i < 4; ++i) parts[i] = load<float>(row + i * quarter + at);
+    transpose(parts);
+    UNROLL for (int i = 0; i < 4; ++i) store<float>(parts[i], work.memory + i * pitch + at);
+  }
+  const auto from = [&](std::int64_t at) {
+    work.lookahead.advance();
+    return Phases{work.memory + at, std::uint64_t(pitch)};
+  };
+  std::int64_t at = 0;
+  for (; at + kWidth * kBytes <= quarter; at += kWidth * kBytes) {
+    along_phases<kWidth>(from(at), taps, out + at, quarter);
+  }
+  for (; kWidth > 2 && at + 2 * kBytes <= quarter; at += 2 * kBytes) {
+    along_phases<2>(from(at), taps, out + at, quarter);
+  }
+  if (at < quarter) along_phases<1>(from(at), taps, out + at, quarter);
+}
+#endif
 
 template <class T>
 struct AcrossRows {
@@ -105,13 +157,13 @@ struct AcrossRows {
 template <class T, int kCount>
 HWY_INLINE void across_piece(AcrossRows<T> source, const Taps& taps, std::byte* to,
                              const Rows& out) {
-  const Sums<T, kCount, kWidth> sums(source, taps, 1);
+  Sums<T, kCount, kWidth> sums(source, taps);
   UNROLL for (int i = 0; i < kCount; ++i) store_all<T>(sums[i], to + i * out.pitch, out.streamed);
 }
 
 template <class T>
 void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps, const Rows& out,
-            std::byte* /*work*/) {
+            Workspace& work) {
   constexpr std::int64_t kPiece = kWidth * kVectorBytes<T>;
   const std::int64_t grouped = taps.count < kOutputs - 1 ? 0 : out.count / kOutputs * kOutputs;
   // A narrow column of all the rows stays in the first cache while the window slides down it.
@@ -119,6 +171,7 @@ void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps,
     const std::int64_t at = piece_start(next, kPiece, out);
     std::int64_t i = 0;
     for (; i < grouped; i += kOutputs) {
+      work.lookahead.advance();
       across_piece<T, kOutputs>({rows + i, offset + at}, taps, out.data + i * out.pitch + at, out);
     }
     for (; i < out.count; ++i) {
@@ -128,7 +181,7 @@ void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps,
 }
 
 LineKernels correlation(PixelType type) {
-  if (type == PixelType::float32) return {along<float>, across<float>};
+  if (type == PixelType::float32) return {along_floats, across<float>};
   return {along<double>, across<double>};
 }
 

@@ -2,17 +2,17 @@
 // for the set in use. Nothing outside this folder knows about vectors.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "backends/cpu/simd/lookahead.hpp"
 #include "voxmill/expr/program.hpp"
 #include "voxmill/graph/patterns.hpp"
 
 namespace voxmill::cpu {
-
-inline constexpr std::int64_t kCacheLine = 64;
 
 constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
@@ -28,7 +28,9 @@ inline constexpr std::int64_t kLargestBlock = 2048;
 struct Operand {
   std::byte* data = nullptr;
   /// 1, or 0 where one group of equal samples stands for all.
-  std::int64_t step = 1;
+  std::int32_t step = 1;
+  /// Whether a chain stores it past the caches. `data` is then aligned to a cache line.
+  bool streamed = false;
 };
 
 /// One change to an accumulator `s` that stays in registers. `a` and `b` are numbers of values.
@@ -93,20 +95,29 @@ struct Taps {
   std::vector<std::byte> weights;
 };
 
+/// What a thread lends to its line kernels.
+struct Workspace {
+  std::byte* memory = nullptr;
+  Lookahead lookahead;
+};
+
 struct LineKernels {
   /// Filters `bytes` of a row that holds its halo, and whose neighbours are `channels` apart.
   /// The row is readable for as far again.
   void (*along)(const std::byte* row, std::int64_t channels, const Taps& taps, std::byte* out,
-                std::int64_t bytes, std::byte* work);
+                std::int64_t bytes, Workspace& work);
   /// Filters across rows: result `i` comes from `rows[i + k] + offset`, for each tap `k`.
   void (*across)(const std::byte* const* rows, std::int64_t offset, const Taps& taps,
-                 const Rows& out, std::byte* work);
+                 const Rows& out, Workspace& work);
 };
 
 LineKernels find_correlation(PixelType type);
 LineKernels find_maximum(PixelType type);
-/// The `work` that a maximum needs for rows of `bytes`, halo included, and `taps` along any axis.
-std::int64_t maximum_work(std::int64_t bytes, std::int64_t taps);
+
+/// The memory that either needs for rows of `bytes`, halo included, and `count` results across.
+constexpr std::int64_t line_work(std::int64_t bytes, std::int64_t count) {
+  return std::max(6 * (bytes + 2 * kChunk), count * kChunk);
+}
 
 /// How to find one rank of a box.
 struct Selection {
@@ -143,6 +154,8 @@ CountKernel find_count(PixelType type);
 
 // Memory.
 
+/// Copies up to the end of a cache line's worth of bytes more than asked.
+void padded_copy(std::byte* to, const std::byte* from, std::int64_t bytes);
 /// Copies to memory that will not be read soon, without fetching it into the caches first.
 void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes);
 /// Makes this thread's streamed writes visible to others.

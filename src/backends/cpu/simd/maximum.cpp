@@ -58,8 +58,8 @@ HWY_INLINE void van_herk(const RowAt& row_at, std::int64_t taps, const Rows& out
 
 template <class T>
 void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps, const Rows& out,
-            std::byte* work) {
-  van_herk<T>([=](std::int64_t i) { return rows[i] + offset; }, taps.count, out, work);
+            Workspace& work) {
+  van_herk<T>([=](std::int64_t i) { return rows[i] + offset; }, taps.count, out, work.memory);
 }
 
 /// From maxima over `span` bytes to maxima over `wider`, which is at most four times as many.
@@ -80,25 +80,28 @@ void widen(const std::byte* from, std::int64_t span, std::int64_t wider, std::by
 /// spans a chunk; from there, stretches of that length serve as van Herk's rows.
 template <class T>
 void along(const std::byte* row, std::int64_t channels, const Taps& taps, std::byte* out,
-           std::int64_t bytes, std::byte* work) {
+           std::int64_t bytes, Workspace& work) {
   const std::int64_t pixel = channels * std::int64_t{sizeof(T)};
   const std::int64_t window = taps.count * pixel;
-  const std::int64_t part = maximum_work(bytes + window - pixel, 0) / 3;
-  std::byte* spare[] = {work, work + part};
+  // Two rows that take turns, and then van Herk's backward runs.
+  const std::int64_t part = round_up(2 * (bytes + window - pixel), kChunk) + kChunk;
+  std::byte* spare[] = {work.memory, work.memory + part};
   std::int64_t span = pixel;
   while (4 * span < window) {
+    work.lookahead.advance();
     const std::int64_t factor = span < kChunk ? 4 : window / span;
     const std::int64_t needed = bytes + window - factor * span;
     if (span < kChunk) {
       widen<T>(row, span, factor * span, spare[0], needed);
     } else {
       van_herk<T>([=](std::int64_t i) { return row + i * span; }, factor,
-                  {spare[0], span, divide_up(needed, span), span}, work + 2 * part);
+                  {spare[0], span, divide_up(needed, span), span}, work.memory + 2 * part);
     }
     row = spare[0];
     std::swap(spare[0], spare[1]);
     span *= factor;
   }
+  work.lookahead.advance();
   widen<T>(row, span, window, out, bytes);
 }
 
@@ -116,12 +119,6 @@ namespace voxmill::cpu {
 HWY_EXPORT(maximum);
 
 LineKernels find_maximum(PixelType type) { return HWY_DYNAMIC_DISPATCH(maximum)(type); }
-
-std::int64_t maximum_work(std::int64_t bytes, std::int64_t taps) {
-  // Two rows that take turns, and the backward runs.
-  const std::int64_t row = round_up(2 * bytes, kChunk) + kChunk;
-  return std::max(3 * row, taps * kChunk);
-}
 
 }  // namespace voxmill::cpu
 #endif

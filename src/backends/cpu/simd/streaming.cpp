@@ -11,8 +11,15 @@ HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
 
+using Word = std::uint32_t;
+
+void copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += kVectorBytes<Word>) {
+    store<Word>(load<Word>(from + at), to + at);
+  }
+}
+
 void stream(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  using Word = std::uint32_t;
   const auto misalignment =
       static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
   const std::int64_t head = std::min(bytes, misalignment);
@@ -31,7 +38,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace voxmill::cpu {
 
+HWY_EXPORT(copy);
 HWY_EXPORT(stream);
+
+void padded_copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  HWY_DYNAMIC_DISPATCH(copy)(to, from, bytes);
+}
 
 void stream_copy(std::byte* to, const std::byte* from, std::int64_t bytes) {
   HWY_DYNAMIC_DISPATCH(stream)(to, from, bytes);
