@@ -15,7 +15,8 @@ Interpreter::Interpreter(const Routine& routine)
     values_.push_back({scratch_.data() + routine.homes[value],
                        routine.rates[value] == Routine::kEachSample ? 1 : 0});
   }
-  run_uniform(routine.stages[Routine::kOnce], {});
+  for (const Routine::Fetch& fetch : routine.stages[Routine::kEachSample].fetches) { spares_.push_back(scratch_.data() + fetch.spare); }
+run_uniform(routine.stages[Routine::kOnce], {});
 }
 
 void Interpreter::run_uniform(const Routine::Stage& stage, const Row& row) {
@@ -51,17 +52,30 @@ void Interpreter::count_up(std::int32_t index, const Run& run) {
   }
 }
 
+void Interpreter::fetch(const Run& run) {
+  ++fetched_.row[kY];
+  const bool is_next_row = std::exchange(fetched_, run) == run;
+  const std::vector<Routine::Fetch>& fetches = routine_.stages[Routine::kEachSample].fetches;
+  for (std::size_t i = 0; i < spares_.size(); ++i) {
+    const Routine::Fetch& fetch = fetches[i];
+    std::byte* samples = nullptr;
+    if (fetch.inherits && is_next_row) {
+      samples = values_[fetches[i + 1].taps[0].value].data;
+      std::swap(spares_[i], spares_[i + 1]);
+    } else {
+      // No step writes to an input's value.
+      samples = const_cast<std::byte*>(fetch.source.read({run.row, run.first, run.count + fetch.spread}, spares_[i]));
+    }
+    for (const auto& [value, bytes] : fetch.taps) values_[value].data = samples + bytes;
+  }
+}
+
 void Interpreter::evaluate(const Run& run) {
   const Routine::Stage& each_row = routine_.stages[Routine::kEachRow];
   if (!each_row.leaves.empty() || !each_row.fetches.empty()) run_uniform(each_row, run.row);
   const Routine::Stage& stage = routine_.stages[Routine::kEachSample];
   for (const std::int32_t index : stage.leaves) count_up(index, run);
-  for (const Routine::Fetch& fetch : stage.fetches) {
-    // No step writes to an input's value.
-    auto* samples = const_cast<std::byte*>(fetch.source.read(
-        {run.row, run.first, run.count + fetch.spread}, scratch_.data() + fetch.spare));
-    for (const auto& [value, bytes] : fetch.taps) values_[value].data = samples + bytes;
-  }
+  fetch(run);
   const std::int64_t count = round_up(run.count, kGroup);
   for (const Step& step : stage.steps) step.kernel(step, values_.data(), count);
 }

@@ -35,7 +35,8 @@ class Interpreter {
 
  private:
   void run_uniform(const Routine::Stage& stage, const Row& row);
-  void count_up(std::int32_t index, const Run& run);
+  void fetch(const Run& run);
+void count_up(std::int32_t index, const Run& run);
   /// Whether the last step can write there itself.
   bool computes_into(const std::byte* to, std::int64_t count, Target target) const;
 
@@ -43,6 +44,9 @@ class Interpreter {
   std::int64_t output_size_;
   Scratch scratch_;
   std::vector<Operand> values_;
+/// Each fetch's memory for gathering, and the run that was last fetched.
+std::vector<std::byte*> spares_;
+Run fetched_;
 };
 
 }  // namespace voxmill::cpu

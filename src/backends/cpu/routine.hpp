@@ -33,6 +33,8 @@ struct Routine {
     /// Samples from the first tap to the last.
     std::int64_t spread = 0;
     std::int64_t spare = 0;
+/// Whether it needs for one row what the next fetch had for the row above.
+bool inherits = false;
   };
 
   /// The values that change equally often, and how to compute them.

@@ -20,6 +20,8 @@ struct Run {
   Row row{};
   std::int64_t first = 0;
   std::int64_t count = 0;
+
+friend bool operator==(const Run&, const Run&) = default;
 };
 
 /// The position in a line of `length` that stands for `at`; -1 for a constant border.

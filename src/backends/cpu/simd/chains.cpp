@@ -20,7 +20,8 @@ class Cursor {
       : at_(value.data + first * value.step * std::int64_t{sizeof(T)}),
         step_(value.step * kVectorBytes<T>) {}
 
-  HWY_INLINE Vector<T> next() {
+  HWY_INLINE bool is_uniform() const { return step_ == 0; }
+HWY_INLINE Vector<T> next() {
     const Vector<T> vector = load<T>(at_);
     at_ += step_;
     return vector;
@@ -30,6 +31,19 @@ class Cursor {
   const std::byte* at_;
   std::int64_t step_;
 };
+
+/// Sets each sum to `function(sum, a, b)`, where `a` and `b` may change places. One of them is often
+/// a uniform weight, which is worth keeping in a register.
+template <class T, int kCount, class Function>
+HWY_INLINE void with_factors(Vector<T> (&sums)[kCount], Cursor<T> a, Cursor<T> b, Function function) {
+  if (a.is_uniform()) std::swap(a, b);
+  if (b.is_uniform()) {
+    const Vector<T> weight = b.next();
+    UNROLL for (auto& s : sums) s = function(s, a.next(), weight);
+  } else {
+    UNROLL for (auto& s : sums) s = function(s, a.next(), b.next());
+  }
+}
 
 template <class T, int kCount>
 HWY_INLINE void run_links(const Step& step, const Operand* values, std::int64_t first) {
@@ -64,16 +78,16 @@ HWY_INLINE void run_links(const Step& step, const Operand* values, std::int64_t 
         UNROLL for (auto& s : sums) s = a.next() / s;
         break;
       case Link::Kind::add_product:
-        UNROLL for (auto& s : sums) s = s + a.next() * b.next();
+        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return s + x * y; });
         break;
       case Link::Kind::subtract_product:
-        UNROLL for (auto& s : sums) s = s - a.next() * b.next();
+        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return s - x * y; });
         break;
       case Link::Kind::fma_as_factor:
         UNROLL for (auto& s : sums) s = fused(s, a.next(), b.next());
         break;
       case Link::Kind::fma_as_addend:
-        UNROLL for (auto& s : sums) s = fused(a.next(), b.next(), s);
+        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return fused(x, y, s); });
         break;
     }
   }
