@@ -25,13 +25,13 @@ void Loader::start(const Box& tile) {
   inner_end_ = std::min(end_, shape_[kX]);
 }
 
-Run Loader::run_of(const Row& row, std::int64_t first, std::int64_t end) const {
-  return {row, first * shape_[kC], (end - first) * shape_[kC]};
+Run Loader::pixels(std::int64_t first, std::int64_t end) const {
+  return {first * shape_[kC], (end - first) * shape_[kC]};
 }
 
 void Loader::load(const Row& row, std::byte* to) {
   if (std::ranges::min(row) < 0) return fill(to, (end_ - first_) * shape_[kC], &outside_, size_);
-  interpreter_.write(run_of(row, inner_first_, inner_end_),
+  interpreter_.write(row, pixels(inner_first_, inner_end_),
                      to + (inner_first_ - first_) * pixel_bytes_, Target::padded);
   if (first_ < inner_first_) extend(row, first_, inner_first_, to);
   if (inner_end_ < end_) extend(row, inner_end_, end_, to);
@@ -45,18 +45,18 @@ void Loader::extend(const Row& row, std::int64_t first, std::int64_t end, std::b
     fill(pixel(first), (end - first) * shape_[kC], &outside_, size_);
   } else if (border_ == Border::wrap && inner_end_ - inner_first_ < shape_[kX]) {
     // The only case where a border's pixels are not in the row already.
-    interpreter_.write(run_of(row, origin(first), origin(first) + end - first), pixel(first),
+    interpreter_.write(row, pixels(origin(first), origin(first) + end - first), pixel(first),
                        Target::exact);
   } else {
     // Between one turn of the border and the next, origins are evenly spaced.
     for (std::int64_t x = first, count = 0; x < end; x += count) {
       const std::int64_t from = origin(x);
-      const std::int64_t step = origin(x + 1) - from;
-      count = step == 1 ? shape_[kX] - from : step == -1 ? from + 1 : 1;
-      count = border_ == Border::nearest ? end - x : std::min(count, end - x);
-      const std::int64_t stride = border_ == Border::nearest ? 0 : step * pixel_bytes_;
+      const std::int64_t step = border_ == Border::nearest ? 0 : origin(x + 1) - from;
+      const std::int64_t room = step == 1 ? shape_[kX] - from : step == -1 ? from + 1 : 1;
+      count = border_ == Border::nearest ? end - x : std::min(room, end - x);
       for (std::int64_t at = 0; at < pixel_bytes_; at += size_) {
-        copy_strided(pixel(from) + at, stride, pixel(x) + at, pixel_bytes_, count, size_);
+        copy_strided(pixel(from) + at, step * pixel_bytes_, pixel(x) + at, pixel_bytes_, count,
+                     size_);
       }
     }
   }
@@ -64,12 +64,14 @@ void Loader::extend(const Row& row, std::int64_t first, std::int64_t end, std::b
 
 void Loader::announce(const Row& row, Lookahead& lookahead) const {
   if (std::ranges::min(row) >= 0)
-    interpreter_.announce(run_of(row, inner_first_, inner_end_), lookahead);
+    interpreter_.announce(row, pixels(inner_first_, inner_end_), lookahead);
 }
 
 Storer::Storer(const Pass& pass, const Routine& routine, PixelType type, std::size_t results,
                std::int64_t rows, std::int64_t width, bool direct)
-    : pass_(pass),
+    : output_(pass),
+      offset_(pass.offset),
+      channels_(pass.output.shape[kC]),
       interpreter_(routine),
       size_(size_of(type)),
       pitch_(pitch_for(round_up(width * pass.output.shape[kC], kGroup) * size_)),
@@ -79,17 +81,8 @@ Storer::Storer(const Pass& pass, const Routine& routine, PixelType type, std::si
       spare_(static_cast<std::int64_t>(results) * rows * pitch_),
       results_(results) {}
 
-Run Storer::in_output(Run run) const {
-  for (const Axis axis : {kT, kZ, kY}) run.row[axis] -= pass_.offset[axis];
-  run.first -= pass_.offset[kX] * pass_.output.shape[kC];
-  return run;
-}
-
-Rows Storer::output_rows(const Run& run, Axis axis, std::int64_t count) const {
-  const Buffer& output = pass_.output;
-  const std::int64_t size = size_of(output.type);
-  Rows rows{output.address({run.row[kT], run.row[kZ], run.row[kY], 0, 0}) + run.first * size,
-            output.strides[axis] * size, count, run.count * size};
+Rows Storer::output_rows(const Row& first, Run run, Axis axis, std::int64_t count) const {
+  Rows rows{output_.address(first, run), output_.pitch(axis), count, run.count * output_.pitch(kC)};
   const auto start = reinterpret_cast<std::intptr_t>(rows.data);
   rows.streamed = streamed_ && (start | rows.pitch | rows.bytes) % kCacheLine == 0;
   return rows;
@@ -113,11 +106,13 @@ std::byte* Storer::spare_row(std::size_t result, std::int64_t row) const {
   return spare_.data() + (static_cast<std::int64_t>(result) * rows_ + row) * pitch_;
 }
 
-void Storer::run_hook(Run run, Axis axis, const Rows& rows) {
+void Storer::run_hook(const Row& first, Run run, Axis axis, const Rows& rows) {
   const Target target = streamed_ ? Target::streamed : Target::exact;
-  for (std::int64_t row = 0; row < rows.count; ++row, ++run.row[axis]) {
-    for (std::size_t k = 0; k < results_.size(); ++k) results_[k] = spare_row(k, row);
-    interpreter_.write(run, rows.data + row * rows.pitch, target, results_);
+  Row row{first[kT] - offset_[kT], first[kZ] - offset_[kZ], first[kY] - offset_[kY]};
+  run.first -= offset_[kX] * channels_;
+  for (std::int64_t i = 0; i < rows.count; ++i, ++row[axis]) {
+    for (std::size_t k = 0; k < results_.size(); ++k) results_[k] = spare_row(k, i);
+    interpreter_.write(row, run, rows.data + i * rows.pitch, target, results_);
   }
 }
 

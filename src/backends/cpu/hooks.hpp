@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/interpreter.hpp"
+#include "backends/cpu/tiling.hpp"
 
 namespace voxmill::cpu {
 
@@ -29,7 +30,7 @@ class Loader {
   void announce(const Row& row, Lookahead& lookahead) const;
 
  private:
-  Run run_of(const Row& row, std::int64_t first, std::int64_t end) const;
+  Run pixels(std::int64_t first, std::int64_t end) const;
   void extend(const Row& row, std::int64_t first, std::int64_t end, std::byte* to);
 
   Interpreter interpreter_;
@@ -53,30 +54,29 @@ class Storer {
   Storer(const Pass& pass, const Routine& routine, PixelType type, std::size_t results,
          std::int64_t rows, std::int64_t width, bool direct);
 
-  /// Gives `count` rows from `first`, a run of the domain, along `axis` to the output.
+  /// Gives `run` of `count` rows of the domain, from `first` on along `axis`, to the output.
   /// `produce(result, rows)` is called for each result.
-  void store(const Run& first, Axis axis, std::int64_t count, const auto& produce) {
-    const Run run = in_output(first);
-    const Rows rows = output_rows(run, axis, count);
+  void store(const Row& first, Run run, Axis axis, std::int64_t count, const auto& produce) {
+    const Rows rows = output_rows(first, run, axis, count);
     if (takes_directly(rows)) return produce(0, rows);
     prefetch_ends(rows);
     for (std::size_t result = 0; result < results_.size(); ++result) {
       produce(result,
               Rows{spare_row(result, 0), pitch_, count, round_up(run.count * size_, kChunk)});
     }
-    run_hook(run, axis, rows);
+    run_hook(first, run, axis, rows);
   }
 
  private:
-  Run in_output(Run run) const;
-
-  Rows output_rows(const Run& run, Axis axis, std::int64_t count) const;
+  Rows output_rows(const Row& first, Run run, Axis axis, std::int64_t count) const;
   std::byte* spare_row(std::size_t result, std::int64_t row) const;
   bool takes_directly(const Rows& rows) const;
   void prefetch_ends(const Rows& rows) const;
-  void run_hook(Run run, Axis axis, const Rows& rows);
+  void run_hook(const Row& first, Run run, Axis axis, const Rows& rows);
 
-  const Pass& pass_;
+  OutputMap output_;
+  Index offset_;
+  std::int64_t channels_;
   Interpreter interpreter_;
   std::int64_t size_;
   std::int64_t pitch_;

@@ -15,8 +15,10 @@ Interpreter::Interpreter(const Routine& routine)
     values_.push_back({scratch_.data() + routine.homes[value],
                        routine.rates[value] == Routine::kEachSample ? 1 : 0});
   }
-  for (const Routine::Fetch& fetch : routine.stages[Routine::kEachSample].fetches) { spares_.push_back(scratch_.data() + fetch.spare); }
-run_uniform(routine.stages[Routine::kOnce], {});
+  for (const Routine::Fetch& fetch : routine.stages[Routine::kEachSample].fetches) {
+    spares_.push_back(scratch_.data() + fetch.spare);
+  }
+  run_uniform(routine.stages[Routine::kOnce], {});
 }
 
 void Interpreter::run_uniform(const Routine::Stage& stage, const Row& row) {
@@ -34,12 +36,12 @@ void Interpreter::run_uniform(const Routine::Stage& stage, const Row& row) {
   }
   for (const Routine::Fetch& fetch : stage.fetches) {
     std::array<std::byte, sizeof(std::uint64_t)> spare{};
-    repeat(fetch.taps[0].value, fetch.source.read({row, 0, 1}, spare.data()));
+    repeat(fetch.taps[0].value, fetch.source.read(row, {0, 1}, spare.data()));
   }
   for (const Step& step : stage.steps) step.kernel(step, values_.data(), kGroup);
 }
 
-void Interpreter::count_up(std::int32_t index, const Run& run) {
+void Interpreter::count_up(std::int32_t index, Run run) {
   const auto axis = static_cast<Axis>(routine_.program.code[index].immediate);
   const std::int64_t channels = routine_.domain.shape[kC];
   auto* out = reinterpret_cast<std::int64_t*>(values_[index].data);
@@ -52,9 +54,16 @@ void Interpreter::count_up(std::int32_t index, const Run& run) {
   }
 }
 
-void Interpreter::fetch(const Run& run) {
-  ++fetched_.row[kY];
-  const bool is_next_row = std::exchange(fetched_, run) == run;
+bool Interpreter::moves_down(const Row& row, Run run) {
+  const bool below = row[kT] == last_row_[kT] && row[kZ] == last_row_[kZ] &&
+                     row[kY] == last_row_[kY] + 1 && run == last_run_;
+  last_row_ = row;
+  last_run_ = run;
+  return below;
+}
+
+void Interpreter::fetch(const Row& row, Run run) {
+  const bool is_next_row = routine_.inherits && moves_down(row, run);
   const std::vector<Routine::Fetch>& fetches = routine_.stages[Routine::kEachSample].fetches;
   for (std::size_t i = 0; i < spares_.size(); ++i) {
     const Routine::Fetch& fetch = fetches[i];
@@ -64,18 +73,19 @@ void Interpreter::fetch(const Run& run) {
       std::swap(spares_[i], spares_[i + 1]);
     } else {
       // No step writes to an input's value.
-      samples = const_cast<std::byte*>(fetch.source.read({run.row, run.first, run.count + fetch.spread}, spares_[i]));
+      samples = const_cast<std::byte*>(
+          fetch.source.read(row, {run.first, run.count + fetch.spread}, spares_[i]));
     }
     for (const auto& [value, bytes] : fetch.taps) values_[value].data = samples + bytes;
   }
 }
 
-void Interpreter::evaluate(const Run& run) {
+void Interpreter::evaluate(const Row& row, Run run) {
   const Routine::Stage& each_row = routine_.stages[Routine::kEachRow];
-  if (!each_row.leaves.empty() || !each_row.fetches.empty()) run_uniform(each_row, run.row);
+  if (!each_row.leaves.empty() || !each_row.fetches.empty()) run_uniform(each_row, row);
   const Routine::Stage& stage = routine_.stages[Routine::kEachSample];
   for (const std::int32_t index : stage.leaves) count_up(index, run);
-  fetch(run);
+  fetch(row, run);
   const std::int64_t count = round_up(run.count, kGroup);
   for (const Step& step : stage.steps) step.kernel(step, values_.data(), count);
 }
@@ -89,11 +99,11 @@ bool Interpreter::computes_into(const std::byte* to, std::int64_t count, Target 
   return target == Target::exact || (aligned && !steps.back().chain.empty());
 }
 
-void Interpreter::write(const Run& run, std::byte* to, Target target,
+void Interpreter::write(const Row& row, Run run, std::byte* to, Target target,
                         std::span<std::byte* const> results) {
   Operand& output = values_[routine_.program.outputs[0]];
   for (std::int64_t done = 0; done < run.count; done += routine_.block) {
-    const Run block{run.row, run.first + done, std::min(routine_.block, run.count - done)};
+    const Run block{run.first + done, std::min(routine_.block, run.count - done)};
     for (const auto& [value, number, size] : routine_.results) {
       values_[value].data = results[number] + done * size;
     }
@@ -102,12 +112,12 @@ void Interpreter::write(const Run& run, std::byte* to, Target target,
     if (computes_into(place, block.count, target)) {
       std::byte* home = std::exchange(output.data, place);
       output.streamed = target == Target::streamed;
-      evaluate(block);
+      evaluate(row, block);
       output.data = home;
       output.streamed = false;
       continue;
     }
-    evaluate(block);
+    evaluate(row, block);
     if (target == Target::streamed) {
       stream_copy(place, output.data, bytes);
     } else if (target == Target::padded) {
@@ -118,9 +128,9 @@ void Interpreter::write(const Run& run, std::byte* to, Target target,
   }
 }
 
-void Interpreter::announce(const Run& run, Lookahead& lookahead) const {
+void Interpreter::announce(const Row& row, Run run, Lookahead& lookahead) const {
   for (const Routine::Fetch& fetch : routine_.stages[Routine::kEachSample].fetches) {
-    fetch.source.announce(run, lookahead);
+    fetch.source.announce(row, run, lookahead);
   }
 }
 

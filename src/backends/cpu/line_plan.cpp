@@ -70,7 +70,7 @@ LinePlan::LinePlan(const Lines& lines, const Shape& domain) {
   outer = make_stage(lines, axes[1], domain, true, results);
 
   const std::int64_t pixel_bytes = domain[kC] * size_of(lines.type);
-  const std::int64_t row_bytes = !deep ? 4096 : lines.terms.size() == 1 ? 2048 : 1024;
+  const std::int64_t row_bytes = deep ? 2048 : 4096;
   tile[kX] = std::min(domain[kX], std::max(divide_up(row_bytes, pixel_bytes), 4 * x.line.reach));
   tile[inner.axis] = inner.line.length;
   if (deep) {

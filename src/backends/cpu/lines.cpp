@@ -81,11 +81,11 @@ class LineWorker {
   }
 
   /// `next` is the plane that will be read after `plane`.
-  void slide_rows(Row plane, const Row& next, const auto& use) {
+  void slide_rows(Row plane, Row next, const auto& use) {
     const Axis axis = plan_.inner.axis;
     const auto fill = [&](std::size_t turn, std::byte* slab) {
       std::size_t later = turn + std::min(Lookahead::kDistance, rows_.turns());
-      Row coming = later < rows_.turns() ? plane : next;
+      Row& coming = later < rows_.turns() ? plane : next;
       if (later >= rows_.turns()) later -= rows_.turns();
       coming[axis] = rows_.position(later);
       loader_.announce(coming, work_.lookahead);
@@ -118,8 +118,7 @@ class LineWorker {
 
   void store(const LinePlan::Stage& stage, const Row& row, std::int64_t count, Slabs slabs,
              std::int64_t offset, std::int64_t stride) {
-    const Run run{row, tile_.start[kX] * tile_.shape[kC], tile_.shape[kX] * tile_.shape[kC]};
-    storer_.store(run, stage.axis, count, [&](std::size_t term, const Rows& out) {
+    storer_.store(row, run_of(tile_), stage.axis, count, [&](std::size_t term, const Rows& out) {
       apply(stage, stage.branches[term], slabs, offset, stride, out);
     });
   }

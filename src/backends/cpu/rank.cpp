@@ -44,13 +44,17 @@ Shape with_halo(Shape shape, const Index& radius) {
   return shape;
 }
 
+std::int64_t offset_of(const Row& row, const Index& strides) {
+  return row[kT] * strides[kT] + row[kZ] * strides[kZ] + row[kY] * strides[kY];
+}
+
 /// `strides` are those of a loaded tile, in bytes.
 Selection make_selection(const Rank& rank, const Index& strides) {
   Selection selection{.rank = rank.rank};
-  each_run({{}, with_halo(kOneSample, rank.radius)}, [&](const Run& run) {
-    const std::int64_t row =
-        run.row[kT] * strides[kT] + run.row[kZ] * strides[kZ] + run.row[kY] * strides[kY];
-    for (std::int64_t x = 0; x < run.count; ++x) selection.offsets.push_back(row + x * strides[kX]);
+  each_row({{}, with_halo(kOneSample, rank.radius)}, [&](const Row& row) {
+    for (std::int64_t x = 0; x <= 2 * rank.radius[kX]; ++x) {
+      selection.offsets.push_back(offset_of(row, strides) + x * strides[kX]);
+    }
   });
   const std::int64_t count = std::ssize(selection.offsets);
   if (std::ranges::max(rank.radius) == 1 && rank.rank == count / 2 && (count == 9 || count == 27)) {
@@ -66,19 +70,19 @@ Selection make_selection(const Rank& rank, const Index& strides) {
 void load_tile(Loader& loader, const Rank& rank, const Shape& domain, const Box& tile,
                const Index& strides, std::byte* block) {
   const Shape shape = with_halo(tile.shape, rank.radius);
-  const auto row_at = [&](Row row) {
-    for (const Axis axis : {kT, kZ, kY}) {
-      row[axis] = fold(tile.start[axis] - rank.radius[axis] + row[axis], domain[axis], rank.border);
-    }
-    return row;
+  const auto row_at = [&](const Row& row) {
+    const auto at = [&](Axis axis) {
+      return fold(tile.start[axis] - rank.radius[axis] + row[axis], domain[axis], rank.border);
+    };
+    return Row{at(kT), at(kZ), at(kY)};
   };
   const auto rows = static_cast<std::int64_t>(Lookahead::kDistance);
   Lookahead lookahead;
   loader.start(tile);
-  each_run({{}, shape}, [&](const Run& run) {
-    const auto [t, z, y] = run.row;
+  each_row({{}, shape}, [&](const Row& row) {
+    const auto& [t, z, y] = row;
     loader.announce(row_at({t, z + (y + rows) / shape[kY], (y + rows) % shape[kY]}), lookahead);
-    loader.load(row_at(run.row), block + t * strides[kT] + z * strides[kZ] + y * strides[kY]);
+    loader.load(row_at(row), block + offset_of(row, strides));
   });
 }
 
@@ -116,13 +120,14 @@ void run(const Rank& rank, const Pass& pass) {
       load_tile(loader, rank, pass.domain.shape, tile, strides, loaded.data());
       Box face = tile;
       face.shape[axis] = 1;
-      each_run(face, [&](const Run& run) {
+      each_row(face, [&](const Row& row) {
         const std::byte* corner = loaded.data();
-        for (const Axis a : {kT, kZ, kY}) corner += (run.row[a] - tile.start[a]) * strides[a];
-        storer.store(run, axis, tile.shape[axis], [&](std::size_t /*result*/, Rows out) {
-          out.bytes = round_up(tile.shape[kX] * pixel_bytes, kCacheLine);
-          kernel(corner, strides[axis], selection, out);
-        });
+        for (const Axis a : {kT, kZ, kY}) corner += (row[a] - tile.start[a]) * strides[a];
+        storer.store(row, run_of(tile), axis, tile.shape[axis],
+                     [&](std::size_t /*result*/, Rows out) {
+                       out.bytes = round_up(tile.shape[kX] * pixel_bytes, kCacheLine);
+                       kernel(corner, strides[axis], selection, out);
+                     });
       });
     }
   });

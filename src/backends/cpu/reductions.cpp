@@ -43,7 +43,7 @@ class Reduction {
           if (slice_of(part) != slice || taken > kMostSamples) flush();
           slice = slice_of(part);
           taken += sample_count(part.shape);
-          each_run(part, [&](const Run& run) { reduce(interpreter, run, take); });
+          each_row(part, [&](const Row& row) { reduce(interpreter, row, run_of(part), take); });
         }
         flush();
       });
@@ -65,10 +65,10 @@ class Reduction {
         {part.start[kT] % table_.shape[kT], part.start[kZ] % table_.shape[kZ], 0, 0, 0});
   }
 
-  void reduce(Interpreter& interpreter, const Run& run, const auto& take) const {
+  void reduce(Interpreter& interpreter, const Row& row, Run run, const auto& take) const {
     for (std::int64_t done = 0; done < run.count; done += routine_.block) {
       const std::int64_t count = std::min(routine_.block, run.count - done);
-      interpreter.evaluate({run.row, run.first + done, count});
+      interpreter.evaluate(row, {run.first + done, count});
       for (std::int64_t i = 0; i < std::min(count, channels()); ++i) {
         take(interpreter, (run.first + done + i) % channels(), i, count - i);
       }

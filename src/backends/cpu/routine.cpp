@@ -80,12 +80,14 @@ std::vector<Routine::Fetch> make_fetches(const Routine& routine, std::vector<std
       fetches.push_back({Source(inputs[input_number(read, options)], read.offset, options.border)});
     }
     fetches.back().spread = distance_to(value);
-    fetches.back().taps.push_back({value, distance_to(value) * size_of(read.type)}); }
-for (std::size_t i = 0; i + 1 < fetches.size(); ++i) {
-Instruction below = code[fetches[i].taps[0].value];
-below.offset[kY] = static_cast<std::int32_t>(below.offset[kY] + std::int64_t{1});
-fetches[i].inherits = below == code[fetches[i + 1].taps[0].value] && fetches[i].spread == fetches[i + 1].spread;
-}
+    fetches.back().taps.push_back({value, distance_to(value) * size_of(read.type)});
+  }
+  for (std::size_t i = 0; i + 1 < fetches.size(); ++i) {
+    Instruction below = code[fetches[i].taps[0].value];
+    below.offset[kY] = static_cast<std::int32_t>(below.offset[kY] + std::int64_t{1});
+    fetches[i].inherits =
+        below == code[fetches[i + 1].taps[0].value] && fetches[i].spread == fetches[i + 1].spread;
+  }
   return fetches;
 }
 
@@ -190,6 +192,7 @@ Routine::Routine(const Hook& hook, const RoutineOptions& options)
   find_rates(*this, hook.inputs, options);
   for (const Rate rate : {kOnce, kEachRow, kEachSample})
     make_stage(*this, rate, hook.inputs, options);
+  inherits = std::ranges::any_of(stages[kEachSample].fetches, &Fetch::inherits);
   lay_out_memory(*this);
 }
 

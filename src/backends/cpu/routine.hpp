@@ -33,8 +33,8 @@ struct Routine {
     /// Samples from the first tap to the last.
     std::int64_t spread = 0;
     std::int64_t spare = 0;
-/// Whether it needs for one row what the next fetch had for the row above.
-bool inherits = false;
+    /// Whether it needs for one row what the next fetch had for the row above.
+    bool inherits = false;
   };
 
   /// The values that change equally often, and how to compute them.
@@ -62,6 +62,8 @@ bool inherits = false;
   std::vector<Rate> rates;
   std::array<Stage, 3> stages;
   std::vector<Result> results;
+  /// Whether any fetch does.
+  bool inherits = false;
   /// How many samples to evaluate at once, so that the values in use fit the first cache.
   std::int64_t block = 0;
   /// Where each value that needs memory lies in a thread's scratch, and the size of that.

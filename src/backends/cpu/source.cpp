@@ -16,6 +16,16 @@ using Position = std::int64_t;
 template <std::size_t kSize>
 void copy_samples(const std::byte* from, std::int64_t from_stride, std::byte* to,
                   std::int64_t to_stride, std::int64_t count) {
+  std::array<std::byte, 16> repeated;
+  const auto bytes = static_cast<std::size_t>(count) * kSize;
+  if (from_stride == 0 && to_stride == kSize && bytes >= repeated.size()) {
+    for (std::size_t at = 0; at < repeated.size(); at += kSize)
+      std::memcpy(&repeated[at], from, kSize);
+    for (std::size_t at = 0; at < bytes; at += repeated.size()) {
+      std::memcpy(to + std::min(at, bytes - repeated.size()), repeated.data(), repeated.size());
+    }
+    return;
+  }
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < count; ++i) {
     std::memcpy(to + i * to_stride, from + i * from_stride, kSize);
@@ -75,14 +85,14 @@ void Source::gather(const std::byte* row, std::int64_t first, std::int64_t count
   }
 }
 
-const std::byte* Source::read(const Run& run, std::byte* spare) const {
-  const std::byte* row = row_address(run.row);
+const std::byte* Source::read(const Row& row, Run run, std::byte* spare) const {
+  const std::byte* start = row_address(row);
   const std::int64_t channels = shape_[kC];
   const std::int64_t length = shape_[kX] * channels;
   const std::int64_t first = run.first + offset_[kX] * channels;
   const std::int64_t end = first + run.count;
-  if (contiguous_ && first >= 0 && end <= length && (end + kGroup) * size_ <= end_ - row) {
-    return row + first * size_;
+  if (contiguous_ && first >= 0 && end <= length && (end + kGroup) * size_ <= end_ - start) {
+    return start + first * size_;
   }
   for (std::int64_t at = first; at < end;) {
     std::int64_t from = at;
@@ -92,14 +102,14 @@ const std::byte* Source::read(const Run& run, std::byte* spare) const {
       from = at + (fold(x, shape_[kX], border_) - x) * channels;
       count = std::min(end, (x + 1) * channels) - at;
     }
-    gather(row, from, count, spare + (at - first) * size_);
+    gather(start, from, count, spare + (at - first) * size_);
     at += count;
   }
   return spare;
 }
 
-void Source::announce(const Run& run, Lookahead& lookahead) const {
-  if (contiguous_) lookahead.add(row_address(run.row) + run.first * size_, run.count * size_);
+void Source::announce(const Row& row, Run run, Lookahead& lookahead) const {
+  if (contiguous_) lookahead.add(row_address(row) + run.first * size_, run.count * size_);
 }
 
 }  // namespace voxmill::cpu

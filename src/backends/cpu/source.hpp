@@ -15,13 +15,13 @@ namespace voxmill::cpu {
 /// A position along t, z and y. The row there is x and c together: sample `x * channels + c`.
 using Row = std::array<std::int64_t, 3>;
 
-/// Some samples of a row.
+/// Some samples of a row. It does not hold its `Row`: copying one just after changing a position
+/// stalls the processor for longer than a short row takes.
 struct Run {
-  Row row{};
   std::int64_t first = 0;
   std::int64_t count = 0;
 
-friend bool operator==(const Run&, const Run&) = default;
+  friend bool operator==(const Run&, const Run&) = default;
 };
 
 /// The position in a line of `length` that stands for `at`; -1 for a constant border.
@@ -42,9 +42,9 @@ class Source {
 
   /// The samples of `run`, side by side and readable to the end of a group beyond. They are the
   /// input's own where it holds them so, and otherwise gathered into `spare`.
-  const std::byte* read(const Run& run, std::byte* spare) const;
+  const std::byte* read(const Row& row, Run run, std::byte* spare) const;
   /// Says that `run` will soon be read.
-  void announce(const Run& run, Lookahead& lookahead) const;
+  void announce(const Row& row, Run run, Lookahead& lookahead) const;
 
  private:
   const std::byte* row_address(const Row& row) const;

@@ -8,15 +8,6 @@ namespace {
 
 constexpr std::int64_t kTaskSamples = 1 << 18;
 
-/// The address of `run` in a dense output that covers `box`.
-std::byte* address_in(const Buffer& output, const Box& box, const Run& run) {
-  std::int64_t row = 0;
-  for (const Axis axis : {kT, kZ, kY})
-    row = row * box.shape[axis] + run.row[axis] - box.start[axis];
-  const std::int64_t sample = (row * box.shape[kX] - box.start[kX]) * box.shape[kC] + run.first;
-  return output.address() + sample * size_of(output.type);
-}
-
 }  // namespace
 
 void run(const pattern::Stencil& stencil, const Pass& pass) {
@@ -32,11 +23,14 @@ void run(const pattern::Stencil& stencil, const Pass& pass) {
       threads_for(sample_count(box.shape), 1 + std::ssize(routine.program.code) / 4);
   const Tiling tiling(box, largest, {}, threads);
   const Target target = is_streamed(pass.output) ? Target::streamed : Target::exact;
+  const OutputMap output(pass);
   share(tiling.count(), threads, [&](Tasks& tasks) {
     Interpreter interpreter(routine);
     while (const auto task = tasks.next()) {
-      each_run(tiling[*task], [&](const Run& run) {
-        interpreter.write(run, address_in(pass.output, box, run), target);
+      const Box tile = tiling[*task];
+      const Run run = run_of(tile);
+      each_row(tile, [&](const Row& row) {
+        interpreter.write(row, run, output.address(row, run), target);
       });
     }
   });
@@ -50,14 +44,15 @@ void run(const pattern::Scan& /*scan*/, const Pass& pass) {
   rows[kX] = rows[kC] = 1;
   const std::int64_t threads = threads_for(sample_count(box.shape), 4);
   const Tiling tiling({{}, rows}, rows, {}, threads);
+  const OutputMap output(pass);
   share(tiling.count(), threads, [&](Tasks& tasks) {
     Interpreter interpreter(routine);
     while (const auto task = tasks.next()) {
-      each_run(tiling[*task], [&](Run run) {
-        run.count = box.shape[kX] * channels;
-        std::byte* row = address_in(pass.output, box, run);
-        interpreter.write(run, row, Target::exact);
-        auto* sums = reinterpret_cast<std::uint64_t*>(row);
+      each_row(tiling[*task], [&](const Row& row) {
+        const Run run = run_of(box);
+        std::byte* to = output.address(row, run);
+        interpreter.write(row, run, to, Target::exact);
+        auto* sums = reinterpret_cast<std::uint64_t*>(to);
         for (std::int64_t i = channels; i < run.count; ++i) sums[i] += sums[i - channels];
       });
     }

@@ -70,6 +70,14 @@ Box Tiling::operator[](std::int64_t number) const {
   return tile;
 }
 
+OutputMap::OutputMap(const Pass& pass)
+    : data_(pass.output.address()), strides_(dense_strides(pass.output.shape)) {
+  for (const Axis axis : kAllAxes) {
+    strides_[axis] *= size_of(pass.output.type);
+    origin_ -= pass.offset[axis] * strides_[axis];
+  }
+}
+
 Shape leading_part(const Shape& shape, std::int64_t samples) {
   Shape part = shape;
   samples /= shape[kC];

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "backends/cpu/source.hpp"
-#include "voxmill/core/shape.hpp"
+#include "backends/device.hpp"
 
 namespace voxmill::cpu {
 
@@ -25,15 +25,37 @@ class Tiling {
   Shape tile_{};
 };
 
-/// Calls `function` with the samples that `box` has in each of its rows, in raster order.
-void each_run(const Box& box, auto function) {
-  Run run{{}, box.start[kX] * box.shape[kC], box.shape[kX] * box.shape[kC]};
-  for (run.row[kT] = box.start[kT]; run.row[kT] < box.end(kT); ++run.row[kT]) {
-    for (run.row[kZ] = box.start[kZ]; run.row[kZ] < box.end(kZ); ++run.row[kZ]) {
-      for (run.row[kY] = box.start[kY]; run.row[kY] < box.end(kY); ++run.row[kY]) function(run);
+/// The samples that `box` has in each of its rows.
+inline Run run_of(const Box& box) {
+  return {box.start[kX] * box.shape[kC], box.shape[kX] * box.shape[kC]};
+}
+
+/// Calls `function` with each row of `box`, in raster order.
+void each_row(const Box& box, auto function) {
+  Row row{};
+  for (row[kT] = box.start[kT]; row[kT] < box.end(kT); ++row[kT]) {
+    for (row[kZ] = box.start[kZ]; row[kZ] < box.end(kZ); ++row[kZ]) {
+      for (row[kY] = box.start[kY]; row[kY] < box.end(kY); ++row[kY]) function(row);
     }
   }
 }
+
+/// Where rows and runs of a pass's domain lie in its output.
+class OutputMap {
+ public:
+  explicit OutputMap(const Pass& pass);
+
+  std::int64_t pitch(Axis axis) const { return strides_[axis]; }
+  std::byte* address(const Row& row, Run run) const {
+    return data_ + (origin_ + row[kT] * strides_[kT] + row[kZ] * strides_[kZ] +
+                    row[kY] * strides_[kY] + run.first * strides_[kC]);
+  }
+
+ private:
+  std::byte* data_;
+  std::int64_t origin_ = 0;
+  Index strides_;  // In bytes.
+};
 
 /// The shape of about `samples` within `shape` that is longest along the fastest axes.
 Shape leading_part(const Shape& shape, std::int64_t samples);

@@ -21,7 +21,7 @@ class Cursor {
         step_(value.step * kVectorBytes<T>) {}
 
   HWY_INLINE bool is_uniform() const { return step_ == 0; }
-HWY_INLINE Vector<T> next() {
+  HWY_INLINE Vector<T> next() {
     const Vector<T> vector = load<T>(at_);
     at_ += step_;
     return vector;
@@ -32,10 +32,11 @@ HWY_INLINE Vector<T> next() {
   std::int64_t step_;
 };
 
-/// Sets each sum to `function(sum, a, b)`, where `a` and `b` may change places. One of them is often
-/// a uniform weight, which is worth keeping in a register.
+/// Sets each sum to `function(sum, a, b)`, where `a` and `b` may change places. One of them is
+/// often a uniform weight, which is worth keeping in a register.
 template <class T, int kCount, class Function>
-HWY_INLINE void with_factors(Vector<T> (&sums)[kCount], Cursor<T> a, Cursor<T> b, Function function) {
+HWY_INLINE void with_factors(Vector<T> (&sums)[kCount], Cursor<T> a, Cursor<T> b,
+                             Function function) {
   if (a.is_uniform()) std::swap(a, b);
   if (b.is_uniform()) {
     const Vector<T> weight = b.next();
