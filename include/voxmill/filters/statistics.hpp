@@ -1,7 +1,6 @@
 // Reductions. They take the spatial axes, for each time point and channel, unless `axes` names
-// others; y and x are always included. The results are lazy images with the axes that remain, and
-// unless z is among them broadcast in arithmetic. NaN is left out. An image without voxels is
-// refused.
+// others; y and x are always included. The results are lazy images with the axes that remain; those
+// without z broadcast in arithmetic. NaN is left out. An image without voxels is refused.
 #pragma once
 
 #include <optional>

@@ -58,8 +58,8 @@ Value best_split(Reducer& reducer, const Image& counts) {
   const auto bins = static_cast<std::uint64_t>(shape[kX]);
   const Value mask = expr::parameter(PixelType::int64, std::bit_ceil(bins) - 1);
   const Value key = (reinterpret(variance, PixelType::int64) | mask) - expr::index(kX);
-  const Image best = graph::fold(shape, std::move(inputs), std::array{select(lower == 0, -1, key)},
-                                 {.kinds = {Kind::max}});
+  const Image best =
+      graph::fold(shape, inputs, std::array{select(lower == 0, -1, key)}, {.kinds = {Kind::max}});
   return ~reducer.read(best) & mask;
 }
 

@@ -10,10 +10,10 @@ Term Call::add(const Operand& operand) {
   return {operand, input};
 }
 
-Image Call::finish(const Declaration& step, const Outcome& outcome) && {
+Image Call::finish(const Declaration& step, const Outcome& outcome) const {
   ImageInfo info = images_.empty() ? ImageInfo{} : graph::common_grid(step.name(), images_);
   info.labels = outcome.labels;
-  return graph::map(std::move(info), std::move(images_), outcome.value);
+  return graph::map(std::move(info), images_, outcome.value);
 }
 
 Declaration declare(std::string name, const char* topic, std::string help,

@@ -27,7 +27,7 @@ struct Outcome {
 class Call {
  public:
   Term add(const Operand& operand);
-  Image finish(const Declaration& step, const Outcome& outcome) &&;
+  Image finish(const Declaration& step, const Outcome& outcome) const;
 
  private:
   std::vector<Image> images_;
@@ -38,7 +38,7 @@ template <class Rule, class... Operands>
 Image evaluate(const Declaration& step, Rule rule, const Operands&... operands) {
   Call call;
   const Outcome outcome = std::apply(rule, std::array{call.add(operands)...});
-  return std::move(call).finish(step, outcome);
+  return call.finish(step, outcome);
 }
 
 /// Unset for an image.
