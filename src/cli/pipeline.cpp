@@ -95,6 +95,7 @@ Image Pipeline::open(const std::string& path) {
 
 std::vector<Image> Pipeline::printed_images() const {
   std::vector<Image> images;
+  images.reserve(printed_.fields.size());
   for (const auto& [name, image] : printed_.fields) images.push_back(image);
   return images;
 }

@@ -6,3 +6,9 @@ foreach(name arguments calc nifti png)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(voxmill_fuzzers fuzz_${name})
 endforeach()
+
+# The CPU's kernels parse nothing, and instrumented they take as long to compile as all the rest.
+if(VOXMILL_FUZZ)
+  file(GLOB kernels ${PROJECT_SOURCE_DIR}/src/backends/cpu/simd/*.cpp)
+  set_property(SOURCE ${kernels} TARGET_DIRECTORY voxmill APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+endif()

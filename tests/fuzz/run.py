@@ -50,7 +50,8 @@ def main():
         corpus.mkdir(exist_ok=True)
         seed(corpus)
         limits = [f"-max_total_time={sys.argv[2]}", "-max_len=2048", "-timeout=10"]
-        command = [folder / f"fuzz_{name}", *limits, "-verbosity=0", "-print_final_stats=1", corpus]
+        reports = ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
+        command = [folder / f"fuzz_{name}", *limits, *reports, corpus]
         print(f"Fuzzing {name}", flush=True)
         subprocess.run(command, cwd=folder, check=True)
 
