@@ -15,24 +15,24 @@ namespace {
 constexpr int kOutputs = 4;
 constexpr int kWidth = kRegisters / 8;
 
+template <class T>
+std::span<const T> weights_of(const Taps& taps) {
+  return {reinterpret_cast<const T*>(taps.weights.data()), static_cast<std::size_t>(taps.count)};
+}
+
 /// Sums for `kCount` successive outputs of `kVectors` vectors each. At step `j`, output `i` takes
 /// `Source::at(j, vector)` as its tap `j - i`.
 template <class T, int kCount, int kVectors>
 class Sums {
  public:
-  /// There must be at least `kCount - 1` taps.
+  /// There must be at least `kCount` taps.
   template <class Source>
-  HWY_INLINE Sums(const Source& source, const Taps& taps) {
-    // Adding -0 changes no number, so the first tap is a plain product.
-    UNROLL for (int i = 0; i < kCount; ++i) {
-      weights_[i] = hn::Zero(Tag<T>());
-      UNROLL for (auto& sum : sums_[i]) sum = hn::Set(Tag<T>(), T{-0.0});
-    }
-    const auto* weights = reinterpret_cast<const T*>(taps.weights.data());
-    const std::int64_t count = taps.count;
-    UNROLL for (int j = 0; j < kCount - 1; ++j) add(source, j, weights[j], 0, j);
-    for (std::int64_t j = kCount - 1; j < count; ++j) add(source, j, weights[j], 0, kCount - 1);
-    UNROLL for (int i = 1; i < kCount; ++i) add(source, count + i - 1, 0, i, kCount - 1);
+  HWY_INLINE Sums(const Source& source, std::span<const T> weights) {
+    UNROLL for (auto& weight : weights_) weight = hn::Zero(Tag<T>());
+    const std::int64_t taps = std::ssize(weights);
+    UNROLL for (int j = 0; j < kCount; ++j) add(source, j, weights[j], 0, j, true);
+    for (std::int64_t j = kCount; j < taps; ++j) add(source, j, weights[j], 0, kCount - 1, false);
+    UNROLL for (int i = 1; i < kCount; ++i) add(source, taps + i - 1, 0, i, kCount - 1, false);
   }
 
   HWY_INLINE auto& operator[](int output) { return sums_[output]; }
@@ -40,13 +40,18 @@ class Sums {
  private:
   /// One step for the outputs from `first` to `last`. Each hands its weight on to the next.
   template <class Source>
-  HWY_INLINE void add(const Source& source, std::int64_t step, T weight, int first, int last) {
+  HWY_INLINE void add(const Source& source, std::int64_t step, T weight, int first, int last,
+                      bool last_begins) {
     UNROLL for (int i = kCount - 1; i > 0; --i) weights_[i] = weights_[i - 1];
     weights_[0] = hn::Set(Tag<T>(), weight);
     UNROLL for (int v = 0; v < kVectors; ++v) {
       const Vector<T> samples = load<T>(source.at(step, v));
       UNROLL for (int i = 0; i < kCount; ++i) {
-        if (i >= first && i <= last) sums_[i][v] = fused(weights_[i], samples, sums_[i][v]);
+        if (i == last && last_begins) {
+          sums_[i][v] = weights_[i] * samples;
+        } else if (i >= first && i <= last) {
+          sums_[i][v] = fused(weights_[i], samples, sums_[i][v]);
+        }
       }
     }
   }
@@ -71,7 +76,8 @@ void along(const std::byte* row, std::int64_t channels, const Taps& taps, std::b
   constexpr int kVectors = std::min<std::int64_t>(8, kChunk / kVectorBytes<T>);
   for (std::int64_t at = 0; at < bytes; at += kVectors * kVectorBytes<T>) {
     work.lookahead.advance();
-    Sums<T, 1, kVectors> sums(AlongRow<T>{row + at, channels * std::int64_t{sizeof(T)}}, taps);
+    Sums<T, 1, kVectors> sums(AlongRow<T>{row + at, channels * std::int64_t{sizeof(T)}},
+                              weights_of<T>(taps));
     store_all<T>(sums[0], out + at, false);
   }
 }
@@ -103,9 +109,9 @@ struct Phases {
 };
 
 template <int kVectors>
-HWY_INLINE void along_phases(Phases phases, const Taps& taps, std::byte* out,
+HWY_INLINE void along_phases(Phases phases, std::span<const float> weights, std::byte* out,
                              std::int64_t quarter) {
-  Sums<float, 4, kVectors> sums(phases, taps);
+  Sums<float, 4, kVectors> sums(phases, weights);
   UNROLL for (int v = 0; v < kVectors; ++v) {
     Vector<float> parts[] = {sums[0][v], sums[1][v], sums[2][v], sums[3][v]};
     transpose(parts);
@@ -121,26 +127,28 @@ void along_floats(const std::byte* row, std::int64_t channels, const Taps& taps,
                   std::int64_t bytes, Workspace& work) {
   constexpr std::int64_t kBytes = kVectorBytes<float>;
   if (channels > 1 || taps.count < 7) return along<float>(row, channels, taps, out, bytes, work);
+  const auto weights = weights_of<float>(taps);
+  std::byte* const phases = work.memory;
   const std::int64_t quarter = bytes / 4;
   const std::int64_t pitch = round_up(quarter + (taps.count - 1) * 4, kBytes);
   for (std::int64_t at = 0; at < pitch; at += kBytes) {
     Vector<float> parts[4];
     UNROLL for (int i = 0; i < 4; ++i) parts[i] = load<float>(row + i * quarter + at);
     transpose(parts);
-    UNROLL for (int i = 0; i < 4; ++i) store<float>(parts[i], work.memory + i * pitch + at);
+    UNROLL for (int i = 0; i < 4; ++i) store<float>(parts[i], phases + i * pitch + at);
   }
   const auto from = [&](std::int64_t at) {
     work.lookahead.advance();
-    return Phases{work.memory + at, std::uint64_t(pitch)};
+    return Phases{phases + at, static_cast<std::uint64_t>(pitch)};
   };
   std::int64_t at = 0;
   for (; at + kWidth * kBytes <= quarter; at += kWidth * kBytes) {
-    along_phases<kWidth>(from(at), taps, out + at, quarter);
+    along_phases<kWidth>(from(at), weights, out + at, quarter);
   }
   for (; kWidth > 2 && at + 2 * kBytes <= quarter; at += 2 * kBytes) {
-    along_phases<2>(from(at), taps, out + at, quarter);
+    along_phases<2>(from(at), weights, out + at, quarter);
   }
-  if (at < quarter) along_phases<1>(from(at), taps, out + at, quarter);
+  if (at < quarter) along_phases<1>(from(at), weights, out + at, quarter);
 }
 #endif
 
@@ -155,27 +163,30 @@ struct AcrossRows {
 };
 
 template <class T, int kCount>
-HWY_INLINE void across_piece(AcrossRows<T> source, const Taps& taps, std::byte* to,
+HWY_INLINE void across_piece(AcrossRows<T> source, std::span<const T> weights, std::byte* to,
                              const Rows& out) {
-  Sums<T, kCount, kWidth> sums(source, taps);
+  Sums<T, kCount, kWidth> sums(source, weights);
   UNROLL for (int i = 0; i < kCount; ++i) store_all<T>(sums[i], to + i * out.pitch, out.streamed);
 }
 
 template <class T>
-void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps, const Rows& out,
+void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps, const Rows& target,
             Workspace& work) {
+  const Rows out = target;  // A copy, which the stores below cannot change.
+  const auto weights = weights_of<T>(taps);
   constexpr std::int64_t kPiece = kWidth * kVectorBytes<T>;
-  const std::int64_t grouped = taps.count < kOutputs - 1 ? 0 : out.count / kOutputs * kOutputs;
+  const std::int64_t grouped = taps.count < kOutputs ? 0 : out.count / kOutputs * kOutputs;
   // A narrow column of all the rows stays in the first cache while the window slides down it.
   for (std::int64_t next = 0; next < out.bytes; next += kPiece) {
     const std::int64_t at = piece_start(next, kPiece, out);
     std::int64_t i = 0;
     for (; i < grouped; i += kOutputs) {
       work.lookahead.advance();
-      across_piece<T, kOutputs>({rows + i, offset + at}, taps, out.data + i * out.pitch + at, out);
+      across_piece<T, kOutputs>({rows + i, offset + at}, weights, out.data + i * out.pitch + at,
+                                out);
     }
     for (; i < out.count; ++i) {
-      across_piece<T, 1>({rows + i, offset + at}, taps, out.data + i * out.pitch + at, out);
+      across_piece<T, 1>({rows + i, offset + at}, weights, out.data + i * out.pitch + at, out);
     }
   }
 }
