@@ -1,10 +1,16 @@
 // What only the CPU back end has.
 #include "backends/cpu/cpu.hpp"
 
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 
+#include "core/os.hpp"
 #include "passes.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -44,6 +50,51 @@ TEST(Cpu, KeepsDenormalsWhenTheCallerFlushesThem) {
 }
 #endif
 
+// Other machines cut the work into other tiles.
+TEST(Cpu, GivesTheSameForAnyNumberOfThreads) {
+  const Buffer image = noise(PixelType::float32, {1, 40, 150, 300, 1});
+  pattern::Lines lines{.terms = {{}}};
+  for (const Axis axis : {kZ, kY, kX}) lines.terms[0][axis] = {3, {1, 2, 3, 4, 5, 6, 7}};
+  const expr::Value sample = expr::input(0, image.type);
+  const pattern::Rank median{PixelType::uint32, {0, 1, 1, 1, 0}, 13};
+  for (Pass pass : {make_pass(lines, compile(sample), {image}),
+                    make_pass(median, compile(reinterpret(sample, median.type)), {image})}) {
+    const auto run_on = [&](int threads) {
+      pass.output = allocate_host(pass.output.type, image.shape);
+      const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+      tbb::task_arena(threads).execute([&] { cpu::device().run(pass); });
+      return pass.output;
+    };
+    const Buffer alone = run_on(1);
+    EXPECT_EQ(std::memcmp(alone.address(), run_on(16).address(), image.bytes()), 0);
+  }
+}
+
+// Kernels read whole vectors, which must never take them past an input's memory.
+TEST(Cpu, ReadsNothingBeyondItsInput) {
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  auto* pages = static_cast<std::byte*>(os::map_pages(3 * page));
+  const std::shared_ptr<void> memory(pages + page,
+                                     [=](void*) { os::unmap_pages(pages, 3 * page); });
+  for (std::byte* guard : {pages, pages + 2 * page}) ASSERT_EQ(mprotect(guard, page, PROT_NONE), 0);
+  const PixelType type = PixelType::uint8;
+  std::memset(memory.get(), 7, page);
+  const Shape shape{1, 3, 5, 201, 1};
+  const expr::Value sum =
+      expr::input(0, type, {0, 0, 0, -1, 0}) + expr::input(0, type, {0, 0, 1, 1, 0});
+  for (const std::int64_t offset : {std::int64_t{0}, page - sample_count(shape)}) {
+    Pass map = make_pass(pattern::Stencil{}, compile(sum),
+                         {{memory, {}, type, shape, dense_strides(shape), offset}});
+    Pass rank =
+        make_pass(pattern::Rank{type, {0, 1, 1, 1, 0}, 13}, expr::identity(type), map.load.inputs);
+    for (Pass* pass : {&map, &rank}) {
+      pass->output = allocate_host(type, shape);
+      cpu::device().run(*pass);
+      EXPECT_EQ(bits_at(pass->output, {0, 2, 4, 200, 0}), pass == &map ? 14 : 7);
+    }
+  }
+}
+
 // Large outputs are written past the caches. The reference is too slow for them, so each filter is
 // one that leaves the image as it is.
 TEST(Cpu, StreamsLargeOutputs) {
@@ -53,11 +104,13 @@ TEST(Cpu, StreamsLargeOutputs) {
     std::iota(image.data<double>(), image.data<double>() + sample_count(image.shape), 1);
     pattern::Lines lines{.type = kType, .terms = {{}}};
     lines.terms[0][kZ] = {1, {0, 1, 0}};
-    for (const pattern::Pattern& pattern :
-         std::vector<pattern::Pattern>{pattern::Stencil{}, lines}) {
+    const expr::Value same = expr::input(0, kType) * expr::parameter(kType, 1);
+    for (Pass pass : {make_pass(pattern::Stencil{}, expr::identity(kType), {image}),
+                      make_pass(pattern::Stencil{}, compile(same), {image}),
+                      make_pass(lines, compile(same), {image})}) {
       for (const std::string& target : cpu::simd_targets()) {
         cpu::use_simd(target);
-        Pass pass = make_pass(pattern, expr::identity(kType), {image});
+
         pass.output = allocate_host(kType, image.shape);
         std::memset(pass.output.address(), 0, image.bytes());
         cpu::device().run(pass);

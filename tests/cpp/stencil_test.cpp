@@ -111,6 +111,17 @@ TEST(Stencil, FoldsOffsetsAtTheEdges) {
   }
 }
 
+TEST(Stencil, TakesEveryNeighbourOfABox) {
+  Value sum = input(0, kFloat);
+  for (int k = 0; k < 45; ++k)
+    sum = sum + input(0, kFloat, {0, k / 15 - 1, k / 3 % 5 - 2, k % 3 - 1, 0}) * (k - 20);
+  std::size_t turn = 0;
+  for (const Shape& shape : kShapes) {
+    expect_exact(make_pass(pattern::Stencil{Border::reflect}, compile(sum),
+                           {noise(kFloat, shape, pick(kLayouts, turn++))}));
+  }
+}
+
 TEST(Stencil, SharesALargeImageAmongThreads) {
   const PixelType type = PixelType::int16;
   for (const expr::Offset& offset : {expr::Offset{0, 1, 0, 0, 0}, expr::Offset{0, -1, 1, 1, 0}}) {

@@ -190,6 +190,19 @@ TEST(Rank, FindsEveryRank) {
   }
 }
 
+TEST(Rank, TakesRepeatedAndExtremeKeys) {
+  for (const PixelType type : kKeyTypes) {
+    const std::array<Bits, 5> keys{0, 1, Bits{1} << (8 * size_of(type) - 1), ~Bits{1}, ~Bits{0}};
+    const auto sample = [&](const Index& at) {
+      return pick(keys, at[kX] / 9 + at[kX] * at[kY] % 3);
+    };
+    for (const Index& radius : {Index{0, 0, 2, 2}, Index{0, 0, 3, 3}}) {
+      expect_exact(make_pass(median(type, radius, Border::nearest), expr::identity(type),
+                             {generated(type, {1, 1, 9, 90, 1}, sample)}));
+    }
+  }
+}
+
 TEST(Rank, TakesBoxesFarLargerThanTheImage) {
   for (std::size_t turn = 0; turn < kBorders.size(); ++turn) {
     Rank rank = median(pick(kKeyTypes, turn), {0, 2, 5, 7}, kBorders[turn]);

@@ -1,6 +1,5 @@
 // Rank filters. A tile is loaded whole with its halo, so that a box is a fixed list of offsets.
 #include <algorithm>
-#include <bit>
 
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/passes.hpp"
@@ -11,33 +10,6 @@ namespace {
 
 using pattern::Rank;
 using Method = Selection::Method;
-
-/// Batcher's merge exchange sort, less the exchanges that cannot affect `rank`.
-std::vector<std::array<std::uint16_t, 2>> network_for(std::size_t count, std::int64_t rank) {
-  std::vector<std::array<std::uint16_t, 2>> sort;
-  const std::size_t half = std::bit_ceil(count) / 2;
-  for (std::size_t bit = half; bit > 0; bit /= 2) {
-    for (std::size_t span = 2 * half; span > bit; span /= 2) {
-      const bool opening = span == 2 * half;
-      const std::size_t gap = opening ? bit : span - bit;
-      for (std::size_t i = 0; i + gap < count; ++i) {
-        if (((i & bit) == 0) != opening) continue;
-        sort.push_back({static_cast<std::uint16_t>(i), static_cast<std::uint16_t>(i + gap)});
-      }
-    }
-  }
-  std::vector<std::array<std::uint16_t, 2>> network;
-  std::vector<bool> matters(count);
-  matters[rank] = true;
-  for (auto pair = sort.rbegin(); pair != sort.rend(); ++pair) {
-    const auto [a, b] = *pair;
-    if (!matters[a] && !matters[b]) continue;
-    matters[a] = matters[b] = true;
-    network.push_back(*pair);
-  }
-  std::ranges::reverse(network);
-  return network;
-}
 
 Shape with_halo(Shape shape, const Index& radius) {
   for (const Axis axis : kAllAxes) shape[axis] += 2 * radius[axis];
@@ -59,10 +31,11 @@ Selection make_selection(const Rank& rank, const Index& strides) {
   const std::int64_t count = std::ssize(selection.offsets);
   if (std::ranges::max(rank.radius) == 1 && rank.rank == count / 2 && (count == 9 || count == 27)) {
     selection.method = count == 9 ? Method::median_of_9 : Method::median_of_27;
-  } else if (count <= kLargestNetwork / 8 * size_of(rank.type)) {
-    // Bisection takes longer the more bits there are; a network, the more samples.
+  } else if (count == 25 && rank.rank == count / 2) {
+    selection.method = Method::median_of_25;
+  } else if (count <= kLargestNetwork) {
     selection.method = Method::network;
-    selection.network = network_for(count, rank.rank);
+    selection.network = Network(count, rank.rank);
   }
   return selection;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/cpu/simd/lookahead.hpp"
+#include "backends/cpu/simd/network.hpp"
 #include "voxmill/expr/program.hpp"
 #include "voxmill/graph/patterns.hpp"
 
@@ -121,21 +122,17 @@ constexpr std::int64_t line_work(std::int64_t bytes, std::int64_t count) {
 
 /// How to find one rank of a box.
 struct Selection {
-  enum class Method : std::uint8_t { median_of_9, median_of_27, network, bisection };
+  enum class Method : std::uint8_t { median_of_9, median_of_25, median_of_27, network, bisection };
 
   Method method = Method::bisection;
   /// Bytes from the box's corner to each of its samples, in raster order.
   std::vector<std::int64_t> offsets;
   std::int64_t rank = 0;
-  /// Pairs of samples to put in order, after which sample `rank` is in its place.
-  std::vector<std::array<std::uint16_t, 2>> network;
+  Network network;
 };
 
-/// The most samples that a `network` takes.
-inline constexpr std::int64_t kLargestNetwork = 256;
-
-/// Result row `i` has its corner at `corner + i * pitch`. For the two medians, `pitch` is the step
-/// along the box's slowest axis.
+/// Result row `i` has its corner at `corner + i * pitch`. For the medians of 9 and 27, `pitch` is
+/// the step along the box's slowest axis.
 using RankKernel = void (*)(const std::byte* corner, std::int64_t pitch, const Selection& selection,
                             const Rows& out);
 RankKernel find_selection(Selection::Method method, PixelType type);

@@ -90,6 +90,16 @@ HWY_INLINE Vector<T> by_network(const std::byte* corner, const Selection& select
   return keys[selection.rank];
 }
 
+/// A network that is known when compiling runs in registers.
+template <class T>
+HWY_INLINE Vector<T> median_of_25(const std::byte* corner, const Selection& selection) {
+  static constexpr Network kNetwork(25, 12);
+  Vector<T> keys[25];
+  UNROLL for (int i = 0; i < 25; ++i) keys[i] = load<T>(corner + selection.offsets[i]);
+  UNROLL for (const auto [a, b] : kNetwork) Networks<T>::order_pair(keys, a, b);
+  return keys[12];
+}
+
 /// In each lane, whether fewer than `rank` keys are below `pivot` (0), that many (1) or more (2).
 template <class T>
 HWY_INLINE Vector<T> compare_count(const std::byte* corner, const Selection& selection,
@@ -99,7 +109,7 @@ HWY_INLINE Vector<T> compare_count(const std::byte* corner, const Selection& sel
   const auto count_below = [&](std::size_t first, std::size_t end) {
     auto count = hn::Zero(d);
     _Pragma("GCC unroll 4") for (std::size_t i = first; i < end; ++i) {
-      count = count + hn::IfThenElseZero(load<T>(corner + selection.offsets[i]) < pivot, one);
+      count = hn::IfThenElse(load<T>(corner + selection.offsets[i]) < pivot, count + one, count);
     }
     return count;
   };
@@ -165,6 +175,7 @@ RankKernel selection(Selection::Method method, PixelType type) {
   return with_unsigned(type, [method]<class T>(T) -> RankKernel {
     if (method == Selection::Method::median_of_9) return median_of_9<T>;
     if (method == Selection::Method::median_of_27) return median_of_27<T>;
+    if (method == Selection::Method::median_of_25) return each_box<T, median_of_25<T>>;
     if (method == Selection::Method::network) return each_box<T, by_network<T>>;
     return each_box<T, by_bisection<T>>;
   });

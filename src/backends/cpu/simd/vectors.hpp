@@ -20,7 +20,7 @@
 #include "backends/cpu/simd/kernels.hpp"
 
 // Arrays of vectors live in registers only if every loop over them is unrolled.
-#define UNROLL _Pragma("GCC unroll 32")
+#define UNROLL _Pragma("GCC unroll 128")
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
