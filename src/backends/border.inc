@@ -3,9 +3,12 @@
 
 // The position in a line of `length` samples that stands for `at`; -1 for a constant border.
 INLINE Position fold_position(Position at, Position length, int mode) {
+  const Position at_most_last = at < length - 1 ? at : length - 1;
+  const Position nearest = at_most_last > 0 ? at_most_last : 0;
+  if (mode == 0) return nearest;
   if (at >= 0 && at < length) return at;
   if (mode == 4) return -1;
-  if (mode == 0 || length == 1) return at < 0 ? 0 : length - 1;
+  if (length == 1) return 0;
   const Position period = mode == 3 ? length : mode == 1 ? 2 * length : 2 * length - 2;
   Position phase = at % period;
   if (phase < 0) phase += period;

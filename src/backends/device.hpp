@@ -36,6 +36,18 @@ struct Pass {
   Buffer output;
 };
 
+/// Whether a pass of this pattern needs its whole domain for any of its output.
+inline bool is_reduction(const pattern::Pattern& pattern) {
+  return std::holds_alternative<pattern::Fold>(pattern) ||
+         std::holds_alternative<pattern::Histogram>(pattern);
+}
+
+/// Whether a pass of this pattern has a store hook.
+inline bool is_window(const pattern::Pattern& pattern) {
+  return std::holds_alternative<pattern::Lines>(pattern) ||
+         std::holds_alternative<pattern::Rank>(pattern);
+}
+
 /// Any thread may call any member. Work on one device happens in the order of the calls.
 class Device {
  public:

@@ -23,11 +23,6 @@ constexpr Size kWindowLoadLimit{40, 3};
 constexpr Size kWindowStoreLimit{120, 6};
 constexpr int kStencilProducerLimit = 4;
 
-bool is_window(const pattern::Pattern& pattern) {
-  return std::holds_alternative<pattern::Lines>(pattern) ||
-         std::holds_alternative<pattern::Rank>(pattern);
-}
-
 bool is_map(const Apply& apply) {
   return std::holds_alternative<pattern::Stencil>(apply.pattern) &&
          apply.program.reach() == Index{};

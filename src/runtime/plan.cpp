@@ -57,8 +57,7 @@ void write_pass(const Walk& graph, Fusion& fusion, int number, Stage& stage) {
   Group& group = fusion.groups[number];
   Pass& pass = stage.pass.emplace();
   pass.pattern = std::move(group.pattern);
-  const bool has_store = std::holds_alternative<pattern::Lines>(pass.pattern) ||
-                         std::holds_alternative<pattern::Rank>(pass.pattern);
+  const bool has_store = is_window(pass.pattern);
   HookWriter load(graph, fusion, number, {});
   pass.load.program = load.feed(has_store ? group.cores[0] : group.root);
   stage.inputs = load.inputs();
@@ -72,11 +71,6 @@ void write_pass(const Walk& graph, Fusion& fusion, int number, Stage& stage) {
 }
 
 }  // namespace
-
-bool Stage::is_global() const {
-  return pass && (std::holds_alternative<pattern::Fold>(pass->pattern) ||
-                  std::holds_alternative<pattern::Histogram>(pass->pattern));
-}
 
 Plan make_plan(Walk graph, const Device& device) {
   Fusion fusion = fuse(graph, device);

@@ -24,7 +24,7 @@ struct Stage {
 
   const Shape& shape() const { return vertex.info().shape; }
   /// Whether the pass needs a whole image for any of its result.
-  bool is_global() const;
+  bool is_global() const { return pass && is_reduction(pass->pattern); }
 };
 
 struct Plan {

@@ -7,10 +7,8 @@ namespace voxmill::runtime {
 
 void run_pass(Device& device, const Pass& pass) {
   device.run(pass);
-  const bool reduces = std::holds_alternative<pattern::Fold>(pass.pattern) ||
-                       std::holds_alternative<pattern::Histogram>(pass.pattern);
   ++tally.passes;
-  tally.samples += sample_count(reduces ? pass.domain.shape : pass.output.shape);
+  tally.samples += sample_count(is_reduction(pass.pattern) ? pass.domain.shape : pass.output.shape);
 }
 
 Buffer copy_to(const Buffer& buffer, Place place) {

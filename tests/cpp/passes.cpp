@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <cstring>
 #include <random>
+#include <utility>
 
 #include "backends/cpu/cpu.hpp"
+#include "backends/gpu/gpu.hpp"
+#include "core/os.hpp"
 
 namespace voxmill::test {
 namespace {
@@ -33,6 +36,16 @@ void upload(Device& device, Hook& hook) {
   }
 }
 
+/// Most passes need a kernel of their own, and compiling them all is for `make test-all`.
+bool takes_gpu_turn() {
+  constexpr int kOneIn = 23;
+  static const testing::TestInfo* test = nullptr;
+  static int turn = 0;
+  const testing::TestInfo* current = testing::UnitTest::GetInstance()->current_test_info();
+  turn = std::exchange(test, current) == current ? turn + 1 : 0;
+  return turn % kOneIn == 0 || os::environment("VOXMILL_EXHAUSTIVE");
+}
+
 bool is_nan(PixelType type, Bits bits) {
   return apply(expr::Op::equal, PixelType::boolean, type, bits, bits) == 0;
 }
@@ -46,6 +59,17 @@ void each_device(const std::function<void(Device&)>& function) {
     SCOPED_TRACE("cpu with " + target);
     cpu::use_simd(target);
     function(cpu::device());
+  }
+  if (!takes_gpu_turn()) return;
+  for (const Backend backend : {Backend::cuda, Backend::opencl}) {
+    const std::vector<gpu::Card>& cards = gpu::survey(backend).cards;
+    for (int number = 0; number < std::ssize(cards); ++number) {
+      const Place place{backend, number};
+      const bool is_wanted = os::environment("VOXMILL_DEVICE").value_or(to_text(place)) == to_text(place);
+      if (!cards[number].fault.empty() || !is_wanted) continue;
+      SCOPED_TRACE(to_text(place));
+      function(gpu::device(place));
+    }
   }
 }
 

@@ -1,1 +1,20 @@
 voxmill_add_layer(backends/gpu)
+
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+target_include_directories(voxmill SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_link_libraries(voxmill PRIVATE ${XXHASH_LIBRARY})
+
+# The kernel files go into the library as text.
+file(GLOB kernel_files CONFIGURE_DEPENDS
+  ${CMAKE_CURRENT_LIST_DIR}/kernels/*.cl ${CMAKE_CURRENT_LIST_DIR}/../*.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
+set(entries "")
+foreach(path ${kernel_files})
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} text)
+  string(APPEND entries "{\"${name}\", R\"kernel(${text})kernel\"},\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/kernel_files.cpp.in kernel_files.cpp @ONLY)
+target_sources(voxmill PRIVATE ${PROJECT_BINARY_DIR}/kernel_files.cpp)

@@ -1,0 +1,61 @@
+#include "backends/gpu/cuda/nvrtc.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <vector>
+
+#include "core/os.hpp"
+#include "voxmill/core/error.hpp"
+
+namespace voxmill::gpu::cuda {
+namespace {
+
+constexpr int kOldestVersion = 12;
+constexpr const char* kNoContraction = "--fmad=false";
+
+}  // namespace
+
+Nvrtc::Nvrtc(int newest) {
+  std::vector<std::string> names;
+  for (int major = newest; major >= kOldestVersion; --major) {
+    names.push_back(fmt::format("libnvrtc.so.{}", major));
+    names.push_back(fmt::format("/usr/local/cuda/lib64/libnvrtc.so.{}", major));
+  }
+  if (names.empty()) throw DeviceError(fmt::format("the driver is older than CUDA {}", kOldestVersion));
+  const os::Library library(names);
+  library.bind(version_, "nvrtcVersion");
+  library.bind(create_, "nvrtcCreateProgram");
+  library.bind(destroy_, "nvrtcDestroyProgram");
+  library.bind(compile_, "nvrtcCompileProgram");
+  library.bind(log_size_, "nvrtcGetProgramLogSize");
+  library.bind(log_, "nvrtcGetProgramLog");
+  library.bind(binary_size_, "nvrtcGetCUBINSize");
+  library.bind(binary_, "nvrtcGetCUBIN");
+}
+
+std::string Nvrtc::identity() const {
+  int major = 0;
+  int minor = 0;
+  version_(&major, &minor);
+  return fmt::format("NVRTC {}.{} {}", major, minor, kNoContraction);
+}
+
+std::string Nvrtc::compile(const std::string& source, int architecture) const {
+  void* program = nullptr;
+  if (create_(&program, source.c_str(), "pass.cu", 0, nullptr, nullptr) != 0) {
+    throw DeviceError("NVRTC cannot create a program");
+  }
+  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::array options{target.c_str(), kNoContraction, "--disable-warnings"};
+  const bool compiled = compile_(program, options.size(), options.data()) == 0;
+  std::size_t size = 0;
+  (compiled ? binary_size_ : log_size_)(program, &size);
+  std::string output(size, '\0');
+  (compiled ? binary_ : log_)(program, output.data());
+  destroy_(&program);
+  if (!compiled) throw DeviceError(fmt::format("NVRTC cannot compile a kernel: {}", output.c_str()));
+  return output;
+}
+
+}  // namespace voxmill::gpu::cuda

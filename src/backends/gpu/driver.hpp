@@ -1,0 +1,64 @@
+// What CUDA and OpenCL each provide: memory, a queue and a compiler.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "voxmill/core/buffer.hpp"
+
+namespace voxmill::gpu {
+
+struct Limits {
+  /// Multiprocessors.
+  int units = 1;
+  /// Of one block; a power of two.
+  int threads = 256;
+  int local_bytes = 32768;
+};
+
+/// The least that the kernels need.
+inline constexpr Limits kLeastLimits{};
+
+struct Grid {
+  std::int64_t blocks = 1;
+  int threads = 256;
+  int local_bytes = 0;
+};
+
+class Driver {
+ public:
+  /// A kernel that is ready to launch; it lives as long as the process.
+  using Kernel = void*;
+
+  struct Built {
+    Kernel kernel;
+    std::string binary;
+  };
+
+  virtual ~Driver() = default;
+
+  virtual Limits limits() const = 0;
+  /// The name of the kernel file that defines the dialect.
+  virtual std::string_view prelude() const = 0;
+  /// All that a binary depends on besides its source: the compiler, its options and the device.
+  virtual std::string identity() const = 0;
+  virtual Built build(const std::string& source, const Grid& grid) = 0;
+  /// Throws `DeviceError` if the binary does not suit.
+  virtual Kernel load(const std::string& binary, const Grid& grid) = 0;
+  /// Passes each of `memories` and then `arguments`, as one struct.
+  virtual void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+                      std::string_view arguments) = 0;
+
+  /// Null when the memory is full.
+  virtual void* acquire(std::size_t bytes) = 0;
+  virtual void release(void* memory) = 0;
+  /// Both are dense, and one is on the host.
+  virtual void copy(const Buffer& from, const Buffer& to) = 0;
+  virtual void clear(const Buffer& buffer) = 0;
+  virtual void synchronize() = 0;
+};
+
+}  // namespace voxmill::gpu

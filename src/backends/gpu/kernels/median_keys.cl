@@ -1,0 +1,20 @@
+// The keys for median.inc. With PACK 2, a word holds two short keys, of outputs half a thread's rows
+// apart.
+
+typedef Work Keys;
+
+INLINE Keys lower(Keys a, Keys b) {
+#if PACK == 2
+  return min_halves(a, b);
+#else
+  return MIN(a, b);
+#endif
+}
+
+INLINE Keys higher(Keys a, Keys b) {
+#if PACK == 2
+  return max_halves(a, b);
+#else
+  return MAX(a, b);
+#endif
+}

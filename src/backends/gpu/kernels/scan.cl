@@ -1,0 +1,51 @@
+// The scan pattern, along the last dimension. Up to `parts` blocks share a line; each first sums what
+// lies before its part, which costs less than a second launch.
+
+INLINE u64 sample(const Context* c, Offsets line, Position position) {
+  const Offsets at = moved(c, line, DIMS - 1, position);
+  Work result;
+  load_hook(c, fetch_loads(c, at), at, &result);
+  return (u64)result;
+}
+
+// The sum of the values of the threads before this one; `total` gets that of all.
+INLINE u64 sum_before(LOCAL u64* shared, u64 value, u64* total) {
+  u64 sum = value;
+  NO_UNROLL for (int gap = 1; gap <= THREADS; gap *= 2) {
+    shared[THREAD] = sum;
+    BARRIER();
+    if (THREAD >= gap) sum += shared[THREAD - gap];
+    *total = shared[THREADS - 1];
+    BARRIER();
+  }
+  return sum - value;
+}
+
+KERNEL {
+  BEGIN(c);
+  LOCAL_MEMORY(u64, shared);
+  Position block = (Position)BLOCK;
+  const Position begin = take_digit(&block, NUMBER(parts)) * NUMBER(part_length);
+  const Position end = MIN(begin + NUMBER(part_length), NUMBER(extent[DIMS - 1]));
+  const Offsets line = located(c, origin(c), 0, DIMS - 1, block);
+
+  u64 earlier = 0;
+  NO_UNROLL for (Position first = THREAD; first < begin; first += THREADS * RUN) {
+    UNROLL for (int i = 0; i < RUN; ++i) earlier += sample(c, line, first + i * THREADS);
+  }
+  u64 carry, total;
+  sum_before(shared, earlier, &carry);
+
+  NO_UNROLL for (Position tile = begin; tile < end; tile += THREADS * RUN) {
+    const Position first = tile + THREAD * RUN;
+    u64 sums[RUN];
+    UNROLL for (int i = 0; i < RUN; ++i) {
+      sums[i] = (i > 0 ? sums[MAX(i - 1, 0)] : 0) + sample(c, line, MIN(first + i, end - 1));
+    }
+    const u64 before = carry + sum_before(shared, sums[RUN - 1], &total);
+    UNROLL for (int i = 0; i < RUN; ++i) {
+      if (first + i < end) c->out[moved(c, line, DIMS - 1, first + i).of[OUT]] = (Out)(before + sums[i]);
+    }
+    carry += total;
+  }
+}

@@ -1,0 +1,39 @@
+// The ways in which kernels lay threads over an image; each sets up the kernel file of its name.
+#pragma once
+
+#include "backends/gpu/launch.hpp"
+
+namespace voxmill::gpu {
+
+/// runs.cl, over the dimensions from `first_dim` on, which are collapsed already. `writes` says that
+/// the output is written in runs too. Returns the number of blocks that would take one batch each.
+std::int64_t lay_runs(Launch& launch, const Pass& pass, int first_dim, bool writes);
+
+/// tiles.cl. Each thread takes `run` samples along `run_axis`, which is z or y.
+void lay_tiles(Launch& launch, Axis run_axis, int run);
+
+/// The tile of march.cl.
+struct MarchTile {
+  int threads = 256;
+  int width = 64;
+  /// Outputs for each thread.
+  int rows = 4;
+  /// Cells in a row of the staged plane.
+  int pitch = 0;
+  int resident_blocks = 1;
+  /// Whether the planes that a border repeats cost little.
+  bool skips_repeats = false;
+
+  int height() const { return threads / width * rows; }
+  int staged_cells(std::int64_t y_radius) const {
+    return static_cast<int>(divide_up((height() + 2 * y_radius) * pitch, threads)) * threads;
+  }
+};
+
+/// The axis to march along: t or z. A window must not reach along both.
+Axis march_axis(const Index& reach, const Shape& shape);
+
+/// march.cl.
+void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach, const Limits& limits);
+
+}  // namespace voxmill::gpu

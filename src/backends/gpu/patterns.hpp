@@ -1,0 +1,30 @@
+// Each pattern's choice of kernel and of launch shape. A file here pairs with those in kernels/.
+#pragma once
+
+#include <cstdlib>
+
+#include "backends/gpu/gpu_device.hpp"
+
+namespace voxmill::gpu {
+
+inline int tune(const char* name, int value) { const char* v = getenv(name); return v && *v ? atoi(v) : value; }  // TEMP
+
+void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil);
+void run(GpuDevice& device, const Pass& pass, const pattern::Lines& lines);
+void run(GpuDevice& device, const Pass& pass, const pattern::Rank& rank);
+void run(GpuDevice& device, const Pass& pass, const pattern::Scan& scan);
+void run(GpuDevice& device, const Pass& pass, const pattern::Fold& fold);
+void run(GpuDevice& device, const Pass& pass, const pattern::Histogram& histogram);
+
+/// Whether one march does all of `lines`.
+bool can_march(const pattern::Lines& lines, const Shape& shape, const Limits& limits);
+
+/// One window of any length.
+void run_long_window(GpuDevice& device, const Pass& pass, const pattern::Lines& lines);
+
+/// The type in which kernels hold keys of `type`.
+constexpr PixelType key_word(PixelType type) {
+  return size_of(type) == 8 ? PixelType::uint64 : PixelType::uint32;
+}
+
+}  // namespace voxmill::gpu
