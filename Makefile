@@ -24,6 +24,7 @@ PYTHON := $(abspath $(VENV))/bin/python
 VOXMILL := $(BUILD)/bin/voxmill
 CXX_FILES = $(shell find include src tests examples -name '*.[ch]pp')
 KERNEL_FILES = $(shell find src -name '*.cl' -o -name '*.inc')
+PYTHON_FILES = $(shell find benchmarks examples python tests tools -name '*.py' -o -name '*.pyi')
 
 export CMAKE_GENERATOR ?= Ninja
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
@@ -35,7 +36,7 @@ SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 SITE = $(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 environment = PYTHONPATH="$(abspath $1)/python" \
   LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(SITE)/nvidia/cuda_nvrtc/lib"
-ctest = $(call environment,$1) ctest --test-dir "$1" --output-on-failure --no-tests=error
+ctest = $(call environment,$1) ctest --test-dir "$1" --output-on-failure --no-tests=error -j $(JOBS)
 pytest = $(call environment,$1) "$(PYTHON)" -m pytest -n $(JOBS) --maxprocesses 4 $(PYTEST_FLAGS)
 
 .PHONY: all demo test test-all sanitize fuzz lint format bench reference clean venv everything
@@ -71,7 +72,7 @@ test: everything
 	$(call pytest,$(BUILD))
 
 test-all:
-	$(MAKE) test PYTEST_FLAGS="--exhaustive $(PYTEST_FLAGS)"
+	VOXMILL_EXHAUSTIVE=1 $(MAKE) test PYTEST_FLAGS="--exhaustive $(PYTEST_FLAGS)"
 	$(MAKE) sanitize fuzz
 
 # Python is not built with the sanitizer, so its run-time is loaded first, and after it the C++
@@ -94,8 +95,8 @@ fuzz: everything
 lint: everything
 	@sh tools/install-packages.sh $(LINT_PACKAGES)
 	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
-	"$(PYTHON)" -m ruff format --check .
-	"$(PYTHON)" -m ruff check .
+	@"$(PYTHON)" -m ruff format --check $(PYTHON_FILES)
+	@"$(PYTHON)" -m ruff check $(PYTHON_FILES)
 	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks
 	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
 	  xargs -P $(JOBS) -n 1 clang-tidy -p "$(BUILD)" --quiet --extra-arg=-fno-caret-diagnostics
@@ -103,7 +104,7 @@ lint: everything
 format: venv
 	@sh tools/install-packages.sh $(LINT_PACKAGES)
 	@clang-format-14 -i $(CXX_FILES) $(KERNEL_FILES)
-	"$(PYTHON)" -m ruff format .
+	@"$(PYTHON)" -m ruff format $(PYTHON_FILES)
 
 bench: everything
 	$(call environment,$(BUILD)) "$(PYTHON)" benchmarks/run.py $(BENCH_FLAGS)

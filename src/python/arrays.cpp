@@ -179,8 +179,8 @@ nb::tuple to_dlpack_device(Place place) {
 }
 
 Place from_dlpack_device(nb::handle device) {
-  const int type = static_cast<int>(nb::int_(device[0]));
-  if (const auto place = known_place(type, static_cast<int>(nb::int_(device[1])))) return *place;
+  const int type = nb::cast<int>(device[0]);
+  if (const auto place = known_place(type, nb::cast<int>(device[1]))) return *place;
   throw TypeError(fmt::format("the DLPack device type is {}, but must be the CPU or CUDA", type));
 }
 

@@ -43,7 +43,7 @@ bool takes_gpu_turn() {
   static int turn = 0;
   const testing::TestInfo* current = testing::UnitTest::GetInstance()->current_test_info();
   turn = std::exchange(test, current) == current ? turn + 1 : 0;
-  return turn % kOneIn == 0 || os::environment("VOXMILL_EXHAUSTIVE");
+  return turn % kOneIn == 0 || is_exhaustive();
 }
 
 bool is_nan(PixelType type, Bits bits) {
@@ -51,6 +51,8 @@ bool is_nan(PixelType type, Bits bits) {
 }
 
 }  // namespace
+
+bool is_exhaustive() { return os::environment("VOXMILL_EXHAUSTIVE").has_value(); }
 
 void each_device(const std::function<void(Device&)>& function) {
   std::vector<std::string> targets = cpu::simd_targets();
@@ -65,7 +67,8 @@ void each_device(const std::function<void(Device&)>& function) {
     const std::vector<gpu::Card>& cards = gpu::survey(backend).cards;
     for (int number = 0; number < std::ssize(cards); ++number) {
       const Place place{backend, number};
-      const bool is_wanted = os::environment("VOXMILL_DEVICE").value_or(to_text(place)) == to_text(place);
+      const bool is_wanted =
+          os::environment("VOXMILL_DEVICE").value_or(to_text(place)) == to_text(place);
       if (!cards[number].fault.empty() || !is_wanted) continue;
       SCOPED_TRACE(to_text(place));
       function(gpu::device(place));

@@ -41,7 +41,11 @@ Pass make_pass(const pattern::Pattern& pattern, const expr::Program& load,
 /// Makes the output the part of the domain that is a step in from the edges, where there is room.
 void shrink(Pass& pass);
 
-/// Calls `function` with every device; the CPU comes once for each of its instruction sets.
+/// Whether `VOXMILL_EXHAUSTIVE` is set, as `make test-all` does.
+bool is_exhaustive();
+
+/// Calls `function` with every device; the CPU comes once for each of its instruction sets. Unless
+/// the run is exhaustive, GPUs take only a test's first call and a few of the others.
 void each_device(const std::function<void(Device&)>& function);
 
 /// Runs `pass` on every device that does not refuse it, and compares all bits with the reference.

@@ -1,5 +1,5 @@
 // Scans, folds and histograms.
-#include "passes.hpp"
+#include "examples.hpp"
 
 namespace voxmill::test {
 namespace {
@@ -11,18 +11,6 @@ using Kind = pattern::Fold::Kind;
 const std::vector<Shape> kShapes{
     {1, 1, 1, 1, 1}, {2, 3, 5, 7, 3}, {2, 2, 2, 2300, 1}, {3, 2, 1, 1, 70}};
 const std::vector<Axes> kChoices{"tzyxc", "zyx", "yx", "tyx", "yxc"};
-
-/// Gives the pass a table of `results` for each slice.
-Pass tabled(Pass pass, Axes over, std::int64_t results) {
-  for (const Axis axis : over.list()) pass.output.shape[axis] = 1;
-  pass.output.shape[kX] = results;
-  pass.output.type = PixelType::int64;
-  return pass;
-}
-
-Pass counting(const Value& bin, const Buffer& image, Axes over, std::int64_t bins) {
-  return tabled(make_pass(pattern::Histogram{over, bins}, compile(bin), {image}), over, bins);
-}
 
 TEST(Scan, SumsAlongX) {
   const expr::Program program = compile(input(0, PixelType::int64) + expr::index(kX));

@@ -1,7 +1,7 @@
 // The patterns with a window and two hooks: lines and ranks.
 #include <cmath>
 
-#include "passes.hpp"
+#include "examples.hpp"
 
 namespace voxmill::test {
 namespace {
@@ -14,39 +14,6 @@ using pattern::Rank;
 constexpr PixelType kFloat = PixelType::float32;
 const std::vector<Shape> kShapes{
     {1, 1, 1, 1, 1}, {2, 3, 2, 5, 1}, {1, 7, 11, 67, 1}, {4, 5, 6, 23, 3}, {1, 2, 5, 600, 1}};
-
-/// Windows along t, z, y and x. Weights have no symmetry, and differ with `variant`.
-pattern::Separable windows(const Index& radius, bool weighted, int variant = 0) {
-  pattern::Separable term;
-  for (const Axis axis : pattern::kLineOrder) {
-    term[axis].radius = radius[axis];
-    for (std::int64_t k = 0; weighted && radius[axis] > 0 && k <= 2 * radius[axis]; ++k) {
-      term[axis].weights.push_back(std::sin(static_cast<float>(k * k + axis + variant + 1)));
-    }
-  }
-  return term;
-}
-
-Lines correlation(PixelType type, const Index& radius, Border border) {
-  return {
-      Lines::Kind::correlate, type, {windows(radius, true)}, border, expr::sample_bits(type, 7.5)};
-}
-
-Lines maximum(PixelType type, const Index& radius, Border border) {
-  const Bits high = Bits{250} << (8 * size_of(type) - 8);
-  return {Lines::Kind::maximum, type, {windows(radius, false)}, border, high};
-}
-
-Rank median(PixelType type, const Index& radius, Border border) {
-  std::int64_t count = 1;
-  for (const std::int64_t r : radius) count *= 2 * r + 1;
-  return {type, radius, count / 2, border, Bits{100} << (8 * size_of(type) - 8)};
-}
-
-template <class Filter>
-Pass plain(const Filter& filter, const Shape& shape, Layout layout = Layout::dense) {
-  return make_pass(filter, expr::identity(filter.type), {noise(filter.type, shape, layout)});
-}
 
 /// Each radius meets each shape, while types, borders and layouts take turns.
 void sweep(auto make_filter, const auto& types, const std::vector<Index>& radii) {

@@ -27,7 +27,10 @@ def run(cli, tmp_path, monkeypatch):
     vm.write(vm.asimage(B, spacing=[3, 2, 1]), "b.nii")
 
     def run(command, fails=False):
-        done = subprocess.run([cli, *shlex.split(command)], capture_output=True, text=True)
+        # Python's copy of the environment: some OpenCL loaders cut up the process's own.
+        done = subprocess.run(
+            [cli, *shlex.split(command)], capture_output=True, text=True, env=os.environ
+        )
         assert done.returncode == fails, done.stderr
         assert done.stderr.count("\n") == fails
         assert not (fails and done.stdout)

@@ -20,7 +20,8 @@ constexpr std::string_view kExtension = ".vmkernel";
 constexpr std::size_t kDigestSize = 32;
 
 std::string digest(std::string_view bytes, std::string_view salt = {}) {
-  const XXH128_hash_t hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(salt.data(), salt.size()));
+  const XXH128_hash_t hash =
+      XXH3_128bits_withSeed(bytes.data(), bytes.size(), XXH3_64bits(salt.data(), salt.size()));
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
@@ -34,7 +35,8 @@ fs::path path_of(std::string_view recipe) {
 void trim(const fs::path& folder) {
   std::vector<std::pair<fs::file_time_type, fs::directory_entry>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == kExtension) entries.emplace_back(entry.last_write_time(), entry);
+    if (entry.path().extension() == kExtension)
+      entries.emplace_back(entry.last_write_time(), entry);
   }
   std::ranges::sort(entries, std::greater{});
   std::uintmax_t bytes = 0;

@@ -1,6 +1,7 @@
 // What CUDA and OpenCL each provide: memory, a queue and a compiler.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -22,10 +23,18 @@ struct Limits {
 /// The least that the kernels need.
 inline constexpr Limits kLeastLimits{};
 
+inline constexpr int kRegistersPerUnit = 65536;
+
 struct Grid {
   std::int64_t blocks = 1;
   int threads = 256;
   int local_bytes = 0;
+  /// How many blocks should fit on a multiprocessor at once; bounds a thread's registers.
+  int resident_blocks = 1;
+
+  int most_registers() const {
+    return std::min(kRegistersPerUnit / threads / resident_blocks / 8 * 8, 255);
+  }
 };
 
 class Driver {

@@ -44,9 +44,11 @@ const Card& usable_card(Place place) {
   if (place.number < std::ssize(found.cards)) {
     fault = found.cards[place.number].fault;
   } else if (fault.empty()) {
-    fault = "the last is " + to_text(Place{place.backend, static_cast<int>(found.cards.size()) - 1});
+    fault =
+        "the last is " + to_text(Place{place.backend, static_cast<int>(found.cards.size()) - 1});
   }
-  if (!fault.empty()) throw ValueError(fmt::format("device {} is not available: {}", to_text(place), fault));
+  if (!fault.empty())
+    throw ValueError(fmt::format("device {} is not available: {}", to_text(place), fault));
   return found.cards[place.number];
 }
 

@@ -1,7 +1,6 @@
 #include "backends/gpu/gpu_device.hpp"
 
 #include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "backends/gpu/binary_cache.hpp"
@@ -49,7 +48,6 @@ Driver::Kernel GpuDevice::find_kernel(const Launch& launch) {
   if (kernel != nullptr) return kernel;
 
   const std::string source = launch.source(driver_->prelude());
-  if (const char* d = getenv("VM_DUMP")) std::ofstream(std::string(d) + "/" + std::to_string(kernels_.size()) + ".cu") << launch.source("prelude_cuda.cl");  // TEMP
   const std::string recipe = driver_->identity() + source;
   if (const std::optional<std::string> binary = find_binary(recipe)) {
     try {

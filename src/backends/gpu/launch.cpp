@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "backends/gpu/source.hpp"
 #include "core/key.hpp"
@@ -12,11 +11,6 @@ namespace voxmill::gpu {
 namespace {
 
 using expr::Op;
-std::string temp_file(std::string_view name) {  // TEMP
-  const char* d = getenv("VM_KERNELS");
-  std::ifstream f(std::string(d ? d : "/none") + "/" + std::string(name));
-  return f ? std::string(std::istreambuf_iterator<char>(f), {}) : std::string(kernel_file(name));
-}
 
 std::int64_t parameter_count(const expr::Program& program) {
   return std::ranges::count(program.code, Op::parameter, &expr::Instruction::op);
@@ -25,7 +19,8 @@ std::int64_t parameter_count(const expr::Program& program) {
 // As in "F(0, f32) F(1, u16)".
 std::string list_inputs(const std::vector<Buffer>& inputs, std::size_t operand) {
   std::string list;
-  for (const Buffer& input : inputs) list += fmt::format(" F({}, {})", operand++, type_name(input.type));
+  for (const Buffer& input : inputs)
+    list += fmt::format(" F({}, {})", operand++, type_name(input.type));
   return list;
 }
 
@@ -36,7 +31,9 @@ std::vector<Dimension> collapse(std::vector<Dimension> dimensions) {
   merged.reserve(dimensions.size());
   for (Dimension& inner : dimensions) {
     if (inner.extent == 1) continue;
-    const auto follows = [&](std::int64_t outer, std::int64_t stride) { return outer == stride * inner.extent; };
+    const auto follows = [&](std::int64_t outer, std::int64_t stride) {
+      return outer == stride * inner.extent;
+    };
     if (!merged.empty() && std::ranges::equal(merged.back().strides, inner.strides, follows)) {
       inner.domain = inner.extent *= merged.back().extent;
       merged.pop_back();
@@ -51,7 +48,8 @@ Launch::Launch(const Pass& pass, std::initializer_list<std::string_view> files, 
     : pass_(pass), files_(files), work_(work) {
   for (const expr::Instruction& instruction : pass.load.program.code) {
     const auto axis = static_cast<Axis>(instruction.immediate);
-    if (instruction.op == Op::index && std::ranges::count(indices_, axis) == 0) indices_.push_back(axis);
+    if (instruction.op == Op::index && std::ranges::count(indices_, axis) == 0)
+      indices_.push_back(axis);
   }
   starts_.reserve(8);
   for (const Buffer& input : pass.load.inputs) starts_.push_back(input.offset);
@@ -85,13 +83,17 @@ Dimension Launch::plain_dimension(Axis axis) {
   return plain;
 }
 
-void Launch::define(std::string_view name, std::int64_t value) { definitions_.push_back({name, value}); }
+void Launch::define(std::string_view name, std::int64_t value) {
+  definitions_.push_back({name, value});
+}
 
 void Launch::define(std::string_view name, std::span<const std::int64_t> values) {
   definitions_.push_back({name, 0, {values.begin(), values.end()}});
 }
 
-void Launch::number(std::string_view name, std::int64_t value) { numbers_.emplace_back(name, value); }
+void Launch::number(std::string_view name, std::int64_t value) {
+  numbers_.emplace_back(name, value);
+}
 
 void Launch::set_border(Border border, std::uint64_t outside) {
   border_ = border;
@@ -106,22 +108,25 @@ bool Launch::needs_wide_positions() const {
   for (const auto& [name, value] : numbers_) samples = std::max(samples, value);
   for (std::size_t k = 0; k < starts_.size(); ++k) {
     std::int64_t span = std::abs(starts_[k]);
-    for (const Dimension& dimension : dimensions) span += std::abs(dimension.strides[k]) * (dimension.domain - 1);
+    for (const Dimension& dimension : dimensions)
+      span += std::abs(dimension.strides[k]) * (dimension.domain - 1);
     if (span >= kLimit) return true;
   }
-  return samples >= kLimit || sample_count(pass_.output.shape) >= kLimit || sample_count(table.shape) >= kLimit;
+  return samples >= kLimit || sample_count(pass_.output.shape) >= kLimit ||
+         sample_count(table.shape) >= kLimit;
 }
 
 std::vector<Launch::Definition> Launch::definitions() const {
   return {{"DIMS", std::ssize(dimensions)},
           {"OPERANDS", std::ssize(starts_)},
-          {"PARAMETERS", 1 + parameter_count(pass_.load.program) + parameter_count(pass_.store.program)},
+          {"PARAMETERS",
+           1 + parameter_count(pass_.load.program) + parameter_count(pass_.store.program)},
           {"RESULTS", std::ssize(pass_.load.program.outputs)},
           {"WEIGHTS", 2 * divide_up(std::ssize(weights), 2)},
           {"BORDER", static_cast<int>(border_)},
           {"THREADS", grid.threads},
-          {"RESIDENT_BLOCKS", resident_blocks},
-          {"V1", getenv("VM_V1") ? atoi(getenv("VM_V1")) : 0}, {"V2", getenv("VM_V2") ? atoi(getenv("VM_V2")) : 0}, {"LOCAL_BYTES", grid.local_bytes}};
+          {"RESIDENT_BLOCKS", grid.resident_blocks},
+          {"LOCAL_BYTES", grid.local_bytes}};
 }
 
 // The files settle which names are defined, and in what order.
@@ -129,7 +134,6 @@ std::string Launch::key() const {
   std::string key;
   key.reserve(512);
   key += files_.back();
-  if (const char* d = getenv("VM_KERNELS")) key += d;  // TEMP
   append_bytes(key, '\0', work_, pass_.output.type, needs_wide_positions());
   for (const Definition& definition : definitions()) append_bytes(key, definition.value);
   for (const Definition& definition : definitions_) {
@@ -176,17 +180,21 @@ std::string Launch::source(std::string_view prelude) const {
   const std::size_t first_store = first_index + indices_.size();
   define("EACH_LOAD(F)", list_inputs(pass_.load.inputs, 0));
   define("EACH_STORE(F)", list_inputs(pass_.store.inputs, first_store));
-  define("LOAD_PROGRAM", emit(pass_.load.program, {.first_index = first_index, .indices = indices_}));
+  define("LOAD_PROGRAM",
+         emit(pass_.load.program, {.first_index = first_index, .indices = indices_}));
   if (!pass_.store.program.code.empty()) {
     const auto* lines = std::get_if<pattern::Lines>(&pass_.pattern);
-    define("STORE_PROGRAM", emit(pass_.store.program, {.terms = lines != nullptr ? lines->terms.size() : 1,
-                                                       .first_input = first_store,
-                                                       .first_parameter = 1 + parameter_count(pass_.load.program)}));
+    define("STORE_PROGRAM",
+           emit(pass_.store.program, {.terms = lines != nullptr ? lines->terms.size() : 1,
+                                      .first_input = first_store,
+                                      .first_parameter = 1 + parameter_count(pass_.load.program)}));
   }
 
-  std::vector<std::string_view> files{prelude, "types.cl", "border.inc", "hooks.cl"};
+  std::vector<std::string_view> files{prelude, "types.cl", "instructions.cl", "border.inc",
+                                      "hooks.cl"};
   files.insert(files.end(), files_.begin(), files_.end());
-  for (const std::string_view file : files) text += fmt::format("#line 1 \"{}\"\n{}", file, temp_file(file));
+  for (const std::string_view file : files)
+    text += fmt::format("#line 1 \"{}\"\n{}", file, kernel_file(file));
   return text;
 }
 

@@ -49,8 +49,6 @@ class Launch {
   std::vector<double> weights;
   Buffer table;
   Grid grid;
-  /// How many blocks should fit on a multiprocessor at once; bounds a thread's registers.
-  int resident_blocks = 1;
 
   /// Short, and equal for launches that have the same source.
   std::string key() const;

@@ -4,8 +4,6 @@
 #include <bit>
 #include <limits>
 
-#include "backends/gpu/patterns.hpp"
-
 namespace voxmill::gpu {
 namespace {
 
@@ -13,16 +11,22 @@ namespace {
 bool is_aligned(const Launch& launch, std::size_t k, const Buffer& buffer, int run) {
   const auto& dimensions = launch.dimensions;
   // OpenCL's memory objects are aligned, and their handles say nothing.
-  const auto base = buffer.place.backend == Backend::cuda ? reinterpret_cast<std::uintptr_t>(buffer.memory.get()) : 0;
+  const auto base = buffer.place.backend == Backend::cuda
+                        ? reinterpret_cast<std::uintptr_t>(buffer.memory.get())
+                        : 0;
   const int bytes = std::min(run * size_of(buffer.type), 16);
-  const auto aligned = [&](std::int64_t samples) { return samples * size_of(buffer.type) % bytes == 0; };
+  const auto aligned = [&](std::int64_t samples) {
+    return samples * size_of(buffer.type) % bytes == 0;
+  };
   return dimensions.back().strides[k] == 1 && base % bytes == 0 && aligned(launch.starts()[k]) &&
-         std::all_of(dimensions.begin(), dimensions.end() - 1,
-                     [&](const Dimension& outer) { return outer.extent == 1 || aligned(outer.strides[k]); });
+         std::all_of(dimensions.begin(), dimensions.end() - 1, [&](const Dimension& outer) {
+           return outer.extent == 1 || aligned(outer.strides[k]);
+         });
 }
 
 // The planes of a slab. Every slab repeats the halo, but too few leave multiprocessors idle.
-std::int64_t choose_slab(std::int64_t planes, std::int64_t halo, std::int64_t tiles, std::int64_t slots) {
+std::int64_t choose_slab(std::int64_t planes, std::int64_t halo, std::int64_t tiles,
+                         std::int64_t slots) {
   constexpr std::int64_t kStartCost = 2;
   constexpr std::int64_t kLongest = std::int64_t{1} << 20;
   const std::int64_t fewest = divide_up(planes, kLongest);
@@ -31,7 +35,8 @@ std::int64_t choose_slab(std::int64_t planes, std::int64_t halo, std::int64_t ti
   for (std::int64_t waves = 1; waves <= 8; ++waves) {
     const std::int64_t slabs = std::clamp(std::max(waves * slots / tiles, waves), fewest, planes);
     const std::int64_t slab = divide_up(planes, slabs);
-    const std::int64_t cost = divide_up(tiles * divide_up(planes, slab), slots) * (slab + halo + kStartCost);
+    const std::int64_t cost =
+        divide_up(tiles * divide_up(planes, slab), slots) * (slab + halo + kStartCost);
     if (cost < best_cost) std::tie(best, best_cost) = std::pair(slab, cost);
   }
   return best;
@@ -65,7 +70,8 @@ std::int64_t lay_runs(Launch& launch, const Pass& pass, int first_dim, bool writ
   const int batch = std::min(unrolled / run, writes && is_wide ? 2 : 4);
 
   std::int64_t samples = 1;
-  for (const Dimension& dimension : std::span(launch.dimensions).subspan(first_dim)) samples *= dimension.extent;
+  for (const Dimension& dimension : std::span(launch.dimensions).subspan(first_dim))
+    samples *= dimension.extent;
   launch.define("FIRST_DIM", first_dim);
   launch.define("RUN", run);
   launch.define("BATCH", batch);
@@ -79,7 +85,9 @@ void lay_tiles(Launch& launch, Axis run_axis, int run) {
   for (const Axis axis : kAllAxes) {
     launch.dimensions.push_back(launch.dimension(axis));
   }
-  const auto extent = [&](Axis axis) { return divide_up(launch.dimensions[axis].extent, axis == run_axis ? run : 1); };
+  const auto extent = [&](Axis axis) {
+    return divide_up(launch.dimensions[axis].extent, axis == run_axis ? run : 1);
+  };
   const int width = extent(kY) < 4 ? launch.grid.threads : 64;
   const std::int64_t tiles_x = divide_up(extent(kX) * extent(kC), width);
   const std::int64_t tiles_y = divide_up(extent(kY), launch.grid.threads / width);
@@ -97,7 +105,8 @@ Axis march_axis(const Index& reach, const Shape& shape) {
   return reach[kT] > 0 || (reach[kZ] == 0 && shape[kZ] == 1) ? kT : kZ;
 }
 
-void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach, const Limits& limits) {
+void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach,
+               const Limits& limits) {
   std::vector<Dimension>& dimensions = launch.dimensions;
   dimensions.reserve(kAxisCount);
   dimensions.push_back(launch.plain_dimension(axis == kZ ? kT : kZ));
@@ -108,7 +117,8 @@ void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& re
   const std::int64_t tiles_y = divide_up(dimensions[2].extent, tile.height());
   const std::int64_t tiles = tiles_x * tiles_y * dimensions[0].extent * dimensions[4].extent;
   const std::int64_t planes = dimensions[1].extent;
-  const std::int64_t slab = tune("VM_SLAB", choose_slab(planes, 2 * reach[axis], tiles, std::int64_t{limits.units} * tile.resident_blocks));
+  const std::int64_t slab = choose_slab(planes, 2 * reach[axis], tiles,
+                                        std::int64_t{limits.units} * tile.resident_blocks);
   launch.define("TILE_X", tile.width);
   launch.define("ROWS", tile.rows);
   launch.define("PITCH", tile.pitch);
@@ -125,7 +135,7 @@ void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& re
   launch.number("slab_shift", shift);
   launch.grid.blocks = tiles * slabs;
   launch.grid.threads = tile.threads;
-  launch.resident_blocks = tile.resident_blocks;
+  launch.grid.resident_blocks = tile.resident_blocks;
 }
 
 }  // namespace voxmill::gpu

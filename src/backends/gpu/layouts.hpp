@@ -5,8 +5,9 @@
 
 namespace voxmill::gpu {
 
-/// runs.cl, over the dimensions from `first_dim` on, which are collapsed already. `writes` says that
-/// the output is written in runs too. Returns the number of blocks that would take one batch each.
+/// runs.cl, over the dimensions from `first_dim` on, which are collapsed already. `writes` says
+/// that the output is written in runs too. Returns the number of blocks that would take one batch
+/// each.
 std::int64_t lay_runs(Launch& launch, const Pass& pass, int first_dim, bool writes);
 
 /// tiles.cl. Each thread takes `run` samples along `run_axis`, which is z or y.
@@ -34,6 +35,7 @@ struct MarchTile {
 Axis march_axis(const Index& reach, const Shape& shape);
 
 /// march.cl.
-void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach, const Limits& limits);
+void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach,
+               const Limits& limits);
 
 }  // namespace voxmill::gpu

@@ -22,7 +22,8 @@ struct Lanes {
 };
 
 // Sets up `launch` for `pieces` pieces of each line, and returns the number of lines.
-std::int64_t lay_lanes(Launch& launch, const pattern::Lines& lines, const Lanes& lanes, std::int64_t pieces) {
+std::int64_t lay_lanes(Launch& launch, const pattern::Lines& lines, const Lanes& lanes,
+                       std::int64_t pieces) {
   std::int64_t line_count = 1;
   std::int64_t inner = 1;
   for (const Axis other : kAllAxes) {
@@ -35,7 +36,8 @@ std::int64_t lay_lanes(Launch& launch, const pattern::Lines& lines, const Lanes&
   launch.dimensions.push_back(launch.dimension(lanes.axis));
 
   const int size = size_of(lines.type);
-  const std::int64_t pitch = divide_up(lanes.cells, kBurstCells) * kBurstCells + std::max(4 / size, 1);
+  const std::int64_t pitch =
+      divide_up(lanes.cells, kBurstCells) * kBurstCells + std::max(4 / size, 1);
   launch.set_border(lines.border, lines.outside);
   launch.define("ALONG", inner < 8 ? 1 : 0);
   launch.define("RUN", lanes.run);
@@ -43,15 +45,16 @@ std::int64_t lay_lanes(Launch& launch, const pattern::Lines& lines, const Lanes&
   launch.number("radius", lanes.radius);
   launch.number("lines", line_count);
   launch.number("pieces", pieces);
-  launch.grid = {divide_up(line_count * pieces, kLanes), kLanes * kSegments, static_cast<int>(kLanes * pitch * size)};
-  launch.resident_blocks = tune("VM_LRES", lines.kind == pattern::Lines::Kind::correlate ? 5 : 6);
+  launch.grid = {divide_up(line_count * pieces, kLanes), kLanes * kSegments,
+                 static_cast<int>(kLanes * pitch * size)};
+  launch.grid.resident_blocks = lines.kind == pattern::Lines::Kind::correlate ? 5 : 6;
   return line_count;
 }
 
 void correlate(GpuDevice& device, const Pass& pass, const pattern::Lines& lines, Lanes lanes) {
   const bool is_roomy = device.limits().local_bytes >= 48 * 1024;
-  lanes.run = tune("VM_LRUN", 64 / size_of(lines.type) / (is_roomy ? 1 : 2));
-  const int chunk = tune("VM_CHUNK", size_of(lines.type) == 4 ? 128 : is_roomy ? 64 : 32);
+  lanes.run = 64 / size_of(lines.type) / (is_roomy ? 1 : 2);
+  const int chunk = size_of(lines.type) == 4 ? 128 : is_roomy ? 64 : 32;
   lanes.cells = lanes.length() + chunk;
   Launch launch(pass, {"lanes.cl", "long_correlation.cl"}, lines.type);
   lay_lanes(launch, lines, lanes, divide_up(pass.output.shape[lanes.axis], lanes.length()));
@@ -62,16 +65,19 @@ void correlate(GpuDevice& device, const Pass& pass, const pattern::Lines& lines,
 }
 
 void take_maxima(GpuDevice& device, const Pass& pass, const pattern::Lines& lines, Lanes lanes) {
-  lanes.run = tune("VM_LRUN", std::min(32 / size_of(lines.type), 16));
+  lanes.run = std::min(32 / size_of(lines.type), 16);
   lanes.cells = lanes.length() + std::max(2 * lanes.length(), kBurstCells);
   const std::int64_t pieces = divide_up(pass.output.shape[lanes.axis], lanes.length());
-  const std::int64_t skipped = std::max<std::int64_t>((2 * lanes.radius + 1) / lanes.length() - 1, 0);
+  const std::int64_t skipped =
+      std::max<std::int64_t>((2 * lanes.radius + 1) / lanes.length() - 1, 0);
   Buffer summaries;
   for (const bool summarises : {true, false}) {
     if (summarises && skipped == 0) continue;
     Launch launch(pass, {"lanes.cl", "long_maximum.cl"}, lines.type);
-    const std::int64_t line_count = lay_lanes(launch, lines, lanes, pieces + (summarises ? skipped : 0));
-    if (summarises) summaries = device.allocate(lines.type, {1, 1, pieces + skipped, line_count, 1});
+    const std::int64_t line_count =
+        lay_lanes(launch, lines, lanes, pieces + (summarises ? skipped : 0));
+    if (summarises)
+      summaries = device.allocate(lines.type, {1, 1, pieces + skipped, line_count, 1});
     launch.define("SUMMARISE", summarises ? 1 : 0);
     launch.number("skipped", skipped);
     launch.grid.local_bytes += kLanes * (3 * kSegments + 1) * size_of(lines.type);
@@ -84,9 +90,11 @@ void take_maxima(GpuDevice& device, const Pass& pass, const pattern::Lines& line
 
 void run_long_window(GpuDevice& device, const Pass& pass, const pattern::Lines& lines) {
   const pattern::Separable& term = lines.terms[0];
-  const auto axis = static_cast<Axis>(std::ranges::find_if(term, &pattern::Window::active) - term.begin());
+  const auto axis =
+      static_cast<Axis>(std::ranges::find_if(term, &pattern::Window::active) - term.begin());
   const Lanes lanes{axis, term[axis].radius};
-  (lines.kind == pattern::Lines::Kind::correlate ? correlate : take_maxima)(device, pass, lines, lanes);
+  (lines.kind == pattern::Lines::Kind::correlate ? correlate : take_maxima)(device, pass, lines,
+                                                                            lanes);
 }
 
 }  // namespace voxmill::gpu

@@ -1,13 +1,9 @@
 // Each pattern's choice of kernel and of launch shape. A file here pairs with those in kernels/.
 #pragma once
 
-#include <cstdlib>
-
 #include "backends/gpu/gpu_device.hpp"
 
 namespace voxmill::gpu {
-
-inline int tune(const char* name, int value) { const char* v = getenv(name); return v && *v ? atoi(v) : value; }  // TEMP
 
 void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil);
 void run(GpuDevice& device, const Pass& pass, const pattern::Lines& lines);

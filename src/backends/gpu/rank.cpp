@@ -12,9 +12,13 @@ void run_small_median(GpuDevice& device, const Pass& pass, const pattern::Rank& 
   Launch launch(pass, {"march.cl", "median_keys.cl", "median.inc", "median.cl"}, work);
   launch.set_border(rank.border, rank.outside);
   const int pack = size_of(rank.type) <= 2 ? 2 : 1;
-  const int words = tune("VM_WORDS", size_of(rank.type) == 8 ? 1 : 2);
-  const int width = tune("VM_WIDTH", 64);
-  const MarchTile tile{.threads = tune("VM_THREADS", 256), .width = width, .rows = pack * words, .pitch = width + 2, .resident_blocks = tune("VM_RESIDENT", 2)};
+  const int words = size_of(rank.type) == 8 ? 1 : 2;
+  const int width = 64;
+  const MarchTile tile{.threads = 256,
+                       .width = width,
+                       .rows = pack * words,
+                       .pitch = width + 2,
+                       .resident_blocks = size_of(rank.type) <= 2 ? 3 : 2};
   lay_march(launch, tile, march_axis(rank.radius, pass.output.shape), rank.radius, device.limits());
   launch.define("PACK", pack);
   launch.define("TERMS", 1);
@@ -28,7 +32,8 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Rank& rank) {
   const Index& radius = rank.radius;
   std::int64_t count = 1;
   for (const std::int64_t reach : radius) count *= 2 * reach + 1;
-  if (radius[kX] == 1 && radius[kY] == 1 && radius[kZ] + radius[kT] <= 1 && rank.rank == count / 2) {
+  if (radius[kX] == 1 && radius[kY] == 1 && radius[kZ] + radius[kT] <= 1 &&
+      rank.rank == count / 2) {
     return run_small_median(device, pass, rank);
   }
 

@@ -31,7 +31,8 @@ std::int64_t lay_sweep(Launch& launch, const Pass& pass, Axes over, std::int64_t
   std::ranges::move(collapse(std::move(reduced)), std::back_inserter(launch.dimensions));
   const std::int64_t batches = lay_runs(launch, pass, first_dim, false);
   // A block's counters have 32 bits.
-  const std::int64_t fewest = divide_up(sample_count(pass.domain.shape) / groups, std::int64_t{1} << 31);
+  const std::int64_t fewest =
+      divide_up(sample_count(pass.domain.shape) / groups, std::int64_t{1} << 31);
   const std::int64_t parts = std::min(std::max(blocks / groups, fewest), batches);
   launch.number("parts", parts);
   launch.number("table_stride", pass.output.strides[kX]);
@@ -40,10 +41,12 @@ std::int64_t lay_sweep(Launch& launch, const Pass& pass, Axes over, std::int64_t
 }
 
 // Returns how many blocks share a group; if several, `pass.output` is now their rows of results.
-std::int64_t fold_in_blocks(GpuDevice& device, Pass& pass, const pattern::Fold& fold, std::int64_t blocks) {
+std::int64_t fold_in_blocks(GpuDevice& device, Pass& pass, const pattern::Fold& fold,
+                            std::int64_t blocks) {
   const auto prepare = [&](Launch& launch) {
     const int results = static_cast<int>(fold.kinds.size());
-    launch.grid.threads = std::min<int>(256, std::bit_floor<unsigned>(kLeastLimits.local_bytes / 8 / results));
+    launch.grid.threads =
+        std::min<int>(256, std::bit_floor<unsigned>(kLeastLimits.local_bytes / 8 / results));
     launch.grid.local_bytes = launch.grid.threads * results * 8;
     std::vector<std::int64_t> kinds;
     for (const pattern::Fold::Kind kind : fold.kinds) kinds.push_back(static_cast<int>(kind));
@@ -71,7 +74,8 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Fold& fold) {
   second.domain.shape[kX] = 1;
   for (std::int32_t k = 0; k < std::ssize(fold.kinds); ++k) {
     second.load.inputs.push_back(first.output.crop({{0, 0, 0, k, 0}, second.domain.shape}));
-    second.load.program.code.push_back({expr::Op::input, PixelType::int64, {}, {}, static_cast<std::uint64_t>(k)});
+    second.load.program.code.push_back(
+        {expr::Op::input, PixelType::int64, {}, {}, static_cast<std::uint64_t>(k)});
     second.load.program.outputs.push_back(k);
   }
   fold_in_blocks(device, second, over_rows, 1);
@@ -79,26 +83,26 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Fold& fold) {
 
 void run(GpuDevice& device, const Pass& pass, const pattern::Histogram& histogram) {
   const Limits& limits = device.limits();
-  const std::int64_t room = std::min(limits.local_bytes / 4 - 256, tune("VM_WINDOW", 40960));
+  const std::int64_t room = std::min(limits.local_bytes / 4 - 256, 40960);
   // Powers of two, so that few sizes need kernels of their own.
-  std::int64_t window = std::min<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(histogram.bins, 256)), room);
+  std::int64_t window = std::min<std::int64_t>(
+      std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(histogram.bins, 256)), room);
   if (histogram.bins > kMostWindows * window) window = 0;
 
   Launch launch(pass, {"runs.cl", "sweep.cl", "histogram.cl"}, key_word(pass.load.program.type()));
   launch.define("WINDOW", window);
   launch.define("ONE_WINDOW", histogram.bins <= window ? 1 : 0);
   launch.number("bins", histogram.bins);
-  launch.grid.threads = std::min(limits.threads, tune("VM_HT", window > 16384 ? 1024 : 512));
+  launch.grid.threads = std::min(limits.threads, window > 8192 ? 1024 : 512);
   launch.grid.local_bytes = static_cast<int>(window + 8) * 4;
-  launch.resident_blocks = tune("VM_HR", window > 16384 ? 1 : 2);
-  lay_sweep(launch, pass, histogram.over, std::int64_t{launch.resident_blocks} * limits.units);
-  if (tune("VM_FILL", 0)) device.run({.domain = {{}, pass.output.shape}, .load = {{{{.type = PixelType::int64}}, {0}}}, .output = pass.output});
-  else device.driver().clear(pass.output);
+  launch.grid.resident_blocks = window > 8192 ? 1 : 2;
+  lay_sweep(launch, pass, histogram.over, std::int64_t{launch.grid.resident_blocks} * limits.units);
+  device.driver().clear(pass.output);
   device.submit(launch);
 }
 
 void run(GpuDevice& device, const Pass& pass, const pattern::Scan& /*scan*/) {
-  constexpr int kRun = 8;
+  constexpr int kRun = 4;
   constexpr std::int64_t kMostParts = 32;
   Launch launch(pass, {"scan.cl"}, PixelType::int64);
   for (const Axis axis : {kT, kZ, kY, kC}) launch.dimensions.push_back(launch.dimension(axis));
@@ -107,7 +111,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Scan& /*scan*/) {
 
   const std::int64_t length = pass.output.shape[kX];
   const std::int64_t lines = sample_count(pass.output.shape) / length;
-  launch.grid.threads = std::min(device.limits().threads, 512);
+  launch.grid.threads = device.limits().threads;
   const std::int64_t tile = std::int64_t{kRun} * launch.grid.threads;
   const std::int64_t parts = std::clamp<std::int64_t>(device.limits().units / lines, 1, kMostParts);
   const std::int64_t part_length = divide_up(length, parts * tile) * tile;

@@ -1,5 +1,6 @@
 // Separable filters whose windows are short enough for one march.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "backends/gpu/layouts.hpp"
@@ -13,6 +14,8 @@ using pattern::Lines;
 // Past this radius, filtering a tile's halo costs more than another pass does.
 constexpr std::int64_t kLongestRadius = 16;
 constexpr std::size_t kMostWeightBytes = 1024;
+constexpr std::size_t kMostTerms = 8;
+constexpr int kRunAlongX = 8;
 
 // The distinct filters of all terms: those along x, then along y, then along the marching axis.
 struct Filters {
@@ -29,7 +32,9 @@ Filters share_filters(const Lines& lines, Axis axis) {
     for (std::size_t term = 0; term < last.size(); ++term) {
       const pattern::Window& window = lines.terms[term][std::array{kX, kY, axis}[level]];
       std::int64_t f = level < 2 ? 0 : std::ssize(filters.windows);
-      while (f < std::ssize(filters.windows) && (filters.parents[f] != last[term] || *filters.windows[f] != window)) ++f;
+      while (f < std::ssize(filters.windows) &&
+             (filters.parents[f] != last[term] || *filters.windows[f] != window))
+        ++f;
       if (f == std::ssize(filters.windows)) {
         filters.windows.push_back(&window);
         filters.parents.push_back(last[term]);
@@ -47,7 +52,6 @@ struct March {
   PixelType work = PixelType::float32;
   Filters filters;
   MarchTile tile;
-  int run = 8;
   int filtered_pitch = 0;
   int local_bytes = 0;
 };
@@ -60,44 +64,84 @@ bool fit(March& march, MarchTile tile, const Limits& limits) {
   const Index& reach = march.reach;
   const int words = size_of(march.work) / 4;
   tile.pitch = odd_quads(tile.width + 2 * reach[kX]);
-  march.run = tune("VM_RUN", 8);
   march.filtered_pitch = odd_quads(tile.width);
   const int staged = tile.staged_cells(reach[kY]);
-  const auto filtered = march.filters.counts[0] * (tile.height() + 2 * reach[kY]) * march.filtered_pitch;
+  const auto filtered =
+      march.filters.counts[0] * (tile.height() + 2 * reach[kY]) * march.filtered_pitch;
   march.local_bytes = static_cast<int>(staged + filtered) * size_of(march.work);
 
   std::int64_t sums = 0;
-  for (const pattern::Window* window : std::span(march.filters.windows).last(march.filters.counts[2])) {
+  for (const pattern::Window* window :
+       std::span(march.filters.windows).last(march.filters.counts[2])) {
     sums += tile.rows * (reach[march.axis] + window->radius);
   }
   const auto registers = words * (sums + 16) + std::int64_t{1 + words} * staged / tile.threads + 24;
-  tile.resident_blocks = tune("VM_RESIDENT", static_cast<int>(std::clamp<std::int64_t>(65536 / tile.threads / registers, 0, 4)));
+  tile.resident_blocks = static_cast<int>(
+      std::clamp<std::int64_t>(kRegistersPerUnit / tile.threads / registers, 0, 4));
   march.tile = tile;
-  return tile.threads <= limits.threads && march.local_bytes <= limits.local_bytes && tile.resident_blocks > 0 &&
-         (registers <= 255 || tune("VM_RESIDENT", 0));
+  return tile.threads <= limits.threads && march.local_bytes <= limits.local_bytes &&
+         tile.resident_blocks > 0 && registers <= 255;
 }
 
 std::optional<March> plan_march(const Lines& lines, const Shape& shape, const Limits& limits) {
-  March march{.reach = lines.reach(), .work = is_float(lines.type) ? lines.type : key_word(lines.type)};
+  March march{.reach = lines.reach(),
+              .work = is_float(lines.type) ? lines.type : key_word(lines.type)};
   const auto is_active = [&](Axis axis) {
-    return std::ranges::any_of(lines.terms, [axis](const pattern::Separable& term) { return term[axis].active(); });
+    return std::ranges::any_of(
+        lines.terms, [axis](const pattern::Separable& term) { return term[axis].active(); });
   };
-  if ((is_active(kT) && is_active(kZ)) || std::ranges::max(march.reach) > kLongestRadius) return std::nullopt;
+  if ((is_active(kT) && is_active(kZ)) || std::ranges::max(march.reach) > kLongestRadius)
+    return std::nullopt;
   march.axis = is_active(kT) ? kT : is_active(kZ) ? kZ : march_axis(march.reach, shape);
 
   march.filters = share_filters(lines, march.axis);
   std::size_t weights = 0;
   for (const pattern::Window* window : march.filters.windows) weights += 2 * window->radius + 1;
-  if (weights * size_of(march.work) > kMostWeightBytes) return std::nullopt;
-  if (std::ssize(lines.terms) > tune("VM_TERMS", 8)) return std::nullopt;
-  if (tune("VM_THREADS", 0)) {  // TEMP
-    if (fit(march, {tune("VM_THREADS", 0), tune("VM_WIDTH", 64), tune("VM_ROWS", 4)}, limits)) return march;
+  if (weights * size_of(march.work) > kMostWeightBytes || lines.terms.size() > kMostTerms)
     return std::nullopt;
-  }
-  for (const MarchTile& tile : {MarchTile{512, 64, 4}, MarchTile{256, 32, 4}}) {
+  // Two blocks that share a multiprocessor hide each other's waits; else the largest tile is best.
+  if (fit(march, {256, 64, 8}, limits) && march.tile.resident_blocks > 1) return march;
+  for (const MarchTile& tile :
+       {MarchTile{512, 64, 4}, MarchTile{256, 32, 6}, MarchTile{256, 32, 4}}) {
     if (fit(march, tile, limits)) return march;
   }
   return std::nullopt;
+}
+
+// 1 for weights that are even about their middle, -1 for odd ones, else 0.
+int mirror_sign(const std::vector<double>& weights) {
+  for (const int sign : {1, -1}) {
+    const auto is_twin = [sign](double a, double b) {
+      return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(sign * b);
+    };
+    if (std::equal(weights.begin(), weights.begin() + std::ssize(weights) / 2, weights.rbegin(),
+                   is_twin))
+      return sign;
+  }
+  return 0;
+}
+
+// Filters with the same weights, as along the axes of an isotropic one, share them.
+void describe_filters(Launch& launch, const Filters& filters, bool is_maximum) {
+  std::vector<std::int64_t> radii;
+  std::vector<std::int64_t> first_weights;
+  std::vector<std::int64_t> mirrors;
+  for (const pattern::Window* window : filters.windows) {
+    const std::size_t twin =
+        std::ranges::find_if(filters.windows,
+                             [&](const auto* other) { return *other == *window; }) -
+        filters.windows.begin();
+    const bool is_new = twin == radii.size();
+    radii.push_back(window->radius);
+    mirrors.push_back(mirror_sign(window->weights));
+    first_weights.push_back(is_new ? std::ssize(launch.weights) : first_weights[twin]);
+    if (is_maximum || !is_new) continue;
+    launch.weights.insert(launch.weights.end(), window->weights.begin(), window->weights.end());
+    if (window->weights.empty()) launch.weights.push_back(1);
+  }
+  launch.define("RADIUS", radii);
+  launch.define("WEIGHT", first_weights);
+  launch.define("MIRROR", mirrors);
 }
 
 }  // namespace
@@ -107,7 +151,8 @@ bool can_march(const Lines& lines, const Shape& shape, const Limits& limits) {
 }
 
 void run(GpuDevice& device, const Pass& pass, const Lines& lines) {
-  const bool is_one_window = lines.terms.size() == 1 && std::ranges::count_if(lines.terms[0], &pattern::Window::active) == 1;
+  const bool is_one_window = lines.terms.size() == 1 &&
+                             std::ranges::count_if(lines.terms[0], &pattern::Window::active) == 1;
   if (is_one_window) return run_long_window(device, pass, lines);
 
   March march = plan_march(lines, pass.output.shape, device.limits()).value();
@@ -121,19 +166,10 @@ void run(GpuDevice& device, const Pass& pass, const Lines& lines) {
   launch.define("Y_FILTERS", march.filters.counts[1]);
   launch.define("TERMS", march.filters.counts[2]);
   launch.define("PARENT", march.filters.parents);
-  launch.define("RUN", march.run);
+  launch.define("RUN", kRunAlongX);
   launch.define("FILTERED_PITCH", march.filtered_pitch);
   launch.grid.local_bytes = march.local_bytes;
-  std::vector<std::int64_t> radii;
-  std::vector<std::int64_t> first_weights;
-  for (const pattern::Window* window : march.filters.windows) {
-    radii.push_back(window->radius);
-    first_weights.push_back(std::ssize(launch.weights));
-    launch.weights.insert(launch.weights.end(), window->weights.begin(), window->weights.end());
-    if (!is_maximum && window->weights.empty()) launch.weights.push_back(1);
-  }
-  launch.define("RADIUS", radii);
-  launch.define("WEIGHT", first_weights);
+  describe_filters(launch, march.filters, is_maximum);
   device.submit(launch);
 }
 

@@ -23,7 +23,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
   launch.define("REACH", reach);
   const Axis run_axis = reach[kZ] > 0 ? kZ : kY;
   const bool is_short = pass.load.program.code.size() <= 128 && pass.output.shape[run_axis] >= 8;
-  lay_tiles(launch, run_axis, is_short ? tune("VM_RUN", 4) : 1);
+  lay_tiles(launch, run_axis, is_short ? 4 : 1);
   device.submit(launch);
 }
 

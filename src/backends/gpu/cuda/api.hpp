@@ -1,5 +1,5 @@
-// The part of CUDA's driver API that Voxmill calls, declared here so that building needs no toolkit.
-// Device addresses and handles are all pointers.
+// The part of CUDA's driver API that Voxmill calls, declared here so that building needs no
+// toolkit. Device addresses and handles are all pointers.
 #pragma once
 
 #include <cstddef>
@@ -19,32 +19,32 @@ inline constexpr int kDynamicSharedBytes = 8;
 // Of an event.
 inline constexpr unsigned kNoTiming = 2;
 
-#define VOXMILL_CUDA_CALLS(F)                                                           \
-  F(cuInit, "", unsigned)                                                               \
-  F(cuDriverGetVersion, "", int*)                                                       \
-  F(cuGetErrorString, "", int, const char**)                                            \
-  F(cuDeviceGetCount, "", int*)                                                         \
-  F(cuDeviceGet, "", int*, int)                                                         \
-  F(cuDeviceGetName, "", char*, int, int)                                               \
-  F(cuDeviceTotalMem, "_v2", std::size_t*, int)                                         \
-  F(cuDeviceGetAttribute, "", int*, int, int)                                           \
-  F(cuDevicePrimaryCtxRetain, "", void**, int)                                          \
-  F(cuCtxPushCurrent, "_v2", void*)                                                     \
-  F(cuCtxPopCurrent, "_v2", void**)                                                     \
-  F(cuMemAlloc, "_v2", void**, std::size_t)                                             \
-  F(cuMemFree, "_v2", void*)                                                            \
-  F(cuMemcpyHtoD, "_v2", void*, const void*, std::size_t)                               \
-  F(cuMemcpyDtoH, "_v2", void*, const void*, std::size_t)                               \
-  F(cuMemsetD8Async, "", void*, unsigned char, std::size_t, void*)                      \
-  F(cuModuleLoadData, "", void**, const void*)                                          \
-  F(cuModuleGetFunction, "", void**, void*, const char*)                                \
-  F(cuFuncSetAttribute, "", void*, int, int)                                            \
-  F(cuLaunchKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned,        \
-    unsigned, unsigned, void*, void**, void**)                                          \
-  F(cuStreamSynchronize, "", void*)                                                     \
-  F(cuStreamWaitEvent, "", void*, void*, unsigned)                                      \
-  F(cuEventCreate, "", void**, unsigned)                                                \
-  F(cuEventRecord, "", void*, void*)                                                    \
+#define VOXMILL_CUDA_CALLS(F)                                                              \
+  F(cuInit, "", unsigned)                                                                  \
+  F(cuDriverGetVersion, "", int*)                                                          \
+  F(cuGetErrorString, "", int, const char**)                                               \
+  F(cuDeviceGetCount, "", int*)                                                            \
+  F(cuDeviceGet, "", int*, int)                                                            \
+  F(cuDeviceGetName, "", char*, int, int)                                                  \
+  F(cuDeviceTotalMem, "_v2", std::size_t*, int)                                            \
+  F(cuDeviceGetAttribute, "", int*, int, int)                                              \
+  F(cuDevicePrimaryCtxRetain, "", void**, int)                                             \
+  F(cuCtxPushCurrent, "_v2", void*)                                                        \
+  F(cuCtxPopCurrent, "_v2", void**)                                                        \
+  F(cuMemAlloc, "_v2", void**, std::size_t)                                                \
+  F(cuMemFree, "_v2", void*)                                                               \
+  F(cuMemcpyHtoD, "_v2", void*, const void*, std::size_t)                                  \
+  F(cuMemcpyDtoH, "_v2", void*, const void*, std::size_t)                                  \
+  F(cuMemsetD8Async, "", void*, unsigned char, std::size_t, void*)                         \
+  F(cuModuleLoadData, "", void**, const void*)                                             \
+  F(cuModuleGetFunction, "", void**, void*, const char*)                                   \
+  F(cuFuncSetAttribute, "", void*, int, int)                                               \
+  F(cuLaunchKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, void*, void**, void**)                                                       \
+  F(cuStreamSynchronize, "", void*)                                                        \
+  F(cuStreamWaitEvent, "", void*, void*, unsigned)                                         \
+  F(cuEventCreate, "", void**, unsigned)                                                   \
+  F(cuEventRecord, "", void*, void*)                                                       \
   F(cuEventDestroy, "_v2", void*)
 
 struct Api {

@@ -1,5 +1,5 @@
-// All work goes to the legacy default stream, which CuPy and PyTorch also use unless told otherwise,
-// so that handing arrays back and forth usually needs no event.
+// All work goes to the legacy default stream, which CuPy and PyTorch also use unless told
+// otherwise, so that handing arrays back and forth usually needs no event.
 #include "backends/gpu/cuda/cuda.hpp"
 
 #include <fmt/format.h>
@@ -22,7 +22,8 @@ void check(int status, std::string_view doing) {
   if (status == 0) return;
   const char* reason = nullptr;
   api().cuGetErrorString(status, &reason);
-  const std::string message = fmt::format("CUDA cannot {}: {}", doing, reason != nullptr ? reason : "unknown error");
+  const std::string message =
+      fmt::format("CUDA cannot {}: {}", doing, reason != nullptr ? reason : "unknown error");
   if (status == kOutOfMemory) throw MemoryError(message);
   throw DeviceError(message);
 }
@@ -61,9 +62,13 @@ class CudaDriver final : public Driver {
     check(api().cuDevicePrimaryCtxRetain(&context_, device_), "open the device");
   }
 
-  Limits limits() const override { return {attribute(kMultiprocessors), 1024, attribute(kMostSharedBytes)}; }
+  Limits limits() const override {
+    return {attribute(kMultiprocessors), 1024, attribute(kMostSharedBytes)};
+  }
   std::string_view prelude() const override { return "prelude_cuda.cl"; }
-  std::string identity() const override { return fmt::format("{} sm_{}", nvrtc().identity(), architecture()); }
+  std::string identity() const override {
+    return fmt::format("{} sm_{}", nvrtc().identity(), architecture());
+  }
 
   Built build(const std::string& source, const Grid& grid) override {
     std::string binary = nvrtc().compile(source, architecture());
@@ -76,17 +81,20 @@ class CudaDriver final : public Driver {
     Kernel kernel = nullptr;
     check(api().cuModuleLoadData(&module, binary.data()), "load a kernel");
     check(api().cuModuleGetFunction(&kernel, module, "pass"), "find a kernel");
-    check(api().cuFuncSetAttribute(kernel, kDynamicSharedBytes, grid.local_bytes), "give a kernel its memory");
+    check(api().cuFuncSetAttribute(kernel, kDynamicSharedBytes, grid.local_bytes),
+          "give a kernel its memory");
     return kernel;
   }
 
-  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories, std::string_view arguments) override {
+  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+              std::string_view arguments) override {
     std::vector<void*> values;
     values.reserve(memories.size() + 1);
     for (void* const& memory : memories) values.push_back(const_cast<void**>(&memory));
     values.push_back(const_cast<char*>(arguments.data()));
     const Current current(context_);
-    check(api().cuLaunchKernel(kernel, grid.blocks, 1, 1, grid.threads, 1, 1, grid.local_bytes, nullptr, values.data(), nullptr),
+    check(api().cuLaunchKernel(kernel, grid.blocks, 1, 1, grid.threads, 1, 1, grid.local_bytes,
+                               nullptr, values.data(), nullptr),
           "launch a kernel");
   }
 
@@ -106,7 +114,8 @@ class CudaDriver final : public Driver {
 
   void copy(const Buffer& from, const Buffer& to) override {
     const Current current(context_);
-    check((from.place.is_host() ? api().cuMemcpyHtoD : api().cuMemcpyDtoH)(to.address(), from.address(), to.bytes()),
+    check((from.place.is_host() ? api().cuMemcpyHtoD : api().cuMemcpyDtoH)(
+              to.address(), from.address(), to.bytes()),
           "copy pixels");
   }
 

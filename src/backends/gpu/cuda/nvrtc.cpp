@@ -22,7 +22,8 @@ Nvrtc::Nvrtc(int newest) {
     names.push_back(fmt::format("libnvrtc.so.{}", major));
     names.push_back(fmt::format("/usr/local/cuda/lib64/libnvrtc.so.{}", major));
   }
-  if (names.empty()) throw DeviceError(fmt::format("the driver is older than CUDA {}", kOldestVersion));
+  if (names.empty())
+    throw DeviceError(fmt::format("the driver is older than CUDA {}", kOldestVersion));
   const os::Library library(names);
   library.bind(version_, "nvrtcVersion");
   library.bind(create_, "nvrtcCreateProgram");
@@ -54,7 +55,8 @@ std::string Nvrtc::compile(const std::string& source, int architecture) const {
   std::string output(size, '\0');
   (compiled ? binary_ : log_)(program, output.data());
   destroy_(&program);
-  if (!compiled) throw DeviceError(fmt::format("NVRTC cannot compile a kernel: {}", output.c_str()));
+  if (!compiled)
+    throw DeviceError(fmt::format("NVRTC cannot compile a kernel: {}", output.c_str()));
   return output;
 }
 

@@ -17,7 +17,8 @@ class Nvrtc {
 
  private:
   int (*version_)(int*, int*) = nullptr;
-  int (*create_)(void**, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
+  int (*create_)(void**, const char*, const char*, int, const char* const*,
+                 const char* const*) = nullptr;
   int (*destroy_)(void**) = nullptr;
   int (*compile_)(void*, int, const char* const*) = nullptr;
   int (*log_size_)(void*, std::size_t*) = nullptr;

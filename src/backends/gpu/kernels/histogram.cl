@@ -1,6 +1,7 @@
-// The histogram pattern, into a table of zeros. A block counts WINDOW bins at a time in local memory.
-// It starts around the first sample's bin, which for most images is all that it takes, and sweeps
-// again only for bins that it met elsewhere. With WINDOW 0 it counts straight into the table.
+// The histogram pattern, into a table of zeros. A block counts WINDOW bins at a time in local
+// memory. It starts around the first sample's bin, which for most images is all that it takes, and
+// sweeps again only for bins that it met elsewhere. With WINDOW 0 it counts straight into the
+// table.
 
 #define NO_BIN 0xffffffffu
 

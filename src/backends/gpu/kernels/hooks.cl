@@ -1,8 +1,9 @@
 // A kernel's arguments, and its way to the samples: the load and store hooks.
 //
-// The host describes a pass as DIMS dimensions and OPERANDS operands, each with a stride along every
-// dimension. Operands are the load hook's inputs, its indices, the store hook's inputs and last the
-// output. EACH_LOAD and EACH_STORE list inputs as (operand, type). Patterns compute in type Work.
+// The host describes a pass as DIMS dimensions and OPERANDS operands, each with a stride along
+// every dimension. Operands are the load hook's inputs, its indices, the store hook's inputs and
+// last the output. EACH_LOAD and EACH_STORE list inputs as (operand, type). Patterns compute in
+// type Work.
 
 #define OUT (OPERANDS - 1)
 
@@ -29,12 +30,11 @@ typedef struct {
 
 // A kernel begins with `KERNEL { BEGIN(c);`. `table` is for weights or partial results.
 #define POINTER_ARGUMENT(k, T) GLOBAL const T *RESTRICT in##k,
-#define KERNEL                                                          \
-  ENTRY pass(EACH_LOAD(POINTER_ARGUMENT) EACH_STORE(POINTER_ARGUMENT)   \
-                 GLOBAL Out* RESTRICT out,                              \
+#define KERNEL                                                                                  \
+  ENTRY pass(EACH_LOAD(POINTER_ARGUMENT) EACH_STORE(POINTER_ARGUMENT) GLOBAL Out* RESTRICT out, \
              GLOBAL Work* RESTRICT table, const Arguments arguments)
 #define POINTER(k, T) in##k,
-#define BEGIN(c)                                                                       \
+#define BEGIN(c)                                                                    \
   const Context context = {&arguments, EACH_LOAD(POINTER) EACH_STORE(POINTER) out}; \
   const Context* const c = &context
 
@@ -60,7 +60,8 @@ INLINE Offsets origin(const Context* c) {
   return at;
 }
 
-// Offsets wrap. That is harmless where they go unused, and stops the compiler from widening every sum.
+// Offsets wrap. That is harmless where they go unused, and stops the compiler from widening every
+// sum.
 #define WRAPPING(value) ((UNSIGNED_POSITION)(value))
 
 INLINE Offsets added(Offsets at, Offsets more) {
@@ -125,7 +126,7 @@ INLINE Samples fetch_stores(const Context* c, Offsets at) {
 #define OUTPUT(k, value) results[k] = value
 
 INLINE void load_hook(const Context* c, Samples samples, Offsets at, Work* results) {
-  LOAD_PROGRAM
+  LOAD_PROGRAM;
 }
 
 // For a hook with one result and no indices.
@@ -138,7 +139,7 @@ INLINE Work loaded(const Context* c, Samples samples) {
 #ifdef STORE_PROGRAM
 INLINE Out store_hook(const Context* c, Samples samples, const Work* terms) {
   Out results[1];
-  STORE_PROGRAM
+  STORE_PROGRAM;
   return results[0];
 }
 #endif

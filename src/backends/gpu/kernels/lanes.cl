@@ -1,7 +1,8 @@
-// Tiles for one long window, along the last dimension. The lines are cut into pieces of LENGTH outputs,
-// and a block takes 32 pieces, its lanes, into local memory. To compute, a thread has RUN outputs of
-// one lane. To load and store, neighbouring threads follow memory: along the lanes where ALONG is set,
-// else across them. PITCH is an odd number of words, which keeps both free of bank conflicts.
+// Tiles for one long window, along the last dimension. The lines are cut into pieces of LENGTH
+// outputs, and a block takes 32 pieces, its lanes, into local memory. To compute, a thread has RUN
+// outputs of one lane. To load and store, neighbouring threads follow memory: along the lanes where
+// ALONG is set, else across them. PITCH is an odd number of words, which keeps both free of bank
+// conflicts.
 
 #define LANES 32
 #define SEGMENTS (THREADS / LANES)
@@ -10,7 +11,8 @@
 #define SEGMENT (THREAD / LANES)
 #define LINE (DIMS - 1)
 
-// A thread moves the cells FIRST_CELL, FIRST_CELL + CELL_STEP, ... of each of its MOVED_LANES lanes.
+// A thread moves the cells FIRST_CELL, FIRST_CELL + CELL_STEP, ... of each of its MOVED_LANES
+// lanes.
 #define MOVED_LANES (ALONG ? LANES / SEGMENTS : 1)
 #define MOVED_LANE(k) (ALONG ? SEGMENT + (k)*SEGMENTS : LANE)
 #define FIRST_CELL (ALONG ? LANE : SEGMENT)
@@ -41,13 +43,15 @@ INLINE void find_lanes(const Context* c, Lane* lanes) {
 }
 
 // Fills the first `count` cells of each lane, and a few more, from `shift` samples past its start.
-INLINE void load_cells(const Context* c, const Lane* lanes, Position shift, int count, LOCAL Work* tile) {
+INLINE void load_cells(const Context* c, const Lane* lanes, Position shift, int count,
+                       LOCAL Work* tile) {
   NO_UNROLL for (int first = FIRST_CELL; first < count; first += BURST * CELL_STEP) {
     Samples samples[MOVED_LANES * BURST];
     Position positions[MOVED_LANES * BURST];
     UNROLL for (int k = 0; k < MOVED_LANES * BURST; ++k) {
       const Lane* const lane = &lanes[k / BURST];
-      positions[k] = in_domain(c, LINE, lane->piece * LENGTH + shift + first + k % BURST * CELL_STEP);
+      positions[k] =
+          in_domain(c, LINE, lane->piece * LENGTH + shift + first + k % BURST * CELL_STEP);
       const Position safe = IS_OUTSIDE(positions[k]) ? 0 : positions[k];
       samples[k] = fetch_loads(c, moved(c, lane->at, LINE, safe));
     }
@@ -59,7 +63,8 @@ INLINE void load_cells(const Context* c, const Lane* lanes, Position shift, int 
 }
 
 // Every thread calls this with its RUN results, which change hands through the tile.
-INLINE void store_results(const Context* c, const Lane* lanes, const Work* results, LOCAL Work* tile) {
+INLINE void store_results(const Context* c, const Lane* lanes, const Work* results,
+                          LOCAL Work* tile) {
   if (ALONG) {
     BARRIER();
     UNROLL for (int i = 0; i < RUN; ++i) tile[LANE * PITCH + SEGMENT * RUN + i] = results[i];

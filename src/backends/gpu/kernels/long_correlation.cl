@@ -1,8 +1,9 @@
-// The line pattern for one correlation of any length, with its weights in `table`. The taps go through
-// the tile CHUNK at a time, and through registers RUN at a time.
+// The line pattern for one correlation of any length, with its weights in `table`. The taps go
+// through the tile CHUNK at a time, and through registers RUN at a time.
 
 // Adds `count` taps, at most RUN. `values` holds the RUN cells before `cells`, and is moved on.
-INLINE void add_taps(LOCAL const Work* cells, LOCAL const Work* weights, int count, Work* values, Work* sums) {
+INLINE void add_taps(LOCAL const Work* cells, LOCAL const Work* weights, int count, Work* values,
+                     Work* sums) {
   UNROLL for (int k = 0; k < RUN; ++k) {
     if (k >= count) break;
     const Work weight = weights[k];
@@ -31,7 +32,8 @@ KERNEL {
     BARRIER();
     UNROLL for (int i = 0; i < RUN; ++i) values[i] = cells[i];
     int tap = 0;
-    NO_UNROLL for (; tap + RUN <= count; tap += RUN) add_taps(cells + tap + RUN, weights + tap, RUN, values, sums);
+    NO_UNROLL for (; tap + RUN <= count; tap += RUN)
+        add_taps(cells + tap + RUN, weights + tap, RUN, values, sums);
     add_taps(cells + tap + RUN, weights + tap, count - tap, values, sums);
   }
   store_results(c, lanes, sums, tile);

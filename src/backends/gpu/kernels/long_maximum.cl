@@ -1,8 +1,9 @@
-// The line pattern for one running maximum of any length, after van Herk, and Gil and Werman: a window
-// is the end of one segment of RUN cells, some whole segments and the start of another.
+// The line pattern for one running maximum of any length, after van Herk, and Gil and Werman: a
+// window is the end of one segment of RUN cells, some whole segments and the start of another.
 //
-// All windows of a piece share their middle. Once that spans whole pieces, `skipped` of them are left
-// out of the tile, and their maxima come from `table`, which a launch with SUMMARISE set has filled.
+// All windows of a piece share their middle. Once that spans whole pieces, `skipped` of them are
+// left out of the tile, and their maxima come from `table`, which a launch with SUMMARISE set has
+// filled.
 
 #define SUMMARY_PITCH (3 * SEGMENTS + 1)
 
@@ -15,7 +16,8 @@ INLINE void summarise_segments(LOCAL const Work* cells, int count, LOCAL Work* s
 }
 
 // `cells` and `summaries` begin at the thread's own segment; `most` is in every window.
-INLINE void take_maxima(LOCAL const Work* cells, LOCAL const Work* summaries, int width, Work most, Work* results) {
+INLINE void take_maxima(LOCAL const Work* cells, LOCAL const Work* summaries, int width, Work most,
+                        Work* results) {
   if (width < RUN) {
     UNROLL for (int i = 0; i < RUN; ++i) results[i] = 0;
     NO_UNROLL for (int k = 0; k < width; ++k) {
@@ -52,13 +54,15 @@ KERNEL {
   Work most = 0;
   if (SUMMARISE) {
     const Lane own = find_lane(c, LANE);
-    UNROLL for (int segment = 0; segment < SEGMENTS; ++segment) most = MAX(most, summaries[segment]);
+    UNROLL for (int segment = 0; segment < SEGMENTS; ++segment) most =
+        MAX(most, summaries[segment]);
     if (SEGMENT == 0 && own.exists) table[own.piece * NUMBER(lines) + own.line] = most;
     return;
   }
   if (skipped > 0) {
     const Lane own = find_lane(c, LANE);
-    for (Position k = 1; k <= skipped; ++k) most = MAX(most, table[(own.piece + k) * NUMBER(lines) + own.line]);
+    for (Position k = 1; k <= skipped; ++k)
+      most = MAX(most, table[(own.piece + k) * NUMBER(lines) + own.line]);
   }
   Work results[RUN];
   take_maxima(cells + SEGMENT * RUN, summaries + SEGMENT, width, most, results);

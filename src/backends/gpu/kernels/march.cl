@@ -1,6 +1,6 @@
-// Marching, for small windows. A block owns a tile of TILE_X by TILE_Y outputs and walks through the
-// planes, so each sample comes from global memory about once. While it works on one plane, the next is
-// on its way into registers. A thread writes ROWS outputs of one column.
+// Marching, for small windows. A block owns a tile of TILE_X by TILE_Y outputs and walks through
+// the planes, so each sample comes from global memory about once. While it works on one plane, the
+// next is on its way into registers. A thread writes ROWS outputs of one column.
 //
 // The dimensions are: a batch, the one marched along, y, x and c. Radii are RZ, RY and RX.
 
@@ -29,11 +29,13 @@ INLINE void start_march(const Context* c, March* m) {
   const Position channel = take_digit(&block, NUMBER(extent[4]));
   const Position x = take_digit(&block, NUMBER(tiles_x)) * TILE_X;
   const Position y = take_digit(&block, NUMBER(tiles_y)) * TILE_Y;
-  // The first and the last slab are longer by `slab_shift`, where repeated planes make them cheaper.
+  // The first and the last slab are longer by `slab_shift`, where repeated planes make them
+  // cheaper.
   const Position slab = take_digit(&block, NUMBER(slabs));
   const Position start = slab * NUMBER(slab_planes) + NUMBER(slab_shift);
   m->first_plane = slab == 0 ? 0 : start;
-  m->planes = (int)((slab == NUMBER(slabs) - 1 ? NUMBER(extent[1]) : start + NUMBER(slab_planes)) - m->first_plane);
+  m->planes = (int)((slab == NUMBER(slabs) - 1 ? NUMBER(extent[1]) : start + NUMBER(slab_planes)) -
+                    m->first_plane);
   m->volume = moved(c, moved(c, origin(c), 4, channel), 0, block);
 
   m->outside = 0;
@@ -58,28 +60,32 @@ INLINE Position source_plane(const Context* c, const March* m, int step) {
 
 INLINE void fetch_plane(const Context* c, March* m, int step) {
   const Offsets plane = moved(c, m->volume, 1, MAX(source_plane(c, m, step), 0));
-  UNROLL for (int k = 0; k < FETCHES; ++k) m->fetched[k] = fetch_loads(c, added(plane, m->sources[k]));
+  UNROLL for (int k = 0; k < FETCHES; ++k) m->fetched[k] =
+      fetch_loads(c, added(plane, m->sources[k]));
 }
 
-// How many steps, from this one on, take in the same plane; several where the edge is repeated.
-INLINE int repeats(const Context* c, const March* m, int step) {
-  if (BORDER != 0 || RZ == 0 || V2 == 1) return 1;
-  const Position plane = m->first_plane + step - RZ + NUMBER(offset[1]);
-  const int left = step_count(m) - step;
-  return MAX(plane, 0) >= NUMBER(domain[1]) - 1 ? left : (int)MIN(MAX(1 - plane, 1), left);
+// The steps before the first and after the last of these take in the same planes as they do.
+INLINE int first_fresh_step(const Context* c, const March* m) {
+  return BORDER == 0 ? (int)MAX(RZ - m->first_plane - NUMBER(offset[1]), 0) : 0;
+}
+INLINE int last_fresh_step(const Context* c, const March* m) {
+  const Position at_edge = NUMBER(domain[1]) - 1 + RZ - m->first_plane - NUMBER(offset[1]);
+  return BORDER == 0 ? (int)MIN(at_edge, step_count(m) - 1) : step_count(m) - 1;
 }
 
-// Stages the plane that was fetched for `step`, and fetches the one for the step `next`.
-INLINE void stage_plane(const Context* c, March* m, int step, int next, LOCAL Work* cells) {
+// Stages the plane that was fetched for `step`, and fetches the next.
+INLINE void stage_plane(const Context* c, March* m, int step, LOCAL Work* cells) {
   const u64 outside = BORDER != 4 ? 0 : source_plane(c, m, step) < 0 ? ~(u64)0 : m->outside;
   UNROLL for (int k = 0; k < FETCHES; ++k) {
     cells[THREAD + k * THREADS] = outside >> k & 1 ? OUTSIDE : loaded(c, m->fetched[k]);
   }
-  fetch_plane(c, m, MIN(next, step_count(m) - 1));
+  fetch_plane(c, m, MIN(step + 1, step_count(m) - 1));
 }
 
 // How many rows the thread writes in this step.
-INLINE int rows_due(const March* m, int step) { return step >= 2 * RZ && step < step_count(m) ? m->rows : 0; }
+INLINE int rows_due(const March* m, int step) {
+  return step >= 2 * RZ && step < step_count(m) ? m->rows : 0;
+}
 
 INLINE Offsets target_row(const Context* c, const March* m, int step, int row) {
   return moved(c, added(moved(c, m->volume, 1, m->first_plane + step - 2 * RZ), m->target), 2, row);
@@ -94,9 +100,9 @@ INLINE void fetch_others(const Context* c, March* m, int step) {
 
 // `results` holds TERMS values for each row.
 INLINE void store_plane(const Context* c, const March* m, int step, const Work* results) {
-  Out outputs[ROWS];
-  UNROLL for (int row = 0; row < ROWS; ++row) outputs[row] = store_hook(c, m->others[row], results + row * TERMS);
+  GLOBAL Out* const first = c->out + target_row(c, m, step, 0).of[OUT];
   UNROLL for (int row = 0; row < ROWS; ++row) {
-    if (row < rows_due(m, step)) c->out[target_row(c, m, step, row).of[OUT]] = outputs[row];
+    store_if(row < rows_due(m, step), first + moved(c, no_offsets(), 2, row).of[OUT],
+             store_hook(c, m->others[row], results + row * TERMS));
   }
 }

@@ -37,14 +37,15 @@ KERNEL {
   March m;
   start_march(c, &m);
   History history[WORDS];
-  UNROLL for (int k = 0; k < WORDS * 9; ++k) history[k / 9].before[k % 9] = history[k / 9].last[k % 9] = 0;
+  UNROLL for (int k = 0; k < WORDS * 9; ++k) history[k / 9].before[k % 9] =
+      history[k / 9].last[k % 9] = 0;
 
   fetch_plane(c, &m, 0);
   NO_UNROLL for (int pair = 0; pair < step_count(&m); pair += 2) {
     UNROLL for (int is_odd = 0; is_odd < 2; ++is_odd) {
       // Even and odd planes have their own cells, so one barrier a step is enough.
       LOCAL Work* const staged = cells + is_odd * FETCHES * THREADS;
-      stage_plane(c, &m, pair + is_odd, pair + is_odd + 1, staged);
+      stage_plane(c, &m, pair + is_odd, staged);
       fetch_others(c, &m, pair + is_odd);
       BARRIER();
       Keys triples[3 * (WORDS + 2)];

@@ -1,5 +1,5 @@
-// The keys for median.inc. With PACK 2, a word holds two short keys, of outputs half a thread's rows
-// apart.
+// The keys for median.inc. With PACK 2, a word holds two short keys, of outputs half a thread's
+// rows apart.
 
 typedef Work Keys;
 

@@ -3,6 +3,8 @@
 typedef unsigned long long u64;
 typedef long long i64;
 
+#define NVIDIA_GENERATION (__CUDA_ARCH__ / 100)
+
 #define INLINE __device__ __forceinline__
 #define GLOBAL
 #define LOCAL
@@ -29,6 +31,5 @@ typedef long long i64;
 #define local_min(cell, value) atomicMin(cell, value)
 #define global_add(cell, value) atomicAdd((u64*)(cell), (u64)(value))
 
-// On two 16-bit halves at once.
-#define min_halves __vminu2
-#define max_halves __vmaxu2
+#define portable_min_halves __vminu2
+#define portable_max_halves __vmaxu2

@@ -1,4 +1,5 @@
-// The dialect on OpenCL. prelude_cuda.cl defines the same names.
+// The dialect on OpenCL. prelude_cuda.cl defines the same names. NVIDIA_GENERATION is a
+// compiler option, and 0 for other makers.
 
 #pragma OPENCL FP_CONTRACT OFF
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -29,16 +30,5 @@ typedef long i64;
 #define local_min atomic_min
 #define global_add(cell, value) atom_add(cell, (i64)(value))
 
-#if NVIDIA_GENERATION >= 9
-INLINE uint min_halves(uint a, uint b) {
-  asm("min.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-}
-INLINE uint max_halves(uint a, uint b) {
-  asm("max.u16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-  return a;
-}
-#else
-#define min_halves(a, b) as_uint(min(as_ushort2(a), as_ushort2(b)))
-#define max_halves(a, b) as_uint(max(as_ushort2(a), as_ushort2(b)))
-#endif
+#define portable_min_halves(a, b) as_uint(min(as_ushort2(a), as_ushort2(b)))
+#define portable_max_halves(a, b) as_uint(max(as_ushort2(a), as_ushort2(b)))

@@ -1,29 +1,35 @@
-// The rank pattern for any box. A thread settles its answer a bit at a time, from the highest in which
-// the window's keys differ, by counting the keys below a trial value. A window of up to a hundred or
-// so keys is kept in registers (KEPT is their number); a larger one is read again for each bit.
+// The rank pattern for any box. A thread settles its answer a bit at a time, from the highest in
+// which the window's keys differ, by counting the keys below a trial value. A window of up to a
+// hundred or so keys is kept in registers (KEPT is their number); a larger one is read again for
+// each bit.
 
 #if KEPT > 0
 #define WINDOW_UNROLL UNROLL
 #define WINDOW_RADIUS(dim) RADIUS(dim)
 #else
 #define WINDOW_UNROLL NO_UNROLL
-#define WINDOW_RADIUS(dim) \
-  (int)(dim == 0 ? c->a->radius_t : dim == 1 ? c->a->radius_z : dim == 2 ? c->a->radius_y : c->a->radius_x)
+#define WINDOW_RADIUS(dim)          \
+  (int)(dim == 0   ? c->a->radius_t \
+        : dim == 1 ? c->a->radius_z \
+        : dim == 2 ? c->a->radius_y \
+                   : c->a->radius_x)
 #endif
 
 // A loop over one dimension of the window, inside the loop that set `at##outer` and `off##outer`.
-#define FOR_DIM(dim, outer)                                                            \
+#define FOR_DIM(dim, outer, body)                                                          \
   WINDOW_UNROLL for (int step = -WINDOW_RADIUS(dim); step <= WINDOW_RADIUS(dim); ++step) { \
-    const Position position = in_domain(c, dim, point.along[dim] + step);              \
-    const int off##dim = off##outer || IS_OUTSIDE(position);                           \
-    const Offsets at##dim = moved(c, at##outer, dim, position);
+    const Position position = in_domain(c, dim, point.along[dim] + step);                  \
+    const int off##dim = off##outer || IS_OUTSIDE(position);                               \
+    const Offsets at##dim = moved(c, at##outer, dim, position);                            \
+    body;                                                                                  \
+  }
 
+#define WITH_KEY(statement)                                         \
+  const Work key = off3 ? OUTSIDE : loaded(c, fetch_loads(c, at3)); \
+  statement
 // Runs `statement` with each `key` of the window.
-#define FOR_WINDOW(statement)                                                    \
-  FOR_DIM(0, 4) FOR_DIM(1, 0) FOR_DIM(2, 1) FOR_DIM(3, 2)                        \
-  const Work key = off3 ? OUTSIDE : loaded(c, fetch_loads(c, at3));    \
-  statement;                                                                     \
-  }}}}
+#define FOR_WINDOW(statement) \
+  FOR_DIM(0, 4, FOR_DIM(1, 0, FOR_DIM(2, 1, FOR_DIM(3, 2, WITH_KEY(statement)))))
 
 KERNEL {
   BEGIN(c);

@@ -1,6 +1,6 @@
 // Wide loads for maps and reductions. The dimensions from FIRST_DIM on are cut into runs of RUN
-// samples along the last one, and a thread takes BATCH runs, THREADS apart, at a time. Where RUN > 1,
-// the host has checked that each input is aligned, or constant along the run (a bit of UNIFORM).
+// samples along the last one, and a thread takes BATCH runs, THREADS apart, at a time. Where RUN >
+// 1, the host has checked that each input is aligned, or constant along the run (a bit of UNIFORM).
 
 #define RUN_TYPE(k, T) \
   typedef union {      \
@@ -43,10 +43,10 @@ INLINE int run_length(const Context* c, Position number) {
   return (int)MAX(MIN(NUMBER(samples) - number * RUN, RUN), 0);
 }
 
-#define FETCH_RUN(k, T)                                                        \
-  if (RUN == 1 || UNIFORM >> k & 1) {                                          \
-    UNROLL for (int i = 0; i < RUN; ++i) run->r##k.v[i] = c->in##k[at.of[k]];  \
-  } else {                                                                     \
+#define FETCH_RUN(k, T)                                                       \
+  if (RUN == 1 || UNIFORM >> k & 1) {                                         \
+    UNROLL for (int i = 0; i < RUN; ++i) run->r##k.v[i] = c->in##k[at.of[k]]; \
+  } else {                                                                    \
     run->r##k.words = load_words(c->in##k + at.of[k], RUN * sizeof(T));       \
   }
 INLINE void fetch_batch(const Context* c, Offsets base, Position first, Run* run) {

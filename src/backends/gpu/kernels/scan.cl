@@ -1,5 +1,7 @@
-// The scan pattern, along the last dimension. Up to `parts` blocks share a line; each first sums what
-// lies before its part, which costs less than a second launch.
+// The scan pattern, along the last dimension. Up to `parts` blocks share a line; each first sums
+// what lies before its part, which costs less than a second launch.
+
+#define LOADS_IN_FLIGHT 16
 
 INLINE u64 sample(const Context* c, Offsets line, Position position) {
   const Offsets at = moved(c, line, DIMS - 1, position);
@@ -30,8 +32,11 @@ KERNEL {
   const Offsets line = located(c, origin(c), 0, DIMS - 1, block);
 
   u64 earlier = 0;
-  NO_UNROLL for (Position first = THREAD; first < begin; first += THREADS * RUN) {
-    UNROLL for (int i = 0; i < RUN; ++i) earlier += sample(c, line, first + i * THREADS);
+  NO_UNROLL for (Position first = THREAD; first < begin; first += THREADS * LOADS_IN_FLIGHT) {
+    UNROLL for (int i = 0; i < LOADS_IN_FLIGHT; ++i) {
+      const u64 value = sample(c, line, MIN(first + i * THREADS, begin));
+      earlier += first + i * THREADS < begin ? value : 0;
+    }
   }
   u64 carry, total;
   sum_before(shared, earlier, &carry);
@@ -44,7 +49,8 @@ KERNEL {
     }
     const u64 before = carry + sum_before(shared, sums[RUN - 1], &total);
     UNROLL for (int i = 0; i < RUN; ++i) {
-      if (first + i < end) c->out[moved(c, line, DIMS - 1, first + i).of[OUT]] = (Out)(before + sums[i]);
+      if (first + i < end)
+        c->out[moved(c, line, DIMS - 1, first + i).of[OUT]] = (Out)(before + sums[i]);
     }
     carry += total;
   }

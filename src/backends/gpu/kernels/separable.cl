@@ -1,9 +1,10 @@
-// The line pattern with short windows, all axes in one march. Each plane is filtered along x from one
-// local array into another, then along y into registers, where the sums along z are kept too.
+// The line pattern with short windows, all axes in one march. Each plane is filtered along x from
+// one local array into another, then along y into registers, where the sums along z are kept too.
 //
-// Terms share what they can. Filters are numbered through: X_FILTERS along x, then Y_FILTERS along y,
-// then one along z for each of the TERMS. Filter f has RADIUS(f), its weights begin at WEIGHT(f), and
-// it reads the result of filter PARENT(f).
+// Terms share what they can. Filters are numbered through: X_FILTERS along x, then Y_FILTERS along
+// y, then one along z for each of the TERMS. Filter f has RADIUS(f), its weights begin at
+// WEIGHT(f), and it reads the result of filter PARENT(f). Unless MIRROR(f) is 0, the weights past
+// the middle are those before it, times that sign; few distinct weights stay in registers.
 
 // Loops need bounds like these to be unrolled by every compiler.
 #define LONGEST_SPAN (2 * MAX(RX, RY))
@@ -12,14 +13,20 @@
 #define FIRST_Z (X_FILTERS + Y_FILTERS)
 
 #if IS_MAXIMUM
-#define FIRST_TAP(weight, value) (value)
-#define NEXT_TAP(weight, value, sum) MAX(value, sum)
+#define FIRST_TAP(f, value) (value)
+#define NEXT_TAP(f, tap, value, sum) MAX(value, sum)
 #else
-#define FIRST_TAP(weight, value) (c->a->weights[weight] * (value))
-#define NEXT_TAP(weight, value, sum) WORK_FMA(c->a->weights[weight], value, sum)
+INLINE Work weight(const Context* c, int f, int tap) {
+  if (tap <= RADIUS(f) || MIRROR(f) == 0) return c->a->weights[WEIGHT(f) + tap];
+  const Work twin = c->a->weights[WEIGHT(f) + 2 * RADIUS(f) - tap];
+  return MIRROR(f) > 0 ? twin : -twin;
+}
+#define FIRST_TAP(f, value) (weight(c, f, 0) * (value))
+#define NEXT_TAP(f, tap, value, sum) WORK_FMA(weight(c, f, tap), value, sum)
 #endif
 
-// Applies filter f to `count` neighbouring windows of `in`, which has `reach` more values at each end.
+// Applies filter f to `count` neighbouring windows of `in`, which has `reach` more values at each
+// end.
 INLINE void filter_run(const Context* c, int f, int count, int reach, const Work* in, Work* out) {
   const int span = 2 * RADIUS(f);
   in += reach - RADIUS(f);
@@ -41,7 +48,7 @@ INLINE void filter_run(const Context* c, int f, int count, int reach, const Work
   UNROLL for (int k = 0; k <= LONGEST_SPAN; ++k) {
     UNROLL for (int i = 0; i < LONGEST_RUN; ++i) {
       if (k > span || i >= count) continue;
-      out[i] = k == 0 ? FIRST_TAP(WEIGHT(f), in[i]) : NEXT_TAP(WEIGHT(f) + k, in[i + k], out[i]);
+      out[i] = k == 0 ? FIRST_TAP(f, in[i]) : NEXT_TAP(f, k, in[i + k], out[i]);
     }
   }
 }
@@ -87,17 +94,27 @@ INLINE void filter_y(const Context* c, LOCAL const Work* filtered, Work* columns
   }
 }
 
-// Each plane moves every sum one place along, adding a tap on the way, so nothing is copied. A filter
-// shorter than the longest starts further along, and its sums then wait for the others.
+// Each plane moves every sum one place along, adding a tap on the way, so nothing is copied. A
+// filter shorter than the longest starts further along, and its sums then wait for the others.
 INLINE Work filter_z(const Context* c, int f, Work value, Work* sums) {
   UNROLL for (int place = 2 * RZ; place >= 0; --place) {
     const int tap = place - (RZ - RADIUS(f));
     const Work sum = sums[MAX(place - 1, 0)];
-    if (tap > 2 * RADIUS(f)) sums[place] = sum;
-    else if (tap > 0) sums[place] = NEXT_TAP(WEIGHT(f) + tap, value, sum);
-    else if (tap == 0) sums[place] = FIRST_TAP(WEIGHT(f), value);
+    if (tap > 2 * RADIUS(f)) {
+      sums[place] = sum;
+    } else if (tap >= 0) {
+      sums[place] = tap == 0 ? FIRST_TAP(f, value) : NEXT_TAP(f, tap, value, sum);
+    }
   }
   return sums[2 * RZ];
+}
+
+INLINE void advance_terms(const Context* c, const Work* columns, Work* sums, Work* results) {
+  UNROLL for (int k = 0; k < ROWS * TERMS; ++k) {
+    const int f = FIRST_Z + k % TERMS;
+    results[k] =
+        filter_z(c, f, columns[(PARENT(f) - FIRST_Y) * ROWS + k / TERMS], sums + k * (2 * RZ + 1));
+  }
 }
 
 KERNEL {
@@ -108,30 +125,29 @@ KERNEL {
   start_march(c, &m);
   Work sums[ROWS * TERMS * (2 * RZ + 1)];
   UNROLL for (int k = 0; k < ROWS * TERMS * (2 * RZ + 1); ++k) sums[k] = 0;
+  Work columns[Y_FILTERS * ROWS], results[ROWS * TERMS];
 
-  int step = 0;
-  int next = repeats(c, &m, 0);  // The step that takes in the next plane.
-  fetch_plane(c, &m, 0);
-  stage_plane(c, &m, 0, next, staged);
+  // A plane that the border repeats is filtered along x and y only once.
+  const int first = first_fresh_step(c, &m), last = last_fresh_step(c, &m);
+  fetch_plane(c, &m, first);
+  stage_plane(c, &m, first, staged);
   fetch_others(c, &m, 0);
-  NO_UNROLL do {
-    const int after = next + repeats(c, &m, next);
+  NO_UNROLL for (int step = first; step <= last; ++step) {
     BARRIER();
     filter_x(c, staged, filtered);
     BARRIER();
-    Work columns[Y_FILTERS * ROWS], results[ROWS * TERMS];
-    if (V1 == 2) stage_plane(c, &m, next, after, staged);
+    stage_plane(c, &m, step + 1, staged);
     filter_y(c, filtered, columns);
-    if (V1 == 1) stage_plane(c, &m, next, after, staged);
-    NO_UNROLL do {
-      UNROLL for (int k = 0; k < ROWS * TERMS; ++k) {
-        const int f = FIRST_Z + k % TERMS;
-        results[k] = filter_z(c, f, columns[(PARENT(f) - FIRST_Y) * ROWS + k / TERMS], sums + k * (2 * RZ + 1));
-      }
-      store_plane(c, &m, step++, results);
-      fetch_others(c, &m, step);
-    } while (V2 != 1 && RZ > 0 && step < next);
-    if (V1 == 0) stage_plane(c, &m, next, after, staged);
-    next = after;
-  } while (step < step_count(&m));
+    NO_UNROLL for (int again = step == first ? first : 0; again > 0; --again) {
+      advance_terms(c, columns, sums, results);
+    }
+    advance_terms(c, columns, sums, results);
+    store_plane(c, &m, step, results);
+    fetch_others(c, &m, step + 1);
+  }
+  NO_UNROLL for (int step = last + 1; step < step_count(&m); ++step) {
+    advance_terms(c, columns, sums, results);
+    store_plane(c, &m, step, results);
+    fetch_others(c, &m, step + 1);
+  }
 }

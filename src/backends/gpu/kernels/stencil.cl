@@ -2,7 +2,8 @@
 // their loads; the caches serve the rest.
 
 #undef INPUT
-#define INPUT(k, t, z, y, x, channel) c->in##k[neighbour(c, point, at, folds, t, z, y, x, channel).of[k]]
+#define INPUT(k, t, z, y, x, channel) \
+  c->in##k[neighbour(c, point, at, folds, t, z, y, x, channel).of[k]]
 
 INLINE Offsets neighbour(const Context* c, Point point, Offsets at, int folds, int t, int z, int y,
                          int x, int channel) {
@@ -10,14 +11,16 @@ INLINE Offsets neighbour(const Context* c, Point point, Offsets at, int folds, i
   UNROLL for (int dim = 0; dim < 5; ++dim) {
     const Position own = point.along[dim];
     const int is_plain = !folds || steps[dim] == 0;
-    at = moved(c, at, dim, is_plain ? steps[dim] : in_domain(c, dim, own + steps[dim]) - own - NUMBER(offset[dim]));
+    at = moved(
+        c, at, dim,
+        is_plain ? steps[dim] : in_domain(c, dim, own + steps[dim]) - own - NUMBER(offset[dim]));
   }
   return at;
 }
 
 INLINE Out evaluate(const Context* c, Point point, Offsets at, int folds) {
   Out results[1];
-  LOAD_PROGRAM
+  LOAD_PROGRAM;
   return results[0];
 }
 
@@ -32,12 +35,14 @@ KERNEL {
     from = moved(c, from, dim, NUMBER(offset[dim]));
     const Position first = point.along[dim] + NUMBER(offset[dim]);
     const Position last = first + (dim == RUN_DIM ? RUN - 1 : 0);
-    if (REACH(dim) > 0) is_interior &= first >= REACH(dim) && last + REACH(dim) < NUMBER(domain[dim]);
+    if (REACH(dim) > 0)
+      is_interior &= first >= REACH(dim) && last + REACH(dim) < NUMBER(domain[dim]);
   }
 
   if (is_interior) {
     Out results[RUN];
-    UNROLL for (int i = 0; i < RUN; ++i) results[i] = evaluate(c, point, moved(c, from, RUN_DIM, i), 0);
+    UNROLL for (int i = 0; i < RUN; ++i) results[i] =
+        evaluate(c, point, moved(c, from, RUN_DIM, i), 0);
     UNROLL for (int i = 0; i < RUN; ++i) c->out[moved(c, to, RUN_DIM, i).of[OUT]] = results[i];
     return;
   }

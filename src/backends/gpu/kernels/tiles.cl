@@ -1,6 +1,6 @@
 // Threads laid over the output for patterns that read their neighbours straight from global memory.
-// The dimensions are t, z, y, x and c. A block covers TILE_X samples of a row, channels included, in
-// TILE_Y rows, and each thread takes RUN samples along the dimension RUN_DIM, which is z or y.
+// The dimensions are t, z, y, x and c. A block covers TILE_X samples of a row, channels included,
+// in TILE_Y rows, and each thread takes RUN samples along the dimension RUN_DIM, which is z or y.
 
 #define TILE_Y (THREADS / TILE_X)
 

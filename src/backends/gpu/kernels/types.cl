@@ -19,14 +19,14 @@ typedef POSITION Position;
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 // NaN wins, and -0 is below +0: equal floats differ at most in the sign bit.
-#define FLOAT_EXTREMES(T)                                             \
-  INLINE T min_##T(T a, T b) {                                        \
-    if (a == b) return T##_of_bits(bits_of_##T(a) | bits_of_##T(b));  \
-    return a < b || a != a ? a : b;                                   \
-  }                                                                   \
-  INLINE T max_##T(T a, T b) {                                        \
-    if (a == b) return T##_of_bits(bits_of_##T(a) & bits_of_##T(b));  \
-    return a > b || a != a ? a : b;                                   \
+#define FLOAT_EXTREMES(T)                                            \
+  INLINE T min_##T(T a, T b) {                                       \
+    if (a == b) return T##_of_bits(bits_of_##T(a) | bits_of_##T(b)); \
+    return a < b || a != a ? a : b;                                  \
+  }                                                                  \
+  INLINE T max_##T(T a, T b) {                                       \
+    if (a == b) return T##_of_bits(bits_of_##T(a) & bits_of_##T(b)); \
+    return a > b || a != a ? a : b;                                  \
   }
 FLOAT_EXTREMES(f32)
 FLOAT_EXTREMES(f64)

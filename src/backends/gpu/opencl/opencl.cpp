@@ -43,7 +43,9 @@ std::string text(Get get, Subject... subject) {
   return value.substr(0, value.find('\0'));
 }
 
-std::string text_property(cl_device_id device, cl_device_info which) { return text(api().clGetDeviceInfo, device, which); }
+std::string text_property(cl_device_id device, cl_device_info which) {
+  return text(api().clGetDeviceInfo, device, which);
+}
 
 bool is_gpu(cl_device_id device) {
   const auto type = property<cl_device_type>(device, CL_DEVICE_TYPE);
@@ -54,12 +56,15 @@ std::vector<cl_device_id> all_devices() {
   cl_uint count = 0;
   api().clGetPlatformIDs(0, nullptr, &count);
   std::vector<cl_platform_id> platforms(count);
-  if (count > 0) check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
+  if (count > 0)
+    check(api().clGetPlatformIDs(count, platforms.data(), nullptr), "list its platforms");
   std::vector<cl_device_id> devices;
   for (cl_platform_id platform : platforms) {
-    if (api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+    if (api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS)
+      continue;
     devices.resize(devices.size() + count);
-    check(api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, &devices[devices.size() - count], nullptr),
+    check(api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count,
+                               &devices[devices.size() - count], nullptr),
           "list its devices");
   }
   std::ranges::stable_partition(devices, is_gpu);
@@ -68,15 +73,18 @@ std::vector<cl_device_id> all_devices() {
 
 // Local memory is capped at what GPUs have, so that every device runs the same kernels.
 Limits limits_of(cl_device_id device) {
-  const std::size_t threads = std::bit_floor(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+  const std::size_t threads =
+      std::bit_floor(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
   return {static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
           static_cast<int>(std::min<std::size_t>(threads, 1024)),
-          static_cast<int>(std::min<cl_ulong>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 48 << 10))};
+          static_cast<int>(
+              std::min<cl_ulong>(property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 48 << 10))};
 }
 
 // What the device lacks to give the same bits as the others.
 std::string fault_of(cl_device_id device) {
-  constexpr cl_device_fp_config kExact = CL_FP_DENORM | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+  constexpr cl_device_fp_config kExact =
+      CL_FP_DENORM | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
   if ((property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & kExact) != kExact) {
     return "its float32 arithmetic is not exactly rounded";
   }
@@ -95,8 +103,10 @@ class OpenClDriver final : public Driver {
  public:
   explicit OpenClDriver(cl_device_id device)
       : device_(device),
-        options_(fmt::format("-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt -DNVIDIA_GENERATION={}",
-                             property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV))) {
+        nvidia_generation_(property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)),
+        options_(fmt::format(
+            "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt -DNVIDIA_GENERATION={}",
+            nvidia_generation_)) {
     cl_int status = CL_SUCCESS;
     context_ = api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status);
     check(status, "open the device");
@@ -107,46 +117,57 @@ class OpenClDriver final : public Driver {
   Limits limits() const override { return limits_of(device_); }
   std::string_view prelude() const override { return "prelude_opencl.cl"; }
   std::string identity() const override {
-    return fmt::format("{} {} {} {}", text_property(device_, CL_DEVICE_NAME), text_property(device_, CL_DEVICE_VERSION),
+    return fmt::format("{} {} {} {}", text_property(device_, CL_DEVICE_NAME),
+                       text_property(device_, CL_DEVICE_VERSION),
                        text_property(device_, CL_DRIVER_VERSION), options_);
   }
 
-  Built build(const std::string& source, const Grid& /*grid*/) override {
+  Built build(const std::string& source, const Grid& grid) override {
     const char* text = source.c_str();
     cl_int status = CL_SUCCESS;
-    const Program program = own(api().clCreateProgramWithSource(context_, 1, &text, nullptr, &status));
+    const Program program =
+        own(api().clCreateProgramWithSource(context_, 1, &text, nullptr, &status));
     check(status, "create a program");
-    Built built{link(program.get()), {}};
+    Built built{link(program.get(), grid), {}};
     std::size_t size = 0;
-    check(api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr), "measure a binary");
+    check(
+        api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
+        "measure a binary");
     built.binary.resize(size);
     char* binary = built.binary.data();
-    check(api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof binary, &binary, nullptr), "give a binary");
+    check(
+        api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARIES, sizeof binary, &binary, nullptr),
+        "give a binary");
     return built;
   }
 
-  Kernel load(const std::string& binary, const Grid& /*grid*/) override {
+  Kernel load(const std::string& binary, const Grid& grid) override {
     const std::size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     cl_int status = CL_SUCCESS;
-    const Program program = own(api().clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, &status));
+    const Program program = own(
+        api().clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, &status));
     check(status, "load a binary");
-    return link(program.get());
+    return link(program.get(), grid);
   }
 
-  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories, std::string_view arguments) override {
+  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+              std::string_view arguments) override {
     auto* const function = static_cast<cl_kernel>(kernel);
     const std::size_t threads = grid.threads;
     const std::size_t all_threads = grid.blocks * threads;
-    const std::lock_guard lock(launching_);  // Arguments are set on the kernel, which threads share.
+    const std::lock_guard lock(
+        launching_);  // Arguments are set on the kernel, which threads share.
     cl_uint position = 0;
     for (void* const& memory : memories) {
       check(api().clSetKernelArg(function, position++, sizeof memory, &memory), "pass a buffer");
     }
-    check(api().clSetKernelArg(function, position, arguments.size(), arguments.data()), "pass arguments");
-    check(api().clEnqueueNDRangeKernel(queue_, function, 1, nullptr, &all_threads, &threads, 0, nullptr, nullptr),
+    check(api().clSetKernelArg(function, position, arguments.size(), arguments.data()),
+          "pass arguments");
+    check(api().clEnqueueNDRangeKernel(queue_, function, 1, nullptr, &all_threads, &threads, 0,
+                                       nullptr, nullptr),
           "launch a kernel");
-    if (!getenv("VM_NOFLUSH")) check(api().clFlush(queue_), "start its work");
+    check(api().clFlush(queue_), "start its work");
   }
 
   void* acquire(std::size_t bytes) override {
@@ -157,15 +178,17 @@ class OpenClDriver final : public Driver {
 
   void copy(const Buffer& from, const Buffer& to) override {
     check(from.place.is_host()
-              ? api().clEnqueueWriteBuffer(queue_, handle(to), CL_TRUE, start(to), to.bytes(), from.address(), 0, nullptr, nullptr)
-              : api().clEnqueueReadBuffer(queue_, handle(from), CL_TRUE, start(from), to.bytes(), to.address(), 0, nullptr, nullptr),
+              ? api().clEnqueueWriteBuffer(queue_, handle(to), CL_TRUE, start(to), to.bytes(),
+                                           from.address(), 0, nullptr, nullptr)
+              : api().clEnqueueReadBuffer(queue_, handle(from), CL_TRUE, start(from), to.bytes(),
+                                          to.address(), 0, nullptr, nullptr),
           "copy pixels");
   }
 
   void clear(const Buffer& buffer) override {
     const std::uint64_t zero = 0;
-    check(api().clEnqueueFillBuffer(queue_, handle(buffer), &zero, size_of(buffer.type), start(buffer), buffer.bytes(), 0,
-                                    nullptr, nullptr),
+    check(api().clEnqueueFillBuffer(queue_, handle(buffer), &zero, size_of(buffer.type),
+                                    start(buffer), buffer.bytes(), 0, nullptr, nullptr),
           "clear memory");
   }
 
@@ -178,9 +201,14 @@ class OpenClDriver final : public Driver {
   static cl_mem handle(const Buffer& buffer) { return static_cast<cl_mem>(buffer.memory.get()); }
   static std::size_t start(const Buffer& buffer) { return buffer.offset * size_of(buffer.type); }
 
-  Kernel link(cl_program program) {
-    if (api().clBuildProgram(program, 1, &device_, options_.c_str(), nullptr, nullptr) != CL_SUCCESS) {
-      throw DeviceError("OpenCL cannot compile a kernel: " + text(api().clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG));
+  Kernel link(cl_program program, const Grid& grid) {
+    std::string options = options_;
+    if (nvidia_generation_ > 0)
+      options += fmt::format(" -cl-nv-maxrregcount={}", grid.most_registers());
+    if (api().clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr) !=
+        CL_SUCCESS) {
+      throw DeviceError("OpenCL cannot compile a kernel: " +
+                        text(api().clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG));
     }
     cl_int status = CL_SUCCESS;
     cl_kernel kernel = api().clCreateKernel(program, "pass", &status);
@@ -189,6 +217,7 @@ class OpenClDriver final : public Driver {
   }
 
   cl_device_id device_;
+  cl_uint nvidia_generation_;
   std::string options_;
   cl_context context_ = nullptr;
   cl_command_queue queue_ = nullptr;
@@ -200,13 +229,16 @@ class OpenClDriver final : public Driver {
 std::vector<Card> cards() {
   std::vector<Card> cards;
   for (cl_device_id device : all_devices()) {
-    cards.push_back({text_property(device, CL_DEVICE_NAME),
-                     static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)), is_gpu(device),
-                     fault_of(device)});
+    cards.push_back(
+        {text_property(device, CL_DEVICE_NAME),
+         static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
+         is_gpu(device), fault_of(device)});
   }
   return cards;
 }
 
-std::unique_ptr<Driver> open(int number) { return std::make_unique<OpenClDriver>(all_devices().at(number)); }
+std::unique_ptr<Driver> open(int number) {
+  return std::make_unique<OpenClDriver>(all_devices().at(number));
+}
 
 }  // namespace voxmill::gpu::opencl

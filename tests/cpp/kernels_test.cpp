@@ -1,0 +1,121 @@
+// A pass for every branch of the GPU kernel files, small enough for Oclgrind.
+#include <filesystem>
+
+#include "backends/gpu/cuda/nvrtc.hpp"
+#include "backends/gpu/gpu.hpp"
+#include "backends/gpu/gpu_device.hpp"
+#include "backends/gpu/source.hpp"
+#include "examples.hpp"
+#include "voxmill/core/error.hpp"
+
+namespace voxmill::test {
+namespace {
+
+using enum PixelType;
+using expr::input;
+
+Pass two_terms() {
+  pattern::Lines lines = correlation(float32, {0, 2, 2, 2}, Border::nearest);
+  lines.terms.push_back(windows({0, 1, 1, 1}, true));
+  // An even window and an odd one.
+  lines.terms[1][kX].weights = {0.25, 0.5, 0.25};
+  lines.terms[1][kZ].weights = {-0.5, 0, 0.5};
+  Pass pass = plain(lines, {1, 4, 5, 9, 1});
+  pass.store = {compile(input(0, float32) - input(1, float32) > input(2, float32)),
+                {noise(float32, pass.output.shape)}};
+  pass.output.type = boolean;
+  return pass;
+}
+
+std::vector<Pass> every_kind_of_pass() {
+  const Shape volume{1, 4, 5, 70, 1};
+  const Shape line{1, 1, 1, 9001, 1};
+  const expr::Value word = input(0, uint16);
+  const std::vector kinds{pattern::Fold::Kind::sum, pattern::Fold::Kind::max};
+  return {
+      make_pass(pattern::Stencil{}, compile(convert(word, float32) * 3), {noise(uint16, line)}),
+      make_pass(pattern::Stencil{}, compile(word + 1), {noise(uint16, volume, Layout::reversed)}),
+      make_pass(pattern::Stencil{Border::reflect},
+                compile(word - input(0, uint16, {0, 1, -1, 1, 0})),
+                {noise(uint16, {1, 9, 5, 7, 2})}),
+      plain(correlation(float64, {0, 1, 2, 1}, Border::constant), volume),
+      plain(maximum(uint16, {0, 2, 1, 3}, Border::nearest), volume),
+      two_terms(),
+      plain(correlation(float32, {0, 0, 0, 70}, Border::mirror), volume),
+      plain(correlation(float32, {0, 0, 3, 0}, Border::wrap), volume),
+      plain(maximum(uint8, {0, 0, 0, 300}, Border::constant), {1, 1, 2, 700, 1}),
+      plain(maximum(uint32, {0, 1, 0, 0}, Border::reflect), volume),
+      plain(median(uint16, {0, 1, 1, 1}, Border::nearest), volume),
+      plain(median(uint32, {0, 0, 1, 1}, Border::constant), volume),
+      plain(median(uint8, {0, 0, 2, 1}, Border::wrap), volume),
+      plain(median(uint8, {0, 2, 2, 3}, Border::mirror), {1, 2, 3, 5, 1}),
+      make_pass(pattern::Scan{}, expr::identity(int64), {noise(int64, line)}),
+      tabled(make_pass(pattern::Fold{"zyx", kinds}, compile(std::array{word, word}),
+                       {noise(uint16, line)}),
+             "zyx", 2),
+      counting(word, noise(uint16, volume), "yx", 4000),
+      counting(word, noise(uint16, line), "yx", 65536),
+      counting(word, noise(uint16, volume), "zyx", 1 << 20),
+  };
+}
+
+// An H100 that compiles kernels and runs none.
+class Compiler final : public gpu::Driver {
+ public:
+  gpu::Limits limits() const override { return {132, 1024, 227 << 10}; }
+  std::string_view prelude() const override { return "prelude_cuda.cl"; }
+  std::string identity() const override { return nvrtc_.identity(); }
+  Built build(const std::string& source, const gpu::Grid& /*grid*/) override {
+    sources += source;
+    return {this, nvrtc_.compile(source, 90)};
+  }
+  Kernel load(const std::string& /*binary*/, const gpu::Grid& /*grid*/) override {
+    throw DeviceError("compile it again");
+  }
+  void launch(Kernel /*kernel*/, const gpu::Grid& /*grid*/, std::span<void* const> /*memories*/,
+              std::string_view /*arguments*/) override {}
+  void* acquire(std::size_t /*bytes*/) override { return this; }
+  void release(void* /*memory*/) override {}
+  void copy(const Buffer& /*from*/, const Buffer& /*to*/) override {}
+  void clear(const Buffer& /*buffer*/) override {}
+  void synchronize() override {}
+
+  std::string sources;
+
+ private:
+  gpu::cuda::Nvrtc nvrtc_{13};
+};
+
+TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
+  gpu::GpuDevice device({Backend::cuda, 0}, 1 << 30, std::make_unique<Compiler>());
+  std::string& sources = static_cast<Compiler&>(device.driver()).sources;
+  for (const std::int64_t offset : {std::int64_t{0}, std::int64_t{1} << 33}) {
+    sources.clear();
+    for (Pass& pass : every_kind_of_pass()) {
+      pass.load.inputs[0].offset += offset;
+      pass.output.strides = dense_strides(pass.output.shape);
+      device.run(pass);
+    }
+    EXPECT_EQ(sources.find("#define POSITION i64") != std::string::npos, offset > 0);
+    for (const auto& file : std::filesystem::directory_iterator(KERNEL_FOLDER)) {
+      const std::string name = file.path().filename();
+      EXPECT_EQ(sources.find(gpu::kernel_file(name)) != std::string::npos,
+                name != "prelude_opencl.cl")
+          << name;
+    }
+  }
+}
+
+class Kernels : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(Kernels, GiveTheRightBits) {
+  const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
+  if (cards.empty() || !cards[0].fault.empty()) GTEST_SKIP() << "no OpenCL device is usable";
+  expect_exact(every_kind_of_pass()[GetParam()]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Kernels,
+                         testing::Range<std::size_t>(0, every_kind_of_pass().size()));
+
+}  // namespace
+}  // namespace voxmill::test
