@@ -4,6 +4,7 @@
 #include "backends/gpu/cuda/nvrtc.hpp"
 #include "backends/gpu/gpu.hpp"
 #include "backends/gpu/gpu_device.hpp"
+#include "backends/gpu/opencl/opencl.hpp"
 #include "backends/gpu/source.hpp"
 #include "examples.hpp"
 #include "voxmill/core/error.hpp"
@@ -108,10 +109,14 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
 
 class Kernels : public testing::TestWithParam<std::size_t> {};
 
-TEST_P(Kernels, GiveTheRightBits) {
+TEST_P(Kernels, GiveTheRightBits) { expect_exact(every_kind_of_pass()[GetParam()]); }
+
+// Oclgrind does not promise exact division, so the list of devices has it as off.
+TEST_P(Kernels, AreCleanUnderOclgrind) {
   const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
-  if (cards.empty() || !cards[0].fault.empty()) GTEST_SKIP() << "no OpenCL device is usable";
-  expect_exact(every_kind_of_pass()[GetParam()]);
+  if (cards.empty() || !cards[0].name.starts_with("Oclgrind")) GTEST_SKIP() << "ctest runs this";
+  static gpu::GpuDevice device({Backend::opencl, 0}, cards[0].memory, gpu::opencl::open(0));
+  expect_exact(every_kind_of_pass()[GetParam()], [](const auto& check) { check(device); });
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, Kernels,

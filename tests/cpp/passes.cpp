@@ -138,12 +138,12 @@ void shrink(Pass& pass) {
   }
 }
 
-void expect_exact(const Pass& pass) {
+void expect_exact(const Pass& pass, const Devices& devices) {
   SCOPED_TRACE(fmt::format("{} of {} from {} with strides {}", pass.output.shape, pass.domain.shape,
                            pass.offset, pass.load.inputs[0].strides));
   const std::vector<Bits> expected = reference(pass);
   const PixelType type = pass.output.type;
-  each_device([&](Device& device) {
+  devices([&](Device& device) {
     if (const auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) {
       const bool single = lines->terms.size() == 1 &&
                           std::ranges::count_if(lines->terms[0], &pattern::Window::active) == 1;

@@ -48,7 +48,9 @@ bool is_exhaustive();
 /// the run is exhaustive, GPUs take only a test's first call and a few of the others.
 void each_device(const std::function<void(Device&)>& function);
 
+using Devices = std::function<void(const std::function<void(Device&)>&)>;
+
 /// Runs `pass` on every device that does not refuse it, and compares all bits with the reference.
-void expect_exact(const Pass& pass);
+void expect_exact(const Pass& pass, const Devices& devices = each_device);
 
 }  // namespace voxmill::test

@@ -2,7 +2,8 @@
 
 RUN_TYPE(Out, Out)
 
-INLINE void store_words(GLOBAL void* to, uint4 words, int bytes) {
+INLINE void store_words(GLOBAL void* to, const u32* from, int bytes) {
+  const uint4 words = {from[0], from[1], from[2], from[3]};
   const uint2 pair = {words.x, words.y};
   if (bytes == 16) *(GLOBAL uint4*)to = words;
   if (bytes == 8) *(GLOBAL uint2*)to = pair;

@@ -5,12 +5,12 @@
 #define RUN_TYPE(k, T) \
   typedef union {      \
     T v[RUN];          \
-    uint4 words;       \
+    u32 words[4];      \
   } Run##k;
 EACH_LOAD(RUN_TYPE)
 
 // Compilers split copies of structs into samples, but not those of words and vectors.
-INLINE uint4 load_words(GLOBAL const void* from, int bytes) {
+INLINE void load_words(GLOBAL const void* from, int bytes, u32* to) {
   uint4 words = {0, 0, 0, 0};
   if (bytes == 16) words = *(GLOBAL const uint4*)from;
   if (bytes == 8) {
@@ -20,7 +20,10 @@ INLINE uint4 load_words(GLOBAL const void* from, int bytes) {
   }
   if (bytes == 4) words.x = *(GLOBAL const u32*)from;
   if (bytes == 2) words.x = *(GLOBAL const u16*)from;
-  return words;
+  to[0] = words.x;
+  to[1] = words.y;
+  to[2] = words.z;
+  to[3] = words.w;
 }
 
 #define RUN_FIELD(k, T) Run##k r##k;
@@ -47,7 +50,7 @@ INLINE int run_length(const Context* c, Position number) {
   if (RUN == 1 || UNIFORM >> k & 1) {                                         \
     UNROLL for (int i = 0; i < RUN; ++i) run->r##k.v[i] = c->in##k[at.of[k]]; \
   } else {                                                                    \
-    run->r##k.words = load_words(c->in##k + at.of[k], RUN * sizeof(T));       \
+    load_words(c->in##k + at.of[k], RUN * sizeof(T), run->r##k.words);        \
   }
 INLINE void fetch_batch(const Context* c, Offsets base, Position first, Run* run) {
   UNROLL for (int b = 0; b < BATCH; ++b, ++run) {
