@@ -45,7 +45,7 @@ std::vector<Pass> every_kind_of_pass() {
       plain(correlation(float32, {0, 0, 0, 70}, Border::mirror), volume),
       plain(correlation(float32, {0, 0, 3, 0}, Border::wrap), volume),
       plain(maximum(uint8, {0, 0, 0, 300}, Border::constant), {1, 1, 2, 700, 1}),
-      plain(maximum(uint32, {0, 1, 0, 0}, Border::reflect), volume),
+      plain(maximum(uint32, {0, 0, 1, 0}, Border::reflect), volume),
       plain(median(uint16, {0, 1, 1, 1}, Border::nearest), volume),
       plain(median(uint32, {0, 0, 1, 1}, Border::constant), volume),
       plain(median(uint8, {0, 0, 2, 1}, Border::wrap), volume),

@@ -108,6 +108,16 @@ std::optional<March> plan_march(const Lines& lines, const Shape& shape, const Li
   return std::nullopt;
 }
 
+// One kernel serves single windows of any radius, but it would idle on the few planes of a thin
+// stack.
+bool suits_lanes(const Lines& lines, const Shape& shape) {
+  constexpr std::int64_t kFewPlanes = 32;
+  const pattern::Separable& term = lines.terms[0];
+  const auto is_thin = [&](Axis axis) { return term[axis].active() && shape[axis] <= kFewPlanes; };
+  return lines.terms.size() == 1 && std::ranges::count_if(term, &pattern::Window::active) == 1 &&
+         !is_thin(kZ) && !is_thin(kT);
+}
+
 // 1 for weights that are even about their middle, -1 for odd ones, else 0.
 int mirror_sign(const std::vector<double>& weights) {
   for (const int sign : {1, -1}) {
@@ -151,11 +161,11 @@ bool can_march(const Lines& lines, const Shape& shape, const Limits& limits) {
 }
 
 void run(GpuDevice& device, const Pass& pass, const Lines& lines) {
-  const bool is_one_window = lines.terms.size() == 1 &&
-                             std::ranges::count_if(lines.terms[0], &pattern::Window::active) == 1;
-  if (is_one_window) return run_long_window(device, pass, lines);
+  std::optional<March> planned = plan_march(lines, pass.output.shape, device.limits());
+  if (!planned || suits_lanes(lines, pass.output.shape))
+    return run_long_window(device, pass, lines);
 
-  March march = plan_march(lines, pass.output.shape, device.limits()).value();
+  March& march = *planned;
   const bool is_maximum = lines.kind == Lines::Kind::maximum;
   Launch launch(pass, {"march.cl", "separable.cl"}, march.work);
   launch.set_border(lines.border, lines.outside);

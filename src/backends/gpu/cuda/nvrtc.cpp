@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <utility>
 #include <vector>
 
 #include "core/os.hpp"
@@ -25,7 +25,9 @@ Nvrtc::Nvrtc(int newest) {
   if (names.empty())
     throw DeviceError(fmt::format("the driver is older than CUDA {}", kOldestVersion));
   const os::Library library(names);
-  library.bind(version_, "nvrtcVersion");
+  int (*version)(int*, int*) = nullptr;
+  library.bind(version, "nvrtcVersion");
+  version(&major_, &minor_);
   library.bind(create_, "nvrtcCreateProgram");
   library.bind(destroy_, "nvrtcDestroyProgram");
   library.bind(compile_, "nvrtcCompileProgram");
@@ -36,10 +38,7 @@ Nvrtc::Nvrtc(int newest) {
 }
 
 std::string Nvrtc::identity() const {
-  int major = 0;
-  int minor = 0;
-  version_(&major, &minor);
-  return fmt::format("NVRTC {}.{} {}", major, minor, kNoContraction);
+  return fmt::format("NVRTC {}.{} {}", major_, minor_, kNoContraction);
 }
 
 std::string Nvrtc::compile(const std::string& source, int architecture) const {
@@ -48,7 +47,9 @@ std::string Nvrtc::compile(const std::string& source, int architecture) const {
     throw DeviceError("NVRTC cannot create a program");
   }
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::array options{target.c_str(), kNoContraction, "--disable-warnings"};
+  std::vector options{target.c_str(), kNoContraction, "--disable-warnings"};
+  // Leaves out declarations, such as those of textures, that take long to parse.
+  if (std::pair(major_, minor_) >= std::pair(12, 4)) options.push_back("--minimal");
   const bool compiled = compile_(program, options.size(), options.data()) == 0;
   std::size_t size = 0;
   (compiled ? binary_size_ : log_size_)(program, &size);

@@ -16,7 +16,8 @@ class Nvrtc {
   std::string compile(const std::string& source, int architecture) const;
 
  private:
-  int (*version_)(int*, int*) = nullptr;
+  int major_ = 0;
+  int minor_ = 0;
   int (*create_)(void**, const char*, const char*, int, const char* const*,
                  const char* const*) = nullptr;
   int (*destroy_)(void**) = nullptr;
