@@ -30,7 +30,7 @@ Value to_key(const Value& sample, Order order) {
   const PixelType type = sample.type();
   const Value bits = reinterpret(sample, key_type(type));
   if (!is_float(type)) return flip(bits, flips(type, order));
-  return select(sample == sample, flip(flip_negative(bits), flips(type, order)), all_bits(type));
+  return select(is_nan(sample), all_bits(type), flip(flip_negative(bits), flips(type, order)));
 }
 
 std::uint64_t key_of(PixelType type, long double number, Order order) {

@@ -60,10 +60,12 @@ std::string to_text(const Argument& argument) {
           return "an image";
         } else if constexpr (std::is_same_v<T, Argument::List>) {
           std::vector<std::string> items;
+          items.reserve(value.size());
           for (const Argument& item : value) items.push_back(to_text(item));
           return items.empty() ? "empty" : fmt::to_string(fmt::join(items, ","));
         } else if constexpr (std::is_same_v<T, Argument::Named>) {
           std::vector<std::string> items;
+          items.reserve(value.size());
           for (const auto& [name, item] : value) items.push_back(name + "=" + to_text(item));
           return fmt::to_string(fmt::join(items, ","));
         } else {

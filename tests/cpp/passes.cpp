@@ -90,8 +90,7 @@ Buffer generated(PixelType type, const Shape& shape,
     offset += (layout == Layout::reversed ? shape[axis] - 1 : margin) * length;
     length *= shape[axis] + margin;
   }
-  const Buffer buffer{
-      allocate_host(type, {1, 1, 1, length, 1}).memory, {}, type, shape, strides, offset};
+  Buffer buffer{allocate_host(type, {1, 1, 1, length, 1}).memory, {}, type, shape, strides, offset};
   std::memset(buffer.memory.get(), 1, length * size_of(type));
   each_position({{}, shape}, [&](const Index& at) {
     const Bits bits = sample(at);

@@ -71,8 +71,9 @@ std::vector<Bits> evaluate(const Hook& hook, const Index& at, const Index& origi
       values.push_back(bits_at(input, inside(from, input.shape, border).value()));
     } else {
       const PixelType from = hook.program.code[operands[operand_count(op) - 1]].type;
-      const auto operand = [&](int i) { return i < operand_count(op) ? values[operands[i]] : 0; };
-      values.push_back(apply(op, type, from, operand(0), operand(1), operand(2)));
+      std::array<Bits, 3> given{};
+      for (int i = 0; i < operand_count(op); ++i) given[i] = values[operands[i]];
+      values.push_back(apply(op, type, from, given[0], given[1], given[2]));
     }
   }
   std::vector<Bits> outputs;

@@ -14,7 +14,7 @@ namespace {
 /// A dense copy of `input`, made through squares of x and `near` that fit the first cache.
 Buffer transposed(const Buffer& input, Axis near) {
   constexpr std::int64_t kSide = 64;
-  const Buffer output = allocate_host(input.type, input.shape);
+  Buffer output = allocate_host(input.type, input.shape);
   const std::int64_t size = size_of(input.type);
   const std::int64_t pitch = pitch_for(kSide * size);
   Shape square = kOneSample;
@@ -41,11 +41,6 @@ Buffer transposed(const Buffer& input, Axis near) {
   return output;
 }
 
-bool is_reduction(const Pass& pass) {
-  return std::holds_alternative<pattern::Fold>(pass.pattern) ||
-         std::holds_alternative<pattern::Histogram>(pass.pattern);
-}
-
 /// The axes along which it does not matter where a sample lies, nor what its neighbours are.
 Axes free_axes(const Pass& pass) {
   Axes free = "tzyxc";
@@ -54,10 +49,11 @@ Axes free_axes(const Pass& pass) {
   if (const auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) reach = lines->reach();
   if (const auto* fold = std::get_if<pattern::Fold>(&pass.pattern)) free = fold->over;
   if (const auto* counts = std::get_if<pattern::Histogram>(&pass.pattern)) free = counts->over;
-  if (is_reduction(pass)) free = free | Axes{kY, kX};
+  if (is_reduction(pass.pattern)) free = free | Axes{kY, kX};
   if (std::holds_alternative<pattern::Scan>(pass.pattern)) free = {};
   for (const Axis axis : kAllAxes) {
-    const bool part = !is_reduction(pass) && pass.output.shape[axis] != pass.domain.shape[axis];
+    const bool part =
+        !is_reduction(pass.pattern) && pass.output.shape[axis] != pass.domain.shape[axis];
     if (part || reach[axis] > 0) free.set(axis, false);
   }
   for (const expr::Instruction& instruction : pass.load.program.code) {
@@ -73,7 +69,7 @@ std::vector<Buffer*> buffers_of(Pass& pass) {
   for (Hook* hook : {&pass.load, &pass.store}) {
     for (Buffer& input : hook->inputs) buffers.push_back(&input);
   }
-  if (!is_reduction(pass)) buffers.push_back(&pass.output);
+  if (!is_reduction(pass.pattern)) buffers.push_back(&pass.output);
   return buffers;
 }
 
@@ -101,7 +97,9 @@ void merge_into_x(Pass& pass, Axes free) {
 
 /// Gives each axis the part of the one before it. There is one channel, which becomes t.
 void shift_axes(Pass& pass) {
-  const auto shift = [](auto& values) { std::ranges::rotate(values, values.end() - 1); };
+  const auto shift = [](auto& values) {
+    std::rotate(values.begin(), values.end() - 1, values.end());
+  };
   if (auto* rank = std::get_if<pattern::Rank>(&pass.pattern)) {
     shift(rank->radius);
   } else if (auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) {

@@ -62,7 +62,8 @@ LinePlan::Stage make_stage(const Lines& lines, Axis axis, const Shape& domain, b
 
 LinePlan::LinePlan(const Lines& lines, const Shape& domain) {
   std::array axes{kY, kZ, kT};
-  std::ranges::stable_partition(axes, [&](Axis axis) { return is_active(lines, axis); });
+  std::stable_partition(axes.begin(), axes.end(),
+                        [&](Axis axis) { return is_active(lines, axis); });
   const bool deep = is_active(lines, axes[1]);
   std::vector<std::size_t> results(lines.terms.size());
   x = make_stage(lines, kX, domain, false, results);

@@ -16,7 +16,7 @@ HWY_INLINE To rounded(From a) {
   using Limits = std::numeric_limits<To>;
   constexpr auto kLow = static_cast<From>(Limits::min());
   constexpr auto kHigh = static_cast<From>(Limits::max());
-  From whole = std::rint(a == a ? a : From{0});
+  From whole = std::rint(a == a ? a : From{0});  // NOLINT(misc-redundant-expression): NaN.
   whole = whole > kLow ? whole : kLow;
   if constexpr (Limits::digits <= std::numeric_limits<From>::digits) {
     return static_cast<To>(whole < kHigh ? whole : kHigh);

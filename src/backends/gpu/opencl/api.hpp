@@ -33,6 +33,7 @@ namespace voxmill::gpu::opencl {
   F(clFinish)
 
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define VOXMILL_DECLARE(name) decltype(&::name) name = nullptr;
   VOXMILL_OPENCL_CALLS(VOXMILL_DECLARE)
 #undef VOXMILL_DECLARE
