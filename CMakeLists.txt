@@ -20,6 +20,7 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializ
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
 # A layer is a folder; it adds its sources and the libraries that it needs to this one target.
@@ -28,7 +29,7 @@ add_library(voxmill::voxmill ALIAS voxmill)
 target_compile_features(voxmill PUBLIC cxx_std_20)
 target_compile_options(voxmill PRIVATE -fno-semantic-interposition)
 target_include_directories(voxmill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_link_libraries(voxmill PRIVATE fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(voxmill PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
 
 function(voxmill_add_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)

@@ -13,9 +13,11 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
 
-BUILD_PACKAGES := g++ make cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libisal-dev \
-  libnifti2-dev libpng-dev libtbb-dev libxxhash-dev opencl-c-headers zlib1g-dev
-TEST_PACKAGES := libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd oclgrind
+BUILD_PACKAGES := g++ make cmake ninja-build libblosc-dev libcli11-dev libfmt-dev libhwy-dev \
+  libisal-dev libnifti2-dev libpng-dev libtbb-dev libtiff-dev libxxhash-dev libzstd-dev \
+  nlohmann-json3-dev opencl-c-headers zlib1g-dev
+TEST_PACKAGES := ffmpeg libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd \
+  oclgrind
 # Versions of clang-format disagree, and both systems have this one.
 LINT_PACKAGES := clang-format-14 clang-tidy
 FUZZ_PACKAGES := clang libclang-rt-dev

@@ -19,3 +19,5 @@
 #include "voxmill/io/preview.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
+#include "voxmill/runtime/settings.hpp"
+#include "voxmill/runtime/stream.hpp"

@@ -54,6 +54,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual Place place() const = 0;
+  /// Bytes that could be allocated now. Slow.
+  virtual std::int64_t free_memory() = 0;
   /// A dense buffer from the device's pool.
   virtual Buffer allocate(PixelType type, const Shape& shape) = 0;
   /// Copies between dense buffers, one of them on the host, which is free to use on return.

@@ -101,10 +101,9 @@ std::vector<Image> Pipeline::printed_images() const {
 }
 
 std::string Pipeline::explain() const {
-  std::vector<Image> images = batch_.images();
-  std::ranges::copy(printed_images(), std::back_inserter(images));
+  std::vector<Image> images = printed_images();
   if (unused_ != nullptr) images.push_back(*image_);
-  return voxmill::explain(images);
+  return batch_.explain(images);
 }
 
 std::string Pipeline::run() {
@@ -113,7 +112,8 @@ std::string Pipeline::run() {
         "{}: nothing writes or prints its result; end with \"! write FILE\" or \"! statistics\"",
         unused_->name));
   }
-  const std::vector<Image> results = batch_.run(printed_images());
+  const std::vector<Image> results = printed_images();
+  batch_.run(results);
   std::vector<Row> rows;
   for (std::size_t i = 0; i < results.size(); ++i) {
     rows.push_back({printed_.fields[i].first, values_text(results[i])});

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/os.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::os {
@@ -89,6 +90,31 @@ void copy_permissions(const struct stat& old, int descriptor) {
   ::fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
 }
 
+// False if the file ends first.
+bool read_at(int descriptor, std::int64_t offset, std::span<std::byte> bytes,
+             const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pread(descriptor, bytes.data(), bytes.size(), offset);
+    if (count == 0) return false;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) fail("read", path);
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return true;
+}
+
+bool write_at(int descriptor, std::int64_t offset, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(descriptor, bytes.data(), bytes.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return false;
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string in_quotes(const fs::path& path) { return fmt::format("{:?}", path.string()); }
@@ -122,14 +148,7 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
   const int descriptor = descriptor_.is_open() ? descriptor_.get() : reopened.get();
   if (descriptor < 0) fail("open", path_);
 
-  while (!bytes.empty()) {
-    const ssize_t count = ::pread(descriptor, bytes.data(), bytes.size(), offset);
-    if (count == 0) break;
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("read", path_);
-    bytes = bytes.subspan(count);
-    offset += count;
-  }
+  const bool is_whole = read_at(descriptor, offset, bytes, path_);
 
   // Looking afterwards also catches a write that overlapped the read.
   struct stat status {};
@@ -137,7 +156,7 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
   if (version_of(status) != version_) {
     throw FileError(fmt::format("{} has changed since it was opened", in_quotes(path_)));
   }
-  if (!bytes.empty()) {
+  if (!is_whole) {
     throw FileError(
         fmt::format("{} is truncated: it ends after {} bytes", in_quotes(path_), size_));
   }
@@ -169,12 +188,12 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::append(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("write", path_);
-    bytes = bytes.subspan(count);
-  }
+  write(appended_, bytes);
+  appended_ += std::ssize(bytes);
+}
+
+void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
+  if (!write_at(descriptor_.get(), offset, bytes)) fail("write", path_);
 }
 
 void OutputFile::commit() {
@@ -190,6 +209,20 @@ void OutputFile::commit() {
   if (!descriptor_.reset()) fail("write", path_);
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
   temporary_.clear();
+}
+
+ScratchFile::ScratchFile() : folder_(environment("TMPDIR").value_or("/var/tmp")) {
+  std::string name = folder_ / "voxmill-XXXXXX";
+  descriptor_.reset(::mkostemp(name.data(), O_CLOEXEC));
+  if (!descriptor_.is_open() || ::unlink(name.c_str()) != 0) fail("spill pixels to", folder_);
+}
+
+void ScratchFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
+  if (!read_at(descriptor_.get(), offset, bytes, folder_)) fail("read", folder_, EIO);
+}
+
+void ScratchFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
+  if (!write_at(descriptor_.get(), offset, bytes)) fail("spill pixels to", folder_);
 }
 
 }  // namespace voxmill::os

@@ -64,6 +64,8 @@ class OutputFile {
 
   const std::filesystem::path& path() const { return path_; }
   void append(std::span<const std::byte> bytes);
+  /// Any thread may write any part; `append` keeps a position of its own.
+  void write(std::int64_t offset, std::span<const std::byte> bytes);
   void commit();
 
  private:
@@ -72,6 +74,21 @@ class OutputFile {
   std::filesystem::path target_;
   /// Empty while the file has no name.
   std::filesystem::path temporary_;
+  std::int64_t appended_ = 0;
+  Descriptor descriptor_;
+};
+
+/// Room on disk that vanishes with this object or the process: in `TMPDIR`, or else /var/tmp, since
+/// /tmp is often held in memory. Any thread may use any part.
+class ScratchFile {
+ public:
+  ScratchFile();
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const;
+  void write(std::int64_t offset, std::span<const std::byte> bytes);
+
+ private:
+  std::filesystem::path folder_;
   Descriptor descriptor_;
 };
 

@@ -18,6 +18,9 @@ void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
 
 std::int64_t physical_memory();
+/// What this process could still take without swapping or passing its container's limit. The
+/// system's files are looked for under `root`.
+std::int64_t free_memory(const std::filesystem::path& root = "/");
 
 /// Where this user's programs keep caches, if anywhere.
 std::optional<std::filesystem::path> cache_directory();

@@ -16,6 +16,15 @@ std::filesystem::path resolved(const std::filesystem::path& path) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
 }
 
+void write_all(std::vector<WriteBatch::Job> jobs, std::span<const Image> others) {
+  std::vector<Output> outputs;
+  outputs.reserve(jobs.size() + others.size());
+  for (WriteBatch::Job& job : jobs)
+    outputs.push_back({job.draw ? job.draw() : job.image, std::move(job.sink)});
+  for (const Image& image : others) outputs.push_back({image});
+  compute_into(outputs);
+}
+
 }  // namespace
 
 WriteBatch::WriteBatch() : outer_(std::exchange(current, this)) {}
@@ -26,7 +35,7 @@ void WriteBatch::submit(Job job) {
   if (current != nullptr) {
     current->jobs_.push_back(std::move(job));
   } else {
-    job.save(job.images);
+    write_all({std::move(job)}, {});
   }
 }
 
@@ -35,23 +44,14 @@ bool WriteBatch::writes(const std::filesystem::path& path) const {
                              [&](const Job& job) { return resolved(job.path) == resolved(path); });
 }
 
-std::vector<Image> WriteBatch::images() const {
-  std::vector<Image> all;
-  for (const Job& job : jobs_) all.insert(all.end(), job.images.begin(), job.images.end());
-  return all;
+std::string WriteBatch::explain(std::span<const Image> others) const {
+  std::vector<Output> outputs;
+  outputs.reserve(jobs_.size() + others.size());
+  for (const Job& job : jobs_) outputs.push_back({job.image, job.draw ? nullptr : job.sink});
+  for (const Image& image : others) outputs.push_back({image});
+  return voxmill::explain(outputs);
 }
 
-std::vector<Image> WriteBatch::run(std::span<const Image> others) {
-  std::vector<Image> wanted = images();
-  wanted.insert(wanted.end(), others.begin(), others.end());
-  const std::vector<Image> computed = compute(wanted);
-
-  std::span<const Image> rest = computed;
-  for (const Job& job : std::exchange(jobs_, {})) {
-    job.save(rest.first(job.images.size()));
-    rest = rest.subspan(job.images.size());
-  }
-  return {rest.begin(), rest.end()};
-}
+void WriteBatch::run(std::span<const Image> others) { write_all(std::exchange(jobs_, {}), others); }
 
 }  // namespace voxmill

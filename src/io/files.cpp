@@ -6,7 +6,6 @@
 #include "filters/declare.hpp"
 #include "io/format.hpp"
 #include "voxmill/io/batch.hpp"
-#include "voxmill/runtime/compute.hpp"
 
 namespace voxmill {
 namespace {
@@ -30,7 +29,8 @@ const Declaration kWrite(
     "Values, type and geometry are kept, or the format is refused. The old file stays whole until "
     "the new one is complete, so the output may be the input.",
     &write,
-    {input("image", "What to save."), input("path", "The file; its extension names the format.")});
+    {input("image", "What to save."), input("path", "The file; its extension names the format.")},
+    {option("compression", &WriteOptions::compression, "How the pixels are packed.")});
 
 const io::Format& format_for(std::string_view step, const std::filesystem::path& path) {
   if (const io::Format* format = io::find_format(path)) return *format;
@@ -54,12 +54,10 @@ Image read(const std::filesystem::path& path, const Description& description) {
   return describe("read", image, description);
 }
 
-void write(const Image& image, const std::filesystem::path& path) {
-  const io::Format& format = format_for("write", path);
-  WriteBatch::submit({path,
-                      {image},
-                      [save = io::prepare("write", format, image.info(), path)](
-                          std::span<const Image> images) { save(read_pixels(images[0])); }});
+void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options) {
+  kWrite.check(options);
+  WriteBatch::submit(
+      {path, io::create("write", format_for("write", path), image.info(), path, options), image});
 }
 
 std::optional<std::string_view> format_name(const std::filesystem::path& path) {

@@ -4,46 +4,94 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <mutex>
 
 #include "core/file.hpp"
+#include "core/job.hpp"
 #include "voxmill/graph/build.hpp"
-#include "voxmill/runtime/compute.hpp"
-#include "voxmill/runtime/devices.hpp"
 
 namespace voxmill::io {
 namespace {
 
-constexpr std::array kFormats{&kNifti, &kPng};
+std::vector<const Format*>& registered() {
+  static std::vector<const Format*> all;
+  return all;
+}
 
-class DecodedOnce : public graph::Source {
+class NamedSource final : public graph::Source {
  public:
-  explicit DecodedOnce(std::function<Buffer()> decode) : decode_(std::move(decode)) {}
+  explicit NamedSource(std::shared_ptr<const graph::Source> source) : source_(std::move(source)) {}
 
+  std::optional<Shape> chunk() const override { return source_->chunk(); }
   Buffer read(const Box& box) const override {
-    const std::lock_guard lock(mutex_);
-    if (decode_) {
-      // A thread that waits for its helpers must not pick up a task that wants this lock.
-      tbb::this_task_arena::isolate([&] { pixels_ = in_step("read", decode_); });
-      decode_ = nullptr;  // Closes the file.
-    }
-    return pixels_.crop(box);
+    return in_step("read", [&] { return source_->read(box); });
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::function<Buffer()> decode_;
-  mutable Buffer pixels_;
+  std::shared_ptr<const graph::Source> source_;
+};
+
+class NamedSink final : public graph::Sink {
+ public:
+  NamedSink(std::string_view step, std::shared_ptr<graph::Sink> sink)
+      : step_(step), sink_(std::move(sink)) {}
+
+  std::optional<Shape> chunk() const override { return sink_->chunk(); }
+  bool is_sequential() const override { return sink_->is_sequential(); }
+  void write(const Box& box, const Buffer& pixels) override {
+    in_step(step_, [&] { sink_->write(box, pixels); });
+  }
+  void finish() override {
+    in_step(step_, [&] { sink_->finish(); });
+  }
+
+ private:
+  std::string_view step_;
+  std::shared_ptr<graph::Sink> sink_;
+};
+
+class DecodedOnce final : public graph::Source {
+ public:
+  DecodedOnce(const ImageInfo& info, std::function<void(runtime::Store&)> decode)
+      : type_(info.type), shape_(info.shape), decode_(std::move(decode)) {}
+
+  Buffer read(const Box& box) const override { return decoded().read(box); }
+
+ private:
+  const runtime::Store& decoded() const {
+    // The thread that is decoding may belong to another job, which is not cancelled with this one.
+    std::unique_lock lock(mutex_, std::defer_lock);
+    while (!lock.try_lock_for(Job::kPollPeriod)) stop_if_cancelled();
+    if (!store_) {
+      const Span span("decode", checked_bytes(type_, shape_));
+      auto store = std::make_unique<runtime::Store>(type_, Box{{}, shape_});
+      // A thread that waits for its helpers must not pick up a task that wants this lock.
+      tbb::this_task_arena::isolate([&] { decode_(*store); });
+      store_ = std::move(store);
+      decode_ = nullptr;  // Closes the file.
+    }
+    return *store_;
+  }
+
+  PixelType type_;
+  Shape shape_;
+  mutable std::timed_mutex mutex_;
+  mutable std::function<void(runtime::Store&)> decode_;
+  mutable std::unique_ptr<runtime::Store> store_;
 };
 
 }  // namespace
 
-std::span<const Format* const> formats() { return kFormats; }
+Registered::Registered(Format format) : Format(std::move(format)) {
+  std::vector<const Format*>& all = registered();
+  all.insert(std::ranges::upper_bound(all, name, {}, &Format::name), this);
+}
+
+std::span<const Format* const> formats() { return registered(); }
 
 const Format* find_format(const std::filesystem::path& path) {
-  for (const Format* format : kFormats) {
+  for (const Format* format : formats()) {
     for (const std::string_view extension : format->extensions) {
       if (has_extension(path, extension)) return format;
     }
@@ -61,25 +109,24 @@ void bad_file(const std::filesystem::path& path, std::string_view fault) {
   throw FileError(fmt::format("{} {}", os::in_quotes(path), fault));
 }
 
-Saver prepare(std::string_view step, const Format& format, const ImageInfo& info,
-              const std::filesystem::path& path) {
+std::shared_ptr<graph::Sink> create(std::string_view step, const Format& format,
+                                    const ImageInfo& info, const std::filesystem::path& path,
+                                    const WriteOptions& options) {
   if (sample_count(info.shape) == 0) {
     throw ValueError(fmt::format("{}: the image is empty: its shape is {}", step,
                                  to_text(info.shape, info.axes)));
   }
-  const Saver save = in_step(step, [&] { return format.prepare(info, path); });
-  return [step, save](const Buffer& pixels) { in_step(step, [&] { save(pixels); }); };
+  return std::make_shared<NamedSink>(
+      step, in_step(step, [&] { return format.create(info, path, options); }));
 }
 
-Image decoded_once(ImageInfo info, std::function<Buffer()> decode) {
-  return graph::sourced(std::move(info), std::make_shared<DecodedOnce>(std::move(decode)));
+Image from_file(ImageInfo info, std::shared_ptr<const graph::Source> source) {
+  return graph::sourced(std::move(info), std::make_shared<NamedSource>(std::move(source)));
 }
 
-Buffer make_dense(const Buffer& pixels) {
-  if (pixels.is_dense()) return pixels;
-  const Use host("cpu");
-  const ImageInfo info{.type = pixels.type, .shape = pixels.shape, .axes = kAxisLetters};
-  return copy_pixels(graph::stored(info, pixels));
+Image decoded_once(ImageInfo info, std::function<void(runtime::Store&)> decode) {
+  auto source = std::make_shared<DecodedOnce>(info, std::move(decode));
+  return from_file(std::move(info), std::move(source));
 }
 
 }  // namespace voxmill::io

@@ -1,5 +1,5 @@
 // What a file format provides, and what formats share. A new format is a file that defines a
-// `Format`, and an entry in the table in format.cpp.
+// `Registered` format.
 #pragma once
 
 #include <filesystem>
@@ -9,14 +9,15 @@
 #include <string_view>
 #include <vector>
 
+#include "core/copy.hpp"
+#include "core/raw.hpp"
+#include "runtime/store.hpp"
 #include "voxmill/core/buffer.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/graph/image.hpp"
+#include "voxmill/io/files.hpp"
 
 namespace voxmill::io {
-
-/// Encodes host pixels, of any strides, and puts their file in place.
-using Saver = std::function<void(const Buffer&)>;
 
 struct Format {
   std::string_view name;
@@ -26,11 +27,14 @@ struct Format {
   Image (*open)(const std::filesystem::path& path);
   /// Refuses an image that the format cannot hold and makes sure that the file can be written, so
   /// that neither is found out after the work.
-  Saver (*prepare)(const ImageInfo& info, const std::filesystem::path& path);
+  std::shared_ptr<graph::Sink> (*create)(const ImageInfo& info, const std::filesystem::path& path,
+                                         const WriteOptions& options);
 };
 
-extern const Format kNifti;
-extern const Format kPng;
+/// A static object that enters its format in `formats`.
+struct Registered : Format {
+  explicit Registered(Format format);
+};
 
 std::span<const Format* const> formats();
 
@@ -53,20 +57,17 @@ auto in_step(std::string_view step, const Function& function) {
   }
 }
 
-/// Calls `format.prepare`. Its file errors, and later the saver's, begin with `step`.
-Saver prepare(std::string_view step, const Format& format, const ImageInfo& info,
-              const std::filesystem::path& path);
+/// Calls `format.create`. Its file errors, and later the sink's, begin with `step`.
+std::shared_ptr<graph::Sink> create(std::string_view step, const Format& format,
+                                    const ImageInfo& info, const std::filesystem::path& path,
+                                    const WriteOptions& options = {});
 
-/// An image that calls `decode` when its pixels are first needed, and keeps them.
-Image decoded_once(ImageInfo info, std::function<Buffer()> decode);
+/// An image of `source`, whose file errors begin with "read".
+Image from_file(ImageInfo info, std::shared_ptr<const graph::Source> source);
 
-/// The same host samples without gaps, in the order tzyxc; a copy only if need be.
-Buffer make_dense(const Buffer& pixels);
-
-/// The memory of a host buffer that has no gaps.
-inline std::span<std::byte> bytes_of(const Buffer& buffer) {
-  return {buffer.address(), static_cast<std::size_t>(buffer.bytes())};
-}
+/// For a file that can only be decoded from its start. When pixels are first needed, `decode`
+/// writes them all to the store, which the image keeps: in memory or, past the budget, on disk.
+Image decoded_once(ImageInfo info, std::function<void(runtime::Store&)> decode);
 
 /// Uncleared memory from the pool.
 inline Buffer allocate_bytes(std::int64_t count) {

@@ -111,8 +111,12 @@ Image open(const fs::path& path) {
   // The name tells for an .img file, whose first pixels may look like gzip's signature.
   const bool is_packed = layout.is_pair ? has_extension(path, ".gz") : is_gzip(*file);
   check_size(*file, is_packed, layout);
-  return scaled(decoded_once(layout.info, [=] { return read_samples(*file, is_packed, layout); }),
-                layout);
+  return scaled(
+      decoded_once(layout.info,
+                   [=](runtime::Store& store) {
+                     store.write({{}, layout.info.shape}, read_samples(*file, is_packed, layout));
+                   }),
+      layout);
 }
 
 void save(os::OutputFile& file, const ImageInfo& info, const Buffer& pixels) {
@@ -130,22 +134,32 @@ void save(os::OutputFile& file, const ImageInfo& info, const Buffer& pixels) {
   } else {
     for (const auto part : parts) file.append(part);
   }
-  file.commit();
 }
 
-Saver prepare_file(const ImageInfo& info, const fs::path& path) {
+class WholeSink final : public graph::Sink {
+ public:
+  WholeSink(const ImageInfo& info, const fs::path& path) : file_(path), info_(info) {}
+  std::optional<Shape> chunk() const override { return info_.shape; }
+  void write(const Box& /*box*/, const Buffer& pixels) override { save(file_, info_, pixels); }
+  void finish() override { file_.commit(); }
+
+ private:
+  os::OutputFile file_;
+  ImageInfo info_;
+};
+
+std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
+                                         const WriteOptions& /*options*/) {
   if (names_pair(path)) {
     throw ValueError(fmt::format("write: {} would be one of a pair of files; use .nii or .nii.gz",
                                  os::in_quotes(path)));
   }
-  return [file = std::make_shared<os::OutputFile>(path), info](const Buffer& pixels) {
-    save(*file, info, pixels);
-  };
+  return std::make_shared<WholeSink>(info, path);
 }
 
-}  // namespace
+const Registered kNifti(
+    {"NIfTI", {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"}, &open, &create_file});
 
-const Format kNifti{
-    "NIfTI", {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"}, &open, &prepare_file};
+}  // namespace
 
 }  // namespace voxmill::io

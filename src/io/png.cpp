@@ -147,7 +147,10 @@ class Reader : State<destroy_reader> {
 
 Image open(const fs::path& path) {
   const auto file = std::make_shared<os::InputFile>(path);
-  return decoded_once(Reader(*file).info(), [file] { return Reader(*file).decode(); });
+  return decoded_once(Reader(*file).info(), [file](runtime::Store& store) {
+    const Buffer pixels = Reader(*file).decode();
+    store.write({{}, pixels.shape}, pixels);
+  });
 }
 
 /// The same samples as one slice along y and x. Any slice of a volume is that in memory already.
@@ -198,10 +201,22 @@ void save(os::OutputFile& file, const ImageInfo& picture, const Buffer& pixels) 
     png_write_row(png, dense.data<png_byte>() + y * row_bytes);
   }
   png_write_end(png, nullptr);
-  file.commit();
 }
 
-Saver prepare_file(const ImageInfo& info, const fs::path& path) {
+class WholeSink final : public graph::Sink {
+ public:
+  WholeSink(const ImageInfo& info, const fs::path& path) : file_(path), info_(info) {}
+  std::optional<Shape> chunk() const override { return info_.shape; }
+  void write(const Box& /*box*/, const Buffer& pixels) override { save(file_, info_, pixels); }
+  void finish() override { file_.commit(); }
+
+ private:
+  os::OutputFile file_;
+  ImageInfo info_;
+};
+
+std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
+                                         const WriteOptions& /*options*/) {
   if (size_of(info.type) > 2 || is_signed(info.type)) {
     throw TypeError(
         fmt::format("write: {} cannot hold {}, only bool, uint8 and uint16; use astype, write "
@@ -216,13 +231,11 @@ Saver prepare_file(const ImageInfo& info, const fs::path& path) {
                     "NIfTI, or draw the image with preview",
                     os::in_quotes(path), to_text(info.shape, info.axes), info.axes.letters()));
   }
-  return [file = std::make_shared<os::OutputFile>(path), picture](const Buffer& pixels) {
-    save(*file, picture, pixels);
-  };
+  return std::make_shared<WholeSink>(picture, path);
 }
 
-}  // namespace
+const Registered kPng({"PNG", {".png"}, &open, &create_file});
 
-const Format kPng{"PNG", {".png"}, &open, &prepare_file};
+}  // namespace
 
 }  // namespace voxmill::io

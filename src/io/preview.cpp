@@ -89,7 +89,7 @@ Image shown_part(const Image& image, bool may_be_colour) {
 std::int64_t fullest_slice(const Image& overlay, Axis axis) {
   const ImageInfo& info = overlay.info();
   const expr::Value is_set = expr::convert(expr::input(0, info.type), PixelType::boolean);
-  const Buffer table = io::make_dense(read_pixels(
+  const Buffer table = make_dense(read_pixels(
       graph::histogram(info.shape, {overlay}, expr::select(is_set, expr::index(axis), -1),
                        {.over = kSpatialAxes, .bins = info.shape[axis]})));
   const std::span counts(table.data<std::int64_t>(), info.shape[axis]);
@@ -134,7 +134,7 @@ io::Window choose_window(std::span<const Panel> panels, const PreviewOptions& op
 
 void check(const Image& image, const std::filesystem::path& path, const PreviewOptions& options) {
   kPreview.check(options);
-  if (io::find_format(path) != &io::kPng) {
+  if (!io::has_extension(path, ".png")) {
     refuse("preview", "path", os::in_quotes(path), "a name that ends in .png");
   }
   if (!std::isfinite(options.low.value_or(0))) {
@@ -163,15 +163,15 @@ void preview(const Image& image, const std::filesystem::path& path, const Previe
   }
   const std::vector<Panel> layout = lay_out(graph::common_grid("preview", images), options.size);
   const ImageInfo picture{.shape = io::picture_shape(layout), .axes = {kY, kX, kC}};
-  const io::Saver save = io::prepare("preview", io::kPng, picture, path);
-
-  const auto draw_and_save = [=](std::span<const Image> sources) {
+  const auto draw = [=] {
     std::vector<Panel> panels = layout;
     // An overlay is searched before it is sliced, and must not be computed twice.
-    fetch_slices(panels, sources.size() > 1 ? compute(sources) : std::vector{sources[0]});
-    save(io::draw(panels, choose_window(panels, options), is_own_overlay ? 1 : 0.25));
+    fetch_slices(panels, images.size() > 1 ? std::vector{images[0], compute(images[1])} : images);
+    return graph::stored(
+        picture, io::draw(panels, choose_window(panels, options), is_own_overlay ? 1 : 0.25));
   };
-  WriteBatch::submit({path, std::move(images), draw_and_save});
+  WriteBatch::submit(
+      {path, io::create("preview", *io::find_format(path), picture, path), images[0], draw});
 }
 
 }  // namespace voxmill

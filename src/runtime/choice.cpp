@@ -5,6 +5,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/gpu/gpu.hpp"
+#include "runtime/settings.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -66,8 +67,8 @@ Place automatic(const Walk& graph, Place destination) {
 Device& device_at(Place place) { return place.is_host() ? cpu::device() : gpu::device(place); }
 
 Device& choose_device(const Walk& graph, Place destination) {
-  const std::optional<Place> named = named_device();
-  return device_at(named ? *named : automatic(graph, destination));
+  const std::vector<Place> named = named_devices();
+  return device_at(named.empty() ? automatic(graph, destination) : named[0]);
 }
 
 }  // namespace voxmill::runtime

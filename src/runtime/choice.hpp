@@ -10,9 +10,6 @@ namespace voxmill::runtime {
 /// Opens the device on first use. A missing one is a `ValueError`.
 Device& device_at(Place place);
 
-/// The device that the user named for this thread; nothing for "auto".
-std::optional<Place> named_device();
-
 /// Where to run `graph`, whose result is wanted at `destination`.
 Device& choose_device(const Walk& graph, Place destination);
 

@@ -6,7 +6,9 @@
 
 #include "backends/tally.hpp"
 #include "runtime/choice.hpp"
+#include "runtime/chunks.hpp"
 #include "runtime/execute.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/transfer.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -32,7 +34,23 @@ std::vector<Image> compute(std::span<const Image> images) {
   return {images.begin(), images.end()};
 }
 
+void cancel_computing() {}
+
 Image compute(const Image& image) { return compute(std::span(&image, 1))[0]; }
+
+void compute_into(std::span<const Output> outputs) {
+  runtime::run_job([&] {
+    std::vector<Image> images;
+    for (const Output& output : outputs) images.push_back(output.image);
+    compute(images);
+    for (const auto& [image, sink] : outputs) {
+      if (sink) runtime::write_box(*sink, {{}, image.info().shape}, read_pixels(image));
+    }
+    for (const Output& output : outputs) {
+      if (output.sink) output.sink->finish();
+    }
+  });
+}
 
 Buffer read_pixels(const Image& image, Place place) {
   return runtime::move_to(compute_for(image, place).buffer, place);
@@ -45,7 +63,7 @@ Buffer copy_pixels(const Image& image, Place place) {
 }
 
 Place place_of(const Image& image) {
-  if (const std::optional<Place> named = runtime::named_device()) return *named;
+  if (const std::vector<Place> named = runtime::named_devices(); !named.empty()) return named[0];
   for (const runtime::Vertex& vertex : runtime::walk({&image, 1}).vertices) {
     if (vertex.pixels && !vertex.pixels->place.is_host()) return vertex.pixels->place;
   }

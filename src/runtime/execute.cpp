@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/chunks.hpp"
 #include "runtime/regions.hpp"
 #include "runtime/transfer.hpp"
 
@@ -39,7 +40,7 @@ class Executor {
     if (is_alias(plan_, stage)) return {input(stage, 0)};
     if (stage.pass) return {run_stage(stage, std::move(*stage.pass), box), true};
     if (const auto* reader = std::get_if<Node::Reader>(&vertex.node->recipe)) {
-      return {(*reader)->read(box)};
+      return {BoxReader().read(**reader, vertex.info(), box)};
     }
     return {look_through(std::get<graph::View>(vertex.node->recipe), input(stage, 0), box.shape)};
   }

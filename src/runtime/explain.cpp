@@ -85,6 +85,12 @@ std::string explain(std::span<const Image> images) {
                      to_text(device.place()), text);
 }
 
+std::string explain(std::span<const Output> outputs) {
+  std::vector<Image> images;
+  for (const Output& output : outputs) images.push_back(output.image);
+  return explain(images);
+}
+
 std::string explain(const Image& image) { return explain(std::span(&image, 1)); }
 
 }  // namespace voxmill

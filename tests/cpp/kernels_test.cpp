@@ -66,14 +66,14 @@ class Compiler final : public gpu::Driver {
   gpu::Limits limits() const override { return {132, 1024, 227 << 10}; }
   std::string_view prelude() const override { return "prelude_cuda.cl"; }
   std::string identity() const override { return nvrtc_.identity(); }
-  Built build(const std::string& source, const gpu::Grid& /*grid*/) override {
+  Built build(const std::string& source, const gpu::Blocks& /*grid*/) override {
     sources += source;
     return {this, nvrtc_.compile(source, 90)};
   }
-  Kernel load(const std::string& /*binary*/, const gpu::Grid& /*grid*/) override {
+  Kernel load(const std::string& /*binary*/, const gpu::Blocks& /*grid*/) override {
     throw DeviceError("compile it again");
   }
-  void launch(Kernel /*kernel*/, const gpu::Grid& /*grid*/, std::span<void* const> /*memories*/,
+  void launch(Kernel /*kernel*/, const gpu::Blocks& /*grid*/, std::span<void* const> /*memories*/,
               std::string_view /*arguments*/) override {}
   void* acquire(std::size_t /*bytes*/) override { return this; }
   void release(void* /*memory*/) override {}

@@ -33,6 +33,11 @@ struct MemoryError : Error {
   using Error::Error;
 };
 
+/// The user interrupted the work.
+struct Cancelled : Error {
+  using Error::Error;
+};
+
 /// A driver or a kernel compiler failed.
 struct DeviceError : Error {
   using Error::Error;

@@ -10,17 +10,10 @@
 #include "voxmill/core/buffer.hpp"
 #include "voxmill/expr/value.hpp"
 #include "voxmill/graph/image.hpp"
+#include "voxmill/graph/io.hpp"
 #include "voxmill/graph/patterns.hpp"
 
 namespace voxmill::graph {
-
-/// Pixels that come from outside, such as a file. May be called from several threads.
-class Source {
- public:
-  virtual ~Source() = default;
-  /// The samples in `box`, on the host, with any strides. Nobody writes to them afterwards.
-  virtual Buffer read(const Box& box) const = 0;
-};
 
 /// A regular selection of samples. Axis `a` of the result runs along axis `from[a]` of the input,
 /// from `start[a]` in steps of `step[a]`, which may be negative.

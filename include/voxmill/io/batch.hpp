@@ -2,10 +2,13 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "voxmill/graph/image.hpp"
+#include "voxmill/graph/io.hpp"
 
 namespace voxmill {
 
@@ -14,12 +17,13 @@ namespace voxmill {
 /// computed once. Without `run`, nothing is written.
 class WriteBatch {
  public:
-  /// A file to be made from some images.
+  /// A file to be made.
   struct Job {
     std::filesystem::path path;
-    std::vector<Image> images;
-    /// Receives `images`, or computed copies of them.
-    std::function<void(std::span<const Image>)> save;
+    std::shared_ptr<graph::Sink> sink;
+    Image image;
+    /// If there is one, the sink gets what this makes from parts of `image`.
+    std::function<Image()> draw;
   };
 
   WriteBatch();
@@ -32,12 +36,10 @@ class WriteBatch {
 
   /// Whether a queued job will write this file.
   bool writes(const std::filesystem::path& path) const;
-  /// What the queued jobs need.
-  std::vector<Image> images() const;
-
-  /// Computes `images()` together with `others`, writes the files and returns the computed
-  /// `others`.
-  std::vector<Image> run(std::span<const Image> others = {});
+  /// What `run` would do.
+  std::string explain(std::span<const Image> others = {}) const;
+  /// Writes the files and, in the same sweeps, computes `others`, which keep their pixels.
+  void run(std::span<const Image> others = {});
 
  private:
   WriteBatch* outer_;

@@ -16,9 +16,20 @@ namespace voxmill {
 /// the file says; its `axes` rename those that the image would have had, in the order tzyxc.
 Image read(const std::filesystem::path& path, const Description& description = {});
 
+enum class Compression : std::uint8_t { none, deflate, zstd, blosc };
+
+constexpr std::array<std::string_view, 4> names_of(Compression /*tag*/) {
+  return {"none", "deflate", "zstd", "blosc"};
+}
+
+/// A format refuses an option that it does not have.
+struct WriteOptions {
+  std::optional<Compression> compression;
+};
+
 /// Computes the image and saves it with its type and geometry, or refuses a format that cannot hold
 /// it. The old file stays whole until the new one is complete, so the output may be the input.
-void write(const Image& image, const std::filesystem::path& path);
+void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options = {});
 
 /// The name of the format that a file of this name would have, if any.
 std::optional<std::string_view> format_name(const std::filesystem::path& path);

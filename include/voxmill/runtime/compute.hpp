@@ -2,20 +2,36 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "voxmill/core/buffer.hpp"
 #include "voxmill/graph/image.hpp"
+#include "voxmill/graph/io.hpp"
 
 namespace voxmill {
 
-/// Computes the images together, so that what they share runs once, and keeps the results on the
-/// device in place of the recipes. A GPU is not waited for. Returns the same images.
+/// Starts to compute the images together, so that what they share runs once, and returns them
+/// without waiting. They keep their pixels in place of their recipes: on the device if the budget
+/// has room, else on the host or on disk. A failure is thrown by their next use, or by
+/// `synchronize`.
 std::vector<Image> compute(std::span<const Image> images);
 Image compute(const Image& image);
+
+/// Where an image's pixels go.
+struct Output {
+  Image image;
+  /// Without one, the image keeps them.
+  std::shared_ptr<graph::Sink> sink;
+};
+
+/// Computes the images together and waits. The sinks are finished once all have had their pixels.
+void compute_into(std::span<const Output> outputs);
+
+/// Cancels what `compute` started and has not finished, and waits for it to stop.
+void cancel_computing();
 
 /// The pixels at `place`, to be read only: they may be an image's own, with any strides. The work
 /// runs on the chosen device, wherever that is.
@@ -31,7 +47,8 @@ Place place_of(const Image& image);
 /// The value of an image of one sample, such as a threshold.
 double to_number(const Image& image);
 
-/// The passes that computing the images would run, one a line, and the device.
+/// What computing the images would take: devices, passes, tiles, transfers and peak memory.
+std::string explain(std::span<const Output> outputs);
 std::string explain(std::span<const Image> images);
 std::string explain(const Image& image);
 

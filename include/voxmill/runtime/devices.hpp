@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "voxmill/core/buffer.hpp"
+#include "voxmill/runtime/settings.hpp"
 
 namespace voxmill {
 
@@ -24,21 +23,8 @@ struct DeviceInfo {
 /// Every device, and every back end that is off. Starts the drivers.
 std::vector<DeviceInfo> devices();
 
-/// Chooses the device for the calling thread while it lives: "cpu", "cuda:N", "opencl:N" or "auto".
-/// Without one, `VOXMILL_DEVICE` chooses, and then "auto": the GPU that holds the data, or one that
-/// repays transfer and start-up, else the CPU. An unknown or missing device is a `ValueError`.
-class Use {
- public:
-  explicit Use(std::string_view device);
-  ~Use();
-  Use(const Use&) = delete;
-  Use& operator=(const Use&) = delete;
-
- private:
-  std::optional<std::string> previous_;
-};
-
-/// Waits until every device has finished its work.
+/// Waits until all that `compute` started is done and every device is idle. Throws the first
+/// failure of such work that no use of its images has thrown yet.
 void synchronize();
 
 /// Orders the CUDA stream `consumer`, numbered as in DLPack, after the work queued on `place`.

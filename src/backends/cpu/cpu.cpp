@@ -6,6 +6,7 @@
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/simd/targets.hpp"
 #include "backends/cpu/workers.hpp"
+#include "core/os.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 class Cpu final : public Device {
  public:
   Place place() const override { return {}; }
+
+  std::int64_t free_memory() override { return os::free_memory(); }
 
   Buffer allocate(PixelType type, const Shape& shape) override {
     return allocate_host(type, shape);

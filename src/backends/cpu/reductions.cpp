@@ -57,7 +57,7 @@ class Reduction {
   Shape largest_part(Axes over, std::int64_t least_samples) const {
     Shape slice = routine_.domain.shape;
     for (const Axis axis : {kT, kZ}) slice[axis] = over.has(axis) ? slice[axis] : 1;
-    return leading_part(slice, std::clamp<std::int64_t>(least_samples, 1 << 16, kMostSamples));
+    return leading_voxels(slice, std::clamp<std::int64_t>(least_samples, 1 << 16, kMostSamples));
   }
 
   std::int64_t* slice_of(const Box& part) const {

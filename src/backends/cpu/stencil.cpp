@@ -13,10 +13,10 @@ constexpr std::int64_t kTaskSamples = 1 << 18;
 void run(const pattern::Stencil& stencil, const Pass& pass) {
   const Routine routine(pass.load, {.domain = pass.domain, .border = stencil.border});
   const Box box{pass.offset, pass.output.shape};
-  Shape largest = leading_part(box.shape, kTaskSamples);
+  Shape largest = leading_voxels(box.shape, kTaskSamples);
   if (routine.program.reach()[kZ] > 0) {
     // A band of rows goes through many planes, so that its neighbours are still in the cache.
-    largest = leading_part(box.shape, kTaskSamples / 16);
+    largest = leading_voxels(box.shape, kTaskSamples / 16);
     largest[kZ] *= 32;
   }
   const std::int64_t threads =

@@ -78,14 +78,8 @@ OutputMap::OutputMap(const Pass& pass)
   }
 }
 
-Shape leading_part(const Shape& shape, std::int64_t samples) {
-  Shape part = shape;
-  samples /= shape[kC];
-  for (const Axis axis : {kX, kY, kZ, kT}) {
-    part[axis] = std::clamp<std::int64_t>(samples, 1, shape[axis]);
-    samples /= shape[axis];
-  }
-  return part;
+Shape leading_voxels(const Shape& shape, std::int64_t samples) {
+  return leading_part(shape, std::max(samples, shape[kC]));
 }
 
 }  // namespace voxmill::cpu

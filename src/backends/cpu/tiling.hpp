@@ -57,7 +57,7 @@ class OutputMap {
   Index strides_;  // In bytes.
 };
 
-/// The shape of about `samples` within `shape` that is longest along the fastest axes.
-Shape leading_part(const Shape& shape, std::int64_t samples);
+/// As `leading_part`, but with all channels.
+Shape leading_voxels(const Shape& shape, std::int64_t samples);
 
 }  // namespace voxmill::cpu

@@ -25,7 +25,7 @@ inline constexpr Limits kLeastLimits{};
 
 inline constexpr int kRegistersPerUnit = 65536;
 
-struct Grid {
+struct Blocks {
   std::int64_t blocks = 1;
   int threads = 256;
   int local_bytes = 0;
@@ -54,11 +54,11 @@ class Driver {
   virtual std::string_view prelude() const = 0;
   /// All that a binary depends on besides its source: the compiler, its options and the device.
   virtual std::string identity() const = 0;
-  virtual Built build(const std::string& source, const Grid& grid) = 0;
+  virtual Built build(const std::string& source, const Blocks& grid) = 0;
   /// Throws `DeviceError` if the binary does not suit.
-  virtual Kernel load(const std::string& binary, const Grid& grid) = 0;
+  virtual Kernel load(const std::string& binary, const Blocks& grid) = 0;
   /// Passes each of `memories` and then `arguments`, as one struct.
-  virtual void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+  virtual void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
                       std::string_view arguments) = 0;
 
   /// Null when the memory is full.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "backends/gpu/cuda/cuda.hpp"
@@ -85,6 +86,25 @@ std::optional<Place> best(std::int64_t memory) {
     }
   }
   return std::nullopt;
+}
+
+std::vector<Place> distinct_cards() {
+  std::vector<Place> places;
+  std::vector<const Card*> taken;
+  for (const Backend backend : {Backend::cuda, Backend::opencl}) {
+    const std::vector<Card>& cards = survey(backend).cards;
+    // Where CUDA works it lists all of NVIDIA's cards that the user has not hidden.
+    const bool has_cuda = !places.empty();
+    for (int number = 0; number < std::ssize(cards); ++number) {
+      const Card& card = cards[number];
+      const bool is_taken =
+          !card.uuid.empty() && std::ranges::count(taken, card.uuid, &Card::uuid) > 0;
+      if (!card.is_gpu || !card.fault.empty() || is_taken || (has_cuda && card.is_nvidia)) continue;
+      taken.push_back(&card);
+      places.push_back({backend, number});
+    }
+  }
+  return places;
 }
 
 bool any_open() { return !snapshot().empty(); }

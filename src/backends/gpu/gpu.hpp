@@ -17,6 +17,9 @@ struct Card {
   bool is_gpu = true;
   /// Why it cannot be used; empty if it can.
   std::string fault;
+  bool is_nvidia = true;
+  /// The same on every OpenCL platform that lists this hardware; empty if the driver does not say.
+  std::string uuid;
 };
 
 struct Survey {
@@ -33,6 +36,9 @@ Device& device(Place place);
 
 /// The first usable GPU, CUDA's before OpenCL's, that has this many bytes.
 std::optional<Place> best(std::int64_t memory);
+
+/// Every usable GPU once, through CUDA where OpenCL lists it too.
+std::vector<Place> distinct_cards();
 
 bool any_open();
 void synchronize_all();

@@ -8,6 +8,7 @@
 
 #include "backends/device.hpp"
 #include "backends/gpu/driver.hpp"
+#include "backends/gpu/gpu.hpp"
 #include "backends/gpu/launch.hpp"
 #include "core/pool.hpp"
 
@@ -19,6 +20,7 @@ class GpuDevice final : public Device {
   GpuDevice(Place place, std::int64_t memory, std::unique_ptr<Driver> driver);
 
   Place place() const override { return place_; }
+  std::int64_t free_memory() override { return survey(place_.backend).cards[place_.number].memory; }
   Buffer allocate(PixelType type, const Shape& shape) override;
   void copy(const Buffer& from, const Buffer& to) override { driver_->copy(from, to); }
   bool fuses(const pattern::Lines& lines, const Shape& shape) const override;

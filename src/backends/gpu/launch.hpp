@@ -10,6 +10,7 @@
 
 #include "backends/device.hpp"
 #include "backends/gpu/driver.hpp"
+#include "core/grid.hpp"
 
 namespace voxmill::gpu {
 
@@ -48,7 +49,7 @@ class Launch {
   std::vector<Dimension> dimensions;
   std::vector<double> weights;
   Buffer table;
-  Grid grid;
+  Blocks grid;
 
   /// Short, and equal for launches that have the same source.
   std::string key() const;
@@ -76,7 +77,5 @@ class Launch {
   Border border_ = Border::nearest;
   std::uint64_t outside_ = 0;
 };
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace voxmill::gpu

@@ -10,12 +10,12 @@
 
 #include "backends/cpu/simd/lookahead.hpp"
 #include "backends/cpu/simd/network.hpp"
+#include "core/grid.hpp"
 #include "voxmill/expr/program.hpp"
 #include "voxmill/graph/patterns.hpp"
 
 namespace voxmill::cpu {
 
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return divide_up(a, b) * b; }
 
 // Expressions.

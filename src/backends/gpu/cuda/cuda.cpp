@@ -70,12 +70,12 @@ class CudaDriver final : public Driver {
     return fmt::format("{} sm_{}", nvrtc().identity(), architecture());
   }
 
-  Built build(const std::string& source, const Grid& grid) override {
+  Built build(const std::string& source, const Blocks& grid) override {
     std::string binary = nvrtc().compile(source, architecture());
     return {load(binary, grid), std::move(binary)};
   }
 
-  Kernel load(const std::string& binary, const Grid& grid) override {
+  Kernel load(const std::string& binary, const Blocks& grid) override {
     const Current current(context_);
     void* module = nullptr;
     Kernel kernel = nullptr;
@@ -86,7 +86,7 @@ class CudaDriver final : public Driver {
     return kernel;
   }
 
-  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+  void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
               std::string_view arguments) override {
     std::vector<void*> values;
     values.reserve(memories.size() + 1);

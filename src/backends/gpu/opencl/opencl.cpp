@@ -67,7 +67,7 @@ std::vector<cl_device_id> all_devices() {
                                &devices[devices.size() - count], nullptr),
           "list its devices");
   }
-  std::ranges::stable_partition(devices, is_gpu);
+  std::stable_partition(devices.begin(), devices.end(), is_gpu);
   return devices;
 }
 
@@ -122,7 +122,7 @@ class OpenClDriver final : public Driver {
                        text_property(device_, CL_DRIVER_VERSION), options_);
   }
 
-  Built build(const std::string& source, const Grid& grid) override {
+  Built build(const std::string& source, const Blocks& grid) override {
     const char* text = source.c_str();
     cl_int status = CL_SUCCESS;
     const Program program =
@@ -141,7 +141,7 @@ class OpenClDriver final : public Driver {
     return built;
   }
 
-  Kernel load(const std::string& binary, const Grid& grid) override {
+  Kernel load(const std::string& binary, const Blocks& grid) override {
     const std::size_t size = binary.size();
     const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
     cl_int status = CL_SUCCESS;
@@ -151,7 +151,7 @@ class OpenClDriver final : public Driver {
     return link(program.get(), grid);
   }
 
-  void launch(Kernel kernel, const Grid& grid, std::span<void* const> memories,
+  void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
               std::string_view arguments) override {
     auto* const function = static_cast<cl_kernel>(kernel);
     const std::size_t threads = grid.threads;
@@ -201,7 +201,7 @@ class OpenClDriver final : public Driver {
   static cl_mem handle(const Buffer& buffer) { return static_cast<cl_mem>(buffer.memory.get()); }
   static std::size_t start(const Buffer& buffer) { return buffer.offset * size_of(buffer.type); }
 
-  Kernel link(cl_program program, const Grid& grid) {
+  Kernel link(cl_program program, const Blocks& grid) {
     std::string options = options_;
     if (nvidia_generation_ > 0)
       options += fmt::format(" -cl-nv-maxrregcount={}", grid.most_registers());
@@ -229,10 +229,13 @@ class OpenClDriver final : public Driver {
 std::vector<Card> cards() {
   std::vector<Card> cards;
   for (cl_device_id device : all_devices()) {
+    const auto uuid = property<std::array<char, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR);
     cards.push_back(
         {text_property(device, CL_DEVICE_NAME),
          static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
-         is_gpu(device), fault_of(device)});
+         is_gpu(device), fault_of(device),
+         property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) > 0,
+         uuid == decltype(uuid){} ? "" : std::string(uuid.data(), uuid.size())});
   }
   return cards;
 }

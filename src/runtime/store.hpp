@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/file.hpp"
+#include "voxmill/graph/io.hpp"
+
+namespace voxmill::runtime {
+
+/// Holds a box of an image: in memory if the budget of the job that first writes has room, else in
+/// a file without a name. Any part that has been written may be read.
+class Store final : public graph::Source, public graph::Sink {
+ public:
+  Store(PixelType type, const Box& box) : type_(type), box_(box) {}
+
+  std::optional<Shape> chunk() const override { return std::nullopt; }
+  Buffer read(const Box& box) const override;
+  void write(const Box& box, const Buffer& pixels) override;
+
+  /// The whole box, dense, to be written in place; nothing if it is spilled.
+  std::optional<Buffer> memory();
+
+ private:
+  void settle();
+
+  PixelType type_;
+  Box box_;
+  std::mutex mutex_;
+  std::optional<Buffer> pixels_;
+  std::unique_ptr<os::ScratchFile> file_;
+};
+
+}  // namespace voxmill::runtime
