@@ -144,22 +144,29 @@ InputFile::~InputFile() {
 }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
+  read_many([&](const ReadBytes& read) { read(offset, bytes); });
+}
+
+void InputFile::read_many(const std::function<void(const ReadBytes&)>& function) const {
   const Descriptor reopened(descriptor_.is_open() ? -1 : open_to_read(absolute_));
   const int descriptor = descriptor_.is_open() ? descriptor_.get() : reopened.get();
   if (descriptor < 0) fail("open", path_);
 
-  const bool is_whole = read_at(descriptor, offset, bytes, path_);
-
-  // Looking afterwards also catches a write that overlapped the read.
-  struct stat status {};
-  if (::fstat(descriptor, &status) != 0) fail("read", path_);
-  if (version_of(status) != version_) {
-    throw FileError(fmt::format("{} has changed since it was opened", in_quotes(path_)));
-  }
-  if (!is_whole) {
+  const auto require_unchanged = [&] {
+    struct stat status {};
+    if (::fstat(descriptor, &status) != 0) fail("read", path_);
+    if (version_of(status) != version_) {
+      throw FileError(fmt::format("{} has changed since it was opened", in_quotes(path_)));
+    }
+  };
+  function([&](std::int64_t offset, std::span<std::byte> bytes) {
+    if (read_at(descriptor, offset, bytes, path_)) return;
+    require_unchanged();
     throw FileError(
         fmt::format("{} is truncated: it ends after {} bytes", in_quotes(path_), size_));
-  }
+  });
+  // Looking afterwards also catches a write that overlapped the reads.
+  require_unchanged();
 }
 
 OutputFile::OutputFile(fs::path target)

@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
+
+#include "core/raw.hpp"
 
 namespace voxmill::os {
 
@@ -43,6 +46,9 @@ class InputFile {
   /// Fills `bytes` from `offset` on. Throws if the file is too short, or was written to since it
   /// was opened. May be called from several threads.
   void read(std::int64_t offset, std::span<std::byte> bytes) const;
+  /// The same for all the reads that `function` makes, on any threads, with one look for changes at
+  /// the end. What it read may be used only once this has returned.
+  void read_many(const std::function<void(const ReadBytes&)>& function) const;
 
  private:
   std::filesystem::path path_;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/file.hpp"
+#include "io/sequence.hpp"
 
 namespace voxmill::io {
 
@@ -15,10 +16,27 @@ bool is_gzip(const os::InputFile& file);
 /// Inflates the beginning of the data into `bytes`, and returns how many there were.
 std::int64_t peek_gzip(const os::InputFile& file, std::span<std::byte> bytes);
 
-/// Fills `bytes` from `offset` in the inflated data on, and verifies the checksums.
-void read_gzip(const os::InputFile& file, std::int64_t offset, std::span<std::byte> bytes);
+/// Fills `output` from `offset` in the inflated data on, and verifies the checksums.
+void read_gzip(const os::InputFile& file, std::int64_t offset, StoreFiller& output);
 
-/// Writes the parts, one after another. The bytes do not depend on the number of threads.
-void write_gzip(os::OutputFile& file, std::span<const std::span<const std::byte>> parts);
+/// The file's bytes depend neither on the number of threads nor on how the data was handed over.
+class GzipWriter {
+ public:
+  explicit GzipWriter(os::OutputFile& file);
+
+  void append(std::span<const std::byte> bytes);
+  void finish();
+
+ private:
+  void pack_all(std::span<const std::byte> bytes);
+
+  os::OutputFile& file_;
+  std::int64_t in_flight_ = 0;
+  /// Gathers short runs until there is work for every core.
+  Buffer waiting_;
+  std::int64_t waiting_bytes_ = 0;
+  std::uint32_t checksum_ = 0;
+  std::uint32_t low_size_ = 0;
+};
 
 }  // namespace voxmill::io

@@ -1,15 +1,16 @@
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-#include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <vector>
+#include <cstring>
 
 #include "io/format.hpp"
 #include "io/gzip.hpp"
+#include "io/pipeline.hpp"
+#include "runtime/budget.hpp"
 
 namespace voxmill::io {
 namespace {
@@ -17,33 +18,24 @@ namespace {
 using Bytes = std::span<const std::byte>;
 
 // Starting afresh at each piece adds about 1% to the size.
-constexpr std::size_t kPieceBytes = 1 << 19;
+constexpr std::int64_t kPieceBytes = 1 << 19;
+// A piece in flight, its tables, and the pieces that wait for the same thread.
+constexpr std::int64_t kPiecesWaiting = 2;
+constexpr std::int64_t kBytesInFlight = (kPiecesWaiting + 2) * kPieceBytes;
 
 // Deflate, and no name, time or system, so that equal images give equal files.
 constexpr std::array<std::uint8_t, 10> kHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
-
-struct Trailer {
-  std::uint32_t checksum = 0;
-  std::uint32_t low_size = 0;
-};
-
-std::vector<Bytes> cut(std::span<const Bytes> parts) {
-  std::vector<Bytes> pieces;
-  for (const Bytes part : parts) {
-    for (std::size_t start = 0; start < part.size(); start += kPieceBytes) {
-      pieces.push_back(part.subspan(start, std::min(kPieceBytes, part.size() - start)));
-    }
-  }
-  return pieces;
-}
+// An empty block that is marked as the last.
+constexpr std::array<std::uint8_t, 2> kLastBlock{3, 0};
 
 struct Packed {
   Buffer memory;
   std::uint32_t size = 0;
-  Trailer plain;
+  std::uint32_t plain_checksum = 0;
+  std::uint32_t plain_size = 0;
 };
 
-Packed pack(Bytes plain, bool is_last) {
+Packed pack(Bytes plain) {
   const auto size = static_cast<std::uint32_t>(plain.size());
   // Data that does not shrink is stored, with five bytes for each 64 KB.
   const Buffer packed = allocate_bytes(size + size / 1024 + 1024);
@@ -55,41 +47,65 @@ Packed pack(Bytes plain, bool is_last) {
   stream->level_buf = scratch.data<std::uint8_t>();
   stream->level_buf_size = scratch.bytes();
   stream->flush = FULL_FLUSH;  // Ends on a whole byte, where the next piece can follow.
-  stream->end_of_stream = is_last ? 1 : 0;
+  stream->end_of_stream = 0;
   stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(plain.data()));
   stream->avail_in = size;
   stream->next_out = packed.data<std::uint8_t>();
   stream->avail_out = packed.bytes();
   const std::uint32_t checksum = crc32_gzip_refl(0, stream->next_in, size);
   if (isal_deflate_stateless(stream.get()) != COMP_OK) throw Error("write: compression failed");
-  return {packed, stream->total_out, {checksum, size}};
+  return {packed, stream->total_out, checksum, size};
 }
 
 }  // namespace
 
-void write_gzip(os::OutputFile& file, std::span<const Bytes> parts) {
-  const std::vector<Bytes> pieces = cut(parts);
-  file.append(std::as_bytes(std::span(kHeader)));
+GzipWriter::GzipWriter(os::OutputFile& file) : file_(file) {
+  file_.append(std::as_bytes(std::span(kHeader)));
+}
 
-  std::size_t started = 0;
-  Trailer trailer;
-  const auto start = [&](tbb::flow_control& control) {
-    if (started == pieces.size()) control.stop();
-    return started++;
-  };
-  const auto compress = [&](std::size_t i) { return pack(pieces[i], i + 1 == pieces.size()); };
-  const auto append = [&](const Packed& piece) {
-    file.append(bytes_of(piece.memory).first(piece.size));
-    trailer.checksum = crc32_combine(trailer.checksum, piece.plain.checksum, piece.plain.low_size);
-    trailer.low_size += piece.plain.low_size;
-  };
-  using Mode = tbb::filter_mode;
-  tbb::parallel_pipeline(2 * tbb::this_task_arena::max_concurrency(),
-                         tbb::make_filter<void, std::size_t>(Mode::serial_in_order, start) &
-                             tbb::make_filter<std::size_t, Packed>(Mode::parallel, compress) &
-                             tbb::make_filter<Packed, void>(Mode::serial_in_order, append));
+void GzipWriter::append(Bytes bytes) {
+  while (!bytes.empty()) {
+    // The budget is that of the job, which may not have begun when the file is made.
+    if (in_flight_ == 0) {
+      const std::int64_t threads = tbb::this_task_arena::max_concurrency();
+      in_flight_ =
+          std::clamp<std::int64_t>(runtime::file_buffer_bytes() / kBytesInFlight, 1, 2 * threads);
+      waiting_ = allocate_bytes(in_flight_ * kPiecesWaiting * kPieceBytes);
+    }
+    std::int64_t count = std::ssize(bytes);
+    if (waiting_bytes_ == 0 && count >= waiting_.bytes()) {
+      count -= count % kPieceBytes;
+      pack_all(bytes.first(count));
+    } else {
+      count = std::min(count, waiting_.bytes() - waiting_bytes_);
+      std::memcpy(waiting_.address() + waiting_bytes_, bytes.data(), count);
+      waiting_bytes_ = (waiting_bytes_ + count) % waiting_.bytes();
+      if (waiting_bytes_ == 0) pack_all(bytes_of(waiting_));
+    }
+    bytes = bytes.subspan(count);
+  }
+}
 
-  file.append(std::as_bytes(std::span(&trailer, 1)));
+void GzipWriter::finish() {
+  if (waiting_bytes_ > 0) pack_all(bytes_of(waiting_).first(waiting_bytes_));
+  waiting_ = {};
+  const std::array trailer{checksum_, low_size_};
+  file_.append(std::as_bytes(std::span(kLastBlock)));
+  file_.append(std::as_bytes(std::span(trailer)));
+}
+
+void GzipWriter::pack_all(Bytes bytes) {
+  run_pipeline(
+      in_flight_, [&](std::int64_t i) { return i * kPieceBytes < std::ssize(bytes); },
+      [&](std::int64_t i) {
+        const Bytes rest = bytes.subspan(i * kPieceBytes);
+        return pack(rest.first(std::min(kPieceBytes, std::ssize(rest))));
+      },
+      [&](const Packed& piece) {
+        file_.append(bytes_of(piece.memory).first(piece.size));
+        checksum_ = crc32_combine(checksum_, piece.plain_checksum, piece.plain_size);
+        low_size_ += piece.plain_size;
+      });
 }
 
 }  // namespace voxmill::io

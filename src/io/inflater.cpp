@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/job.hpp"
 #include "io/format.hpp"
 
 namespace voxmill::io {
 namespace {
 
 constexpr std::int64_t kInputBytes = 1 << 18;
+// The output between two looks at whether the job was cancelled.
+constexpr std::size_t kStepBytes = 16 << 20;
 constexpr std::int64_t kWindow = ISAL_DEF_HIST_SIZE;
 
 }  // namespace
@@ -31,21 +34,29 @@ std::int64_t Inflater::read(std::span<std::byte> bytes, std::int64_t stop) {
   return filled;
 }
 
-bool Inflater::follow(Guess& guess, std::span<std::byte> bytes, std::int64_t& filled) {
+void Inflater::fill(StoreFiller& output, std::int64_t stop) {
+  while (output.left() > 0) {
+    const std::span<std::byte> room = output.room();
+    const std::int64_t count = read(room.first(std::min(room.size(), kStepBytes)), stop);
+    if (count == 0) return;
+    output.advance(count);
+  }
+}
+
+bool Inflater::follow(Guess& guess, StoreFiller& output) {
   for (const Guess::Mark& mark : guess.marks) {
-    filled += read(bytes.subspan(filled), mark.position);
+    fill(output, mark.position);
     const std::int64_t rest = guess.marks.back().produced - mark.produced;
-    if (rest > std::ssize(bytes) - filled) return false;
-    std::byte* const ours = bytes.data() + filled;
+    if (output.left() == 0 || rest > output.left()) return false;
+    const std::span<const std::byte> ours = output.recent();
     const auto* const theirs = guess.output.data<std::uint8_t>() + mark.produced;
     const bool met = position() == mark.position && mark.unused_bits >= 0 &&
                      unused_bits(*state_) == mark.unused_bits &&
-                     std::min(filled, mark.produced) >= kWindow &&
-                     std::memcmp(ours - kWindow, theirs - kWindow, kWindow) == 0;
+                     std::min(std::ssize(ours), mark.produced) >= kWindow &&
+                     std::memcmp(ours.last(kWindow).data(), theirs - kWindow, kWindow) == 0;
     if (!met) continue;
 
-    std::memcpy(ours, theirs, rest);
-    filled += rest;
+    output.append(bytes_of(guess.output).subspan(mark.produced, rest));
     guess.state->crc_flag = state_->crc_flag;
     guess.state->crc = crc32_gzip_refl(state_->crc, theirs, rest);
     guess.state->total_out = state_->total_out + rest;
@@ -58,7 +69,7 @@ bool Inflater::follow(Guess& guess, std::span<std::byte> bytes, std::int64_t& fi
 
 void Inflater::finish() {
   std::vector<std::byte> scratch(2 * kWindow);
-  while (in_member()) inflate_some(scratch, file_.size());
+  for (; in_member(); stop_if_cancelled()) inflate_some(scratch, file_.size());
 }
 
 void Inflater::load() {

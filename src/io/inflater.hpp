@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/file.hpp"
+#include "io/sequence.hpp"
 #include "voxmill/core/buffer.hpp"
 
 namespace voxmill::io {
@@ -40,15 +41,16 @@ Guess guess_stretch(const os::InputFile& file, std::int64_t begin, std::int64_t 
 /// Inflates the members of a file one after another, and verifies their checksums.
 class Inflater {
  public:
+  static constexpr std::int64_t kNoStop = std::numeric_limits<std::int64_t>::max();
+
   explicit Inflater(const os::InputFile& file);
 
   /// Fills `bytes`, unless the data ends or the file is used up to `stop` first. Returns the count.
-  std::int64_t read(std::span<std::byte> bytes,
-                    std::int64_t stop = std::numeric_limits<std::int64_t>::max());
+  std::int64_t read(std::span<std::byte> bytes, std::int64_t stop = kNoStop);
+  void fill(StoreFiller& output, std::int64_t stop = kNoStop);
 
-  /// Reads on into `bytes`, of which `filled` are done, until it meets `guess`; then takes the rest
-  /// of that. False if they never met.
-  bool follow(Guess& guess, std::span<std::byte> bytes, std::int64_t& filled);
+  /// Reads on until it meets `guess`, and then takes the rest of that. False if they never met.
+  bool follow(Guess& guess, StoreFiller& output);
 
   /// Reaches the checksum of the member in hand.
   void finish();

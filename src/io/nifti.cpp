@@ -1,6 +1,5 @@
 // NIfTI-1 and NIfTI-2 files: where the pixels lie. For the header see nifti_header.hpp.
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <bit>
 #include <cctype>
@@ -9,6 +8,8 @@
 #include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/nifti_header.hpp"
+#include "io/nifti_sink.hpp"
+#include "io/sequence.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill::io {
@@ -56,35 +57,47 @@ void check_size(const os::InputFile& file, bool is_packed, const NiftiLayout& la
                        is_packed ? ", which cannot inflate to as many" : ""));
 }
 
-/// Calls `function(start, part)` for parts of `bytes` that hold whole samples, on all cores.
-template <class Function>
-void for_parts(std::span<std::byte> bytes, const Function& function) {
-  constexpr std::size_t kPart = 4 << 20;
-  tbb::parallel_for(std::size_t{0}, bytes.size(), kPart, [&](std::size_t start) {
-    function(start, bytes.subspan(start, std::min(kPart, bytes.size() - start)));
+class PlainSource final : public graph::Source {
+ public:
+  PlainSource(std::shared_ptr<const os::InputFile> file, NiftiLayout layout)
+      : file_(std::move(file)), layout_(std::move(layout)) {}
+
+  Buffer read(const Box& box) const override {
+    const ImageInfo& info = layout_.info;
+    Buffer pixels;
+    file_->read_many([&](const ReadBytes& read) {
+      pixels = read_raw(info.type, info.shape, box, [&](std::int64_t offset, auto bytes) {
+        read(layout_.offset + offset, bytes);
+      });
+    });
+    if (layout_.is_swapped) swap_bytes(bytes_of(pixels), info.type);
+    return pixels;
+  }
+
+ private:
+  std::shared_ptr<const os::InputFile> file_;
+  NiftiLayout layout_;
+};
+
+Image stored_samples(const std::shared_ptr<const os::InputFile>& file, bool is_packed,
+                     const NiftiLayout& layout) {
+  if (!is_packed) return from_file(layout.info, std::make_shared<PlainSource>(file, layout));
+  return decoded_once(layout.info, [=](runtime::Store& store) {
+    StoreFiller output(store, layout.info.type, layout.info.shape,
+                       {.is_swapped = layout.is_swapped});
+    read_gzip(*file, layout.offset, output);
   });
 }
 
-Buffer read_samples(const os::InputFile& file, bool is_packed, const NiftiLayout& layout) {
-  Buffer pixels = allocate_host(layout.info.type, layout.info.shape);
-  const std::span<std::byte> bytes = bytes_of(pixels);
-  if (is_packed) {
-    read_gzip(file, layout.offset, bytes);
-  } else {
-    for_parts(bytes, [&](std::size_t start, auto part) { file.read(layout.offset + start, part); });
-  }
-  if (const int size = size_of(pixels.type); layout.is_swapped && size > 1) {
-    for_parts(bytes, [&](std::size_t /*start*/, auto part) {
-      nifti_swap_Nbytes(part.size() / size, size, part.data());
-    });
-  }
-  if (!layout.is_colour && pixels.shape[kC] > 1) {
-    Shape component = pixels.shape;
-    component[kC] = 1;
-    pixels.strides = dense_strides(component);
-    pixels.strides[kC] = sample_count(component);
-  }
-  return pixels;
+Image samples_of(const std::shared_ptr<const os::InputFile>& file, bool is_packed,
+                 const NiftiLayout& layout) {
+  const Order order = nifti_order(layout.info.shape, layout.is_colour);
+  if (order == kAllAxes) return stored_samples(file, is_packed, layout);
+  NiftiLayout planar = layout;
+  planar.info.shape = in_order(layout.info.shape, order);
+  planar.info.axes = {kT, kZ, kY, kX, kC};
+  return graph::viewed(layout.info, stored_samples(file, is_packed, planar),
+                       {.from = inverse(order)});
 }
 
 /// Applies slope and intercept, in float32 where that holds them and the samples exactly.
@@ -111,50 +124,16 @@ Image open(const fs::path& path) {
   // The name tells for an .img file, whose first pixels may look like gzip's signature.
   const bool is_packed = layout.is_pair ? has_extension(path, ".gz") : is_gzip(*file);
   check_size(*file, is_packed, layout);
-  return scaled(
-      decoded_once(layout.info,
-                   [=](runtime::Store& store) {
-                     store.write({{}, layout.info.shape}, read_samples(*file, is_packed, layout));
-                   }),
-      layout);
+  return scaled(samples_of(file, is_packed, layout), layout);
 }
-
-void save(os::OutputFile& file, const ImageInfo& info, const Buffer& pixels) {
-  const std::vector<std::byte> header = make_nifti_header(info);
-  std::vector<std::span<const std::byte>> parts{header};
-  std::vector<Buffer> components;
-  Box box{.shape = info.shape};
-  if (!is_nifti_colour(info)) box.shape[kC] = 1;
-  for (; box.start[kC] < info.shape[kC]; box.start[kC] += box.shape[kC]) {
-    components.push_back(make_dense(pixels.crop(box)));
-    parts.emplace_back(bytes_of(components.back()));
-  }
-  if (has_extension(file.path(), ".gz")) {
-    write_gzip(file, parts);
-  } else {
-    for (const auto part : parts) file.append(part);
-  }
-}
-
-class WholeSink final : public graph::Sink {
- public:
-  WholeSink(const ImageInfo& info, const fs::path& path) : file_(path), info_(info) {}
-  std::optional<Shape> chunk() const override { return info_.shape; }
-  void write(const Box& /*box*/, const Buffer& pixels) override { save(file_, info_, pixels); }
-  void finish() override { file_.commit(); }
-
- private:
-  os::OutputFile file_;
-  ImageInfo info_;
-};
 
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
-                                         const WriteOptions& /*options*/) {
+                                         const WriteOptions& options) {
   if (names_pair(path)) {
     throw ValueError(fmt::format("write: {} would be one of a pair of files; use .nii or .nii.gz",
                                  os::in_quotes(path)));
   }
-  return std::make_shared<WholeSink>(info, path);
+  return nifti_sink(info, path, options);
 }
 
 const Registered kNifti(

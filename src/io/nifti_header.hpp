@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "io/order.hpp"
 #include "voxmill/graph/image.hpp"
 
 namespace voxmill::io {
@@ -20,7 +21,6 @@ struct NiftiLayout {
   bool is_pair = false;
   bool is_swapped = false;
   std::int64_t offset = 0;
-  /// Colours are stored pixel by pixel; a vector's components one whole image after another.
   bool is_colour = false;
   /// A value is the stored sample times `slope`, plus `intercept`.
   double slope = 1;
@@ -32,6 +32,11 @@ NiftiLayout parse_nifti_header(std::span<const std::byte> bytes, const std::file
 
 /// Whether the image is saved as RGB or RGBA.
 bool is_nifti_colour(const ImageInfo& info);
+
+/// Colours are stored pixel by pixel; a vector's components one whole image after another.
+inline Order nifti_order(const Shape& shape, bool is_colour) {
+  return is_colour || shape[kC] == 1 ? kAllAxes : Order{kC, kT, kZ, kY, kX};
+}
 
 /// All that comes before the pixels: NIfTI-1, or NIfTI-2 where an axis is too long for it.
 std::vector<std::byte> make_nifti_header(const ImageInfo& info);

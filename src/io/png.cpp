@@ -7,11 +7,14 @@
 #include <png.h>
 
 #include <algorithm>
-#include <cmath>
-#include <sstream>
+#include <vector>
 
 #include "core/file.hpp"
+#include "core/job.hpp"
 #include "io/format.hpp"
+#include "io/geometry_text.hpp"
+#include "io/options.hpp"
+#include "io/sequence.hpp"
 
 namespace voxmill::io {
 namespace {
@@ -20,33 +23,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kGeometryChunk = "vxGM";
 constexpr std::string_view kAnimationChunk = "acTL";
-
-/// The unit, the number of the frame and the first three rows of the affine.
-std::string geometry_to_text(const Geometry& geometry) {
-  const Affine& a = geometry.affine;
-  return fmt::format("{} {} {} {} {}", name_of(geometry.unit), static_cast<int>(geometry.frame),
-                     fmt::join(a[0], " "), fmt::join(a[1], " "), fmt::join(a[2], " "));
-}
-
-Geometry geometry_from_text(const std::string& text, const fs::path& path) {
-  std::istringstream words(text);
-  words.imbue(std::locale::classic());
-  Geometry geometry;
-  std::string unit;
-  unsigned frame = 0;
-  words >> unit >> frame;
-  for (int i = 0; i < 12; ++i) words >> geometry.affine[i / 4][i % 4];
-  const auto units = names_of(Unit{});
-  const auto* found = std::ranges::find(units, unit);
-  const double volume = geometry.spacing(kZ) * geometry.spacing(kY) * geometry.spacing(kX);
-  if (!words || found == units.end() || frame > static_cast<unsigned>(Frame::other_template) ||
-      !std::isnormal(volume)) {
-    bad_file(path, "is damaged: its geometry is invalid");
-  }
-  geometry.unit = static_cast<Unit>(found - units.begin());
-  geometry.frame = static_cast<Frame>(frame);
-  return geometry;
-}
 
 // Warnings concern chunks that Voxmill does not use, such as colour profiles.
 void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
@@ -102,18 +78,34 @@ class Reader : State<destroy_reader> {
 
   const ImageInfo& info() const { return info_; }
 
-  Buffer decode() {
-    Buffer pixels = allocate_host(info_.type, info_.shape);
-    for (int pass = 0; pass < passes_; ++pass) {
-      for (std::int64_t y = 0; y < info_.shape[kY]; ++y) {
-        png_read_row(png, pixels.data<png_byte>({0, 0, y, 0, 0}), nullptr);
-      }
-    }
+  void decode(runtime::Store& store) {
+    passes_ > 1 ? decode_interlaced(store) : decode_rows(store);
     png_read_end(png, nullptr);
-    return pixels;
   }
 
  private:
+  void decode_rows(runtime::Store& store) {
+    const std::int64_t row = info_.shape[kX] * info_.shape[kC];
+    StoreFiller output(store, info_.type, info_.shape, {.least_window = row});
+    while (output.left() > 0) {
+      png_read_row(png, reinterpret_cast<png_bytep>(output.room().data()), nullptr);
+      output.advance(row * size_of(info_.type));
+    }
+  }
+
+  /// Each pass adds to rows all over the image, which must therefore be in memory.
+  void decode_interlaced(runtime::Store& store) {
+    const std::optional<Buffer> in_place = store.memory();
+    const Buffer pixels = in_place ? *in_place : allocate_host(info_.type, info_.shape);
+    for (int pass = 0; pass < passes_; ++pass) {
+      for (std::int64_t y = 0; y < info_.shape[kY]; ++y) {
+        stop_if_cancelled();
+        png_read_row(png, pixels.data<png_byte>({0, 0, y, 0, 0}), nullptr);
+      }
+    }
+    if (!in_place) store.write({{}, pixels.shape}, pixels);
+  }
+
   static void fail(png_structp png, png_const_charp message) {
     const auto& reader = *static_cast<Reader*>(png_get_error_ptr(png));
     bad_file(reader.file_.path(), fmt::format("is not a valid PNG file: {}", message));
@@ -147,10 +139,8 @@ class Reader : State<destroy_reader> {
 
 Image open(const fs::path& path) {
   const auto file = std::make_shared<os::InputFile>(path);
-  return decoded_once(Reader(*file).info(), [file](runtime::Store& store) {
-    const Buffer pixels = Reader(*file).decode();
-    store.write({{}, pixels.shape}, pixels);
-  });
+  return decoded_once(Reader(*file).info(),
+                      [file](runtime::Store& store) { Reader(*file).decode(store); });
 }
 
 /// The same samples as one slice along y and x. Any slice of a volume is that in memory already.
@@ -164,59 +154,71 @@ ImageInfo as_picture(ImageInfo info) {
   return info;
 }
 
-void save(os::OutputFile& file, const ImageInfo& picture, const Buffer& pixels) {
-  const auto fail = [](png_structp png, png_const_charp message) {
-    bad_file(static_cast<os::OutputFile*>(png_get_error_ptr(png))->path(),
-             fmt::format("cannot be encoded: {}", message));
-  };
-  const auto append = [](png_structp png, png_bytep bytes, std::size_t count) {
-    static_cast<os::OutputFile*>(png_get_io_ptr(png))
-        ->append(std::as_bytes(std::span(bytes, count)));
-  };
-  const State<png_destroy_write_struct> state(
-      png_create_write_struct(PNG_LIBPNG_VER_STRING, &file, fail, ignore_warning));
-  png_structp png = state.png;
-  png_set_write_fn(png, &file, append, [](png_structp /*png*/) {});
-  png_set_compression_level(png, 3);
-
-  constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
-                                    PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-  const Shape& shape = picture.shape;
-  const bool is_mask = picture.type == PixelType::boolean && shape[kC] == 1;
-  png_set_IHDR(png, state.chunks, shape[kX], shape[kY], is_mask ? 1 : 8 * size_of(picture.type),
-               kColourTypes[shape[kC] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-               PNG_FILTER_TYPE_DEFAULT);
-  png_write_info(png, state.chunks);
-  if (picture.geometry.calibrated()) {
-    const std::string text = geometry_to_text(picture.geometry);
-    png_write_chunk(png, reinterpret_cast<png_const_bytep>(kGeometryChunk.data()),
-                    reinterpret_cast<png_const_bytep>(text.data()), text.size());
-  }
-  png_set_packing(png);
-  png_set_swap(png);
-
-  const Buffer dense = make_dense(pixels);
-  const std::int64_t row_bytes = dense.bytes() / shape[kY];
-  for (std::int64_t y = 0; y < shape[kY]; ++y) {
-    png_write_row(png, dense.data<png_byte>() + y * row_bytes);
-  }
-  png_write_end(png, nullptr);
-}
-
-class WholeSink final : public graph::Sink {
+class Writer final : public graph::Sink, State<png_destroy_write_struct> {
  public:
-  WholeSink(const ImageInfo& info, const fs::path& path) : file_(path), info_(info) {}
-  std::optional<Shape> chunk() const override { return info_.shape; }
-  void write(const Box& /*box*/, const Buffer& pixels) override { save(file_, info_, pixels); }
+  Writer(const ImageInfo& picture, const fs::path& path)
+      : State(png_create_write_struct(PNG_LIBPNG_VER_STRING, this, fail, ignore_warning)),
+        file_(path),
+        row_bytes_(picture.shape[kX] * picture.shape[kC] * size_of(picture.type)),
+        rows_left_(picture.shape[kY]) {
+    png_set_write_fn(png, this, append, [](png_structp /*png*/) {});
+    png_set_compression_level(png, 3);
+
+    constexpr std::array kColourTypes{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                      PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    const Shape& shape = picture.shape;
+    const bool is_mask = picture.type == PixelType::boolean && shape[kC] == 1;
+    png_set_IHDR(png, chunks, shape[kX], shape[kY], is_mask ? 1 : 8 * size_of(picture.type),
+                 kColourTypes[shape[kC] - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, chunks);
+    if (picture.geometry.calibrated()) {
+      const std::string text = geometry_to_text(picture.geometry);
+      png_write_chunk(png, reinterpret_cast<png_const_bytep>(kGeometryChunk.data()),
+                      reinterpret_cast<png_const_bytep>(text.data()), text.size());
+    }
+    png_set_packing(png);
+    png_set_swap(png);
+  }
+
+  bool is_sequential() const override { return true; }
+  void write(const Box& /*box*/, const Buffer& pixels) override {
+    each_run(pixels, [&](auto bytes) { gather_rows(bytes); });
+  }
   void finish() override { file_.commit(); }
 
  private:
+  void gather_rows(std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+      const auto part = bytes.first(std::min(bytes.size(), row_bytes_ - row_.size()));
+      row_.insert(row_.end(), part.begin(), part.end());
+      bytes = bytes.subspan(part.size());
+      if (row_.size() < row_bytes_) return;
+      stop_if_cancelled();
+      png_write_row(png, reinterpret_cast<png_const_bytep>(row_.data()));
+      row_.clear();
+      if (--rows_left_ == 0) png_write_end(png, nullptr);
+    }
+  }
+
+  static void fail(png_structp png, png_const_charp message) {
+    bad_file(static_cast<Writer*>(png_get_error_ptr(png))->file_.path(),
+             fmt::format("cannot be encoded: {}", message));
+  }
+
+  static void append(png_structp png, png_bytep bytes, std::size_t count) {
+    static_cast<Writer*>(png_get_io_ptr(png))->file_.append(std::as_bytes(std::span(bytes, count)));
+  }
+
   os::OutputFile file_;
-  ImageInfo info_;
+  std::size_t row_bytes_;
+  std::int64_t rows_left_;
+  std::vector<std::byte> row_;
 };
 
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
-                                         const WriteOptions& /*options*/) {
+                                         const WriteOptions& options) {
+  choose_compression(options, path, {Compression::deflate});
   if (size_of(info.type) > 2 || is_signed(info.type)) {
     throw TypeError(
         fmt::format("write: {} cannot hold {}, only bool, uint8 and uint16; use astype, write "
@@ -231,7 +233,7 @@ std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& 
                     "NIfTI, or draw the image with preview",
                     os::in_quotes(path), to_text(info.shape, info.axes), info.axes.letters()));
   }
-  return std::make_shared<WholeSink>(picture, path);
+  return std::make_shared<Writer>(picture, path);
 }
 
 const Registered kPng({"PNG", {".png"}, &open, &create_file});

@@ -68,13 +68,20 @@ def test_a_replaced_or_deleted_file_gives_its_old_pixels(path):
     assert_same_bits(second, PIXELS)
 
 
-def test_pixels_are_read_late_and_once(path):
-    decoded, waiting = vm.read(path), vm.read(path)
-    assert_same_bits(decoded, PIXELS)
-    path.write_bytes(b"overwritten in place")
-    assert_same_bits(decoded[3:], PIXELS[3:])
+def test_pixels_are_read_late(path):
+    waiting = vm.read(path)
+    path.write_bytes(bytes(path.stat().st_size + 1))
     with pytest.raises(OSError, match=r"read: .* has changed since it was opened"):
         np.asarray(waiting)
+
+
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.png"])
+def test_a_stream_is_decoded_once(tmp_path, name):
+    vm.write(PIXELS, tmp_path / name)
+    image = vm.read(tmp_path / name)
+    assert_same_bits(image[:3], PIXELS[:3])
+    (tmp_path / name).write_bytes(b"overwritten in place")
+    assert_same_bits(image[3:], PIXELS[3:])
 
 
 def test_more_images_than_descriptors(tmp_path, monkeypatch):
