@@ -14,8 +14,8 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
 
 BUILD_PACKAGES := g++ make cmake ninja-build libblosc-dev libcli11-dev libfmt-dev libhwy-dev \
-  libisal-dev libnifti2-dev libpng-dev libtbb-dev libtiff-dev libxxhash-dev libzstd-dev \
-  nlohmann-json3-dev opencl-c-headers zlib1g-dev
+  libisal-dev libnifti2-dev libpng-dev libpugixml-dev libtbb-dev libtiff-dev \
+  libxxhash-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev
 TEST_PACKAGES := ffmpeg libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd \
   oclgrind
 # Versions of clang-format disagree, and both systems have this one.

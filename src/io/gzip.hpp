@@ -19,6 +19,12 @@ std::int64_t peek_gzip(const os::InputFile& file, std::span<std::byte> bytes);
 /// Fills `output` from `offset` in the inflated data on, and verifies the checksums.
 void read_gzip(const os::InputFile& file, std::int64_t offset, StoreFiller& output);
 
+/// A piece that others can follow within one stream, or a whole zlib stream.
+enum class Framing : std::uint8_t { open, zlib };
+
+/// Deflates up to 1 GB on this thread.
+Buffer deflate_piece(std::span<const std::byte> plain, Framing framing);
+
 /// The file's bytes depend neither on the number of threads nor on how the data was handed over.
 class GzipWriter {
  public:

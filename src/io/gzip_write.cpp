@@ -30,15 +30,16 @@ constexpr std::array<std::uint8_t, 2> kLastBlock{3, 0};
 
 struct Packed {
   Buffer memory;
-  std::uint32_t size = 0;
   std::uint32_t plain_checksum = 0;
   std::uint32_t plain_size = 0;
 };
 
-Packed pack(Bytes plain) {
+}  // namespace
+
+Buffer deflate_piece(Bytes plain, Framing framing) {
   const auto size = static_cast<std::uint32_t>(plain.size());
   // Data that does not shrink is stored, with five bytes for each 64 KB.
-  const Buffer packed = allocate_bytes(size + size / 1024 + 1024);
+  Buffer packed = allocate_bytes(size + size / 1024 + 1024);
   const Buffer scratch = allocate_bytes(ISAL_DEF_LVL2_DEFAULT);
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
@@ -46,18 +47,18 @@ Packed pack(Bytes plain) {
   stream->level = 2;
   stream->level_buf = scratch.data<std::uint8_t>();
   stream->level_buf_size = scratch.bytes();
-  stream->flush = FULL_FLUSH;  // Ends on a whole byte, where the next piece can follow.
-  stream->end_of_stream = 0;
+  const bool is_open = framing == Framing::open;
+  stream->flush = is_open ? FULL_FLUSH : NO_FLUSH;  // The next piece needs a whole byte.
+  stream->end_of_stream = is_open ? 0 : 1;
+  stream->gzip_flag = is_open ? IGZIP_DEFLATE : IGZIP_ZLIB;
   stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(plain.data()));
   stream->avail_in = size;
   stream->next_out = packed.data<std::uint8_t>();
   stream->avail_out = packed.bytes();
-  const std::uint32_t checksum = crc32_gzip_refl(0, stream->next_in, size);
   if (isal_deflate_stateless(stream.get()) != COMP_OK) throw Error("write: compression failed");
-  return {packed, stream->total_out, checksum, size};
+  packed.shape[kX] = stream->total_out;
+  return packed;
 }
-
-}  // namespace
 
 GzipWriter::GzipWriter(os::OutputFile& file) : file_(file) {
   file_.append(std::as_bytes(std::span(kHeader)));
@@ -99,10 +100,13 @@ void GzipWriter::pack_all(Bytes bytes) {
       in_flight_, [&](std::int64_t i) { return i * kPieceBytes < std::ssize(bytes); },
       [&](std::int64_t i) {
         const Bytes rest = bytes.subspan(i * kPieceBytes);
-        return pack(rest.first(std::min(kPieceBytes, std::ssize(rest))));
+        const auto size = static_cast<std::uint32_t>(std::min(kPieceBytes, std::ssize(rest)));
+        return Packed{deflate_piece(rest.first(size), Framing::open),
+                      crc32_gzip_refl(0, reinterpret_cast<const std::uint8_t*>(rest.data()), size),
+                      size};
       },
       [&](const Packed& piece) {
-        file_.append(bytes_of(piece.memory).first(piece.size));
+        file_.append(bytes_of(piece.memory));
         checksum_ = crc32_combine(checksum_, piece.plain_checksum, piece.plain_size);
         low_size_ += piece.plain_size;
       });

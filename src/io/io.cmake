@@ -1,7 +1,8 @@
 voxmill_add_layer(io)
 
 find_package(PNG REQUIRED)
-find_package(TIFF REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(BLOSC_LIBRARY blosc REQUIRED)
 find_path(BLOSC_INCLUDE_DIR blosc.h REQUIRED)
@@ -15,5 +16,5 @@ find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 
 target_include_directories(voxmill SYSTEM PRIVATE
   ${BLOSC_INCLUDE_DIR} ${ISAL_INCLUDE_DIR} ${NIFTI_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
-target_link_libraries(voxmill PRIVATE PNG::PNG TIFF::TIFF ZLIB::ZLIB
+target_link_libraries(voxmill PRIVATE PNG::PNG pugixml::pugixml TIFF::TIFF ZLIB::ZLIB
   ${BLOSC_LIBRARY} ${ISAL_LIBRARY} ${NIFTI_LIBRARY} ${ZSTD_LIBRARY})

@@ -18,7 +18,9 @@ inline void read_bytes(const std::uint8_t* data, std::size_t size,
   file.commit();
   const voxmill::Use host("cpu");
   try {
-    voxmill::copy_pixels(voxmill::read(name));
+    const voxmill::Image image = voxmill::read(name);
+    // A small TIFF file may rightly hold a vast, even image.
+    if (voxmill::sample_count(image.info().shape) < 1 << 24) voxmill::copy_pixels(image);
   } catch (const voxmill::FileError&) {
     return;
   }

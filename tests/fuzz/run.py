@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 import voxmill as vm
@@ -32,6 +33,23 @@ def seed_png(folder):
         Image.fromarray(RAMP[0].astype("uint8")).convert(mode).save(folder / f"{mode}.png")
 
 
+def seed_tiff(folder):
+    image = vm.asimage(RAMP.astype("int16"), axes="tyx", spacing="2um", labels=True)
+    vm.write(image, folder / "imagej.tif", compression="deflate")
+    vm.write(image, folder / "big.ome.btf", compression="zstd")
+    colour = RAMP.astype("uint8")[:, :, :3]
+    kinds = [
+        (RAMP > 9, {"compression": "packbits"}),
+        (RAMP.astype("float32"), {"compression": "zlib", "predictor": True, "byteorder": ">"}),
+        (RAMP.astype("uint8"), {"tile": (16, 16)}),
+        (RAMP.astype("uint16"), {"imagej": True, "truncate": True}),
+        (colour, {"photometric": "rgb", "compression": "jpeg"}),
+        (colour, {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}),
+    ]
+    for i, (array, options) in enumerate(kinds):
+        tifffile.imwrite(folder / f"{i}.tif", array, **{"photometric": "minisblack", **options})
+
+
 def seed_calc(folder):
     for i, text in enumerate(EXPRESSIONS):
         (folder / str(i)).write_text(text)
@@ -44,7 +62,7 @@ def seed_arguments(folder):
 
 def main():
     folder = Path(sys.argv[1]).resolve() / "tests" / "fuzz"
-    for seed in [seed_nifti, seed_png, seed_calc, seed_arguments]:
+    for seed in [seed_nifti, seed_png, seed_tiff, seed_calc, seed_arguments]:
         name = seed.__name__.removeprefix("seed_")
         corpus = folder / f"{name}-corpus"
         corpus.mkdir(exist_ok=True)

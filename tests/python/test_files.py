@@ -13,7 +13,7 @@ import pytest
 import voxmill as vm
 from support import assert_same_bits, noise
 
-EXTENSIONS = [".nii", ".nii.gz", ".png"]
+EXTENSIONS = [".nii", ".nii.gz", ".png", ".tif"]
 PIXELS = noise((30, 40), "uint16")
 
 
@@ -23,7 +23,7 @@ def pixels(path):
 
 def test_real_files_read_as_their_own_libraries_read_them(data, subtests):
     entries = json.loads((data / "expected.json").read_text())
-    names = [name for name in entries if name.endswith((*EXTENSIONS, ".hdr"))]
+    names = [name for name in entries if name.endswith((".nii", ".nii.gz", ".png", ".hdr"))]
     assert len(names) >= 17
     for name in names:
         with subtests.test(name):
@@ -151,6 +151,14 @@ def test_every_truncation_is_refused(path):
         path.write_bytes(whole[:length])
         with pytest.raises(OSError, match=r"read: .*crâne 1.* is (truncated|empty)"):
             pixels(path)
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.png", "a.tif"])
+def test_a_compression_that_the_format_lacks_is_refused(tmp_path, name):
+    wrong = {"a.nii": "deflate", "a.nii.gz": "none", "a.png": "zstd", "a.tif": "blosc"}[name]
+    with pytest.raises(ValueError, match=f"write: compression is {wrong}, but must be .*{name}"):
+        vm.write(PIXELS, tmp_path / name, compression=wrong)
+    assert os.listdir(tmp_path) == []
 
 
 def test_faults_in_names(tmp_path):
