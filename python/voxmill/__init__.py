@@ -4,13 +4,16 @@ A step given an array runs at once and returns that kind of array. A step given 
 `read` or `asimage`, is lazy, and chains of such steps fuse.
 """
 
+from voxmill._core import Cancelled as Cancelled
 from voxmill._core import Device as Device
 from voxmill._core import DeviceError as DeviceError
 from voxmill._core import Image as Image
+from voxmill._core import Progress as Progress
 from voxmill._core import __version__ as __version__
 from voxmill._core import asimage as asimage
 from voxmill._core import compute as compute
 from voxmill._core import devices as devices
+from voxmill._core import explain as explain
 from voxmill._core import synchronize as synchronize
 from voxmill._core import use as use
 from voxmill._steps import *  # noqa: F403

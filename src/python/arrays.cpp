@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "python/gil.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/devices.hpp"
 

@@ -41,11 +41,4 @@ inline nb::object decoded(std::string_view text) {
   return checked(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text)));
 }
 
-/// Runs `work` while other Python threads run.
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 }  // namespace voxmill::python

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "python/arguments.hpp"
+#include "python/gil.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/compute.hpp"
 
@@ -108,10 +109,15 @@ class Arguments {
 /// A record's fields of no axes become Python's numbers, and the rest arrays.
 nb::object to_python(const Record& record, const Destination& destination) {
   std::vector<Image> images;
-  for (const auto& field : record.fields) images.push_back(field.second);
+  std::vector<Output> outputs;
+  for (const auto& field : record.fields) {
+    images.push_back(field.second);
+    outputs.push_back({field.second, nullptr});
+  }
   std::vector<Buffer> pixels;
   without_gil([&] {
-    for (const Image& image : compute(images)) {
+    compute_into(outputs);
+    for (const Image& image : images) {
       pixels.push_back(image.axes().empty() ? read_pixels(image)
                                             : copy_pixels(image, destination.place));
     }

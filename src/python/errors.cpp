@@ -2,12 +2,14 @@
 
 #include <new>
 
+#include "python/gil.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::python {
 namespace {
 
 PyObject* device_error = nullptr;
+PyObject* cancelled = nullptr;
 
 void set(PyObject* type, const std::exception& error) {
   PyErr_SetObject(type, decoded(error.what()).ptr());
@@ -17,6 +19,10 @@ void set(PyObject* type, const std::exception& error) {
 void translate(const std::exception_ptr& error, void* /*payload*/) {
   try {
     std::rethrow_exception(error);
+  } catch (const Raised& e) {
+    PyErr_SetObject(nb::handle(e.value.get()).type().ptr(), e.value.get());
+  } catch (const Cancelled& e) {
+    set(cancelled, e);
   } catch (const ValueError& e) {
     set(PyExc_ValueError, e);
   } catch (const TypeError& e) {
@@ -29,6 +35,13 @@ void translate(const std::exception_ptr& error, void* /*payload*/) {
     if (e.code == 0) return set(PyExc_OSError, e);
     PyErr_SetObject(PyExc_OSError, nb::make_tuple(e.code, decoded(e.what())).ptr());
   }
+}
+
+PyObject* add_error(nb::module_& module, const std::string& name, const char* doc) {
+  nb::object type = checked(
+      PyErr_NewExceptionWithDoc(("voxmill." + name).c_str(), doc, PyExc_RuntimeError, nullptr));
+  module.attr(name.c_str()) = type;
+  return type.release().ptr();
 }
 
 }  // namespace
@@ -46,12 +59,8 @@ void set_python_error(const std::exception_ptr& error) noexcept {
 }
 
 void bind_errors(nb::module_& module) {
-  device_error = checked(PyErr_NewExceptionWithDoc("voxmill.DeviceError",
-                                                   "A driver or a kernel compiler failed.",
-                                                   PyExc_RuntimeError, nullptr))
-                     .release()
-                     .ptr();
-  module.attr("DeviceError") = nb::handle(device_error);
+  device_error = add_error(module, "DeviceError", "A driver or a kernel compiler failed.");
+  cancelled = add_error(module, "Cancelled", "The work that `compute` started was stopped.");
   nb::register_exception_translator(translate);
 }
 

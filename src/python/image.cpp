@@ -10,6 +10,7 @@
 #include "python/arrays.hpp"
 #include "python/bindings.hpp"
 #include "python/call.hpp"
+#include "python/gil.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/filters/slice.hpp"
 #include "voxmill/runtime/compute.hpp"
@@ -229,11 +230,11 @@ Place exported_place(const Image& image) {
 void bind_pixels(Class& type) {
   type.def(
           "compute", [](const Image& self) { return without_gil([&] { return compute(self); }); },
-          "Starts the work, keeps the result on the device and returns the image.")
+          "Starts the work and returns the image at once. It will keep its pixels.")
       .def(
           "explain",
           [](const Image& self) { return decoded(without_gil([&] { return explain(self); })); },
-          "The passes that computing the image would run, and the device.")
+          "What computing the image would take: devices, passes, tiles, transfers and memory.")
       .def(
           "to_numpy",
           [](const Image& self, const std::optional<std::string_view>& axes) {

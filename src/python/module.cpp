@@ -1,14 +1,15 @@
 // The extension module, and its functions that are no steps.
+#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-
-#include <memory>
 
 #include "filters/declare.hpp"
 #include "python/arguments.hpp"
 #include "python/bindings.hpp"
 #include "python/errors.hpp"
+#include "python/gil.hpp"
+#include "python/settings.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
 
@@ -51,49 +52,31 @@ Image python_asimage(nb::handle data, nb::handle axes, nb::handle spacing, nb::h
       [&] { return asimage(std::get<Borrowed>(given).array, description, snapshot); });
 }
 
-nb::object python_compute(const nb::args& given) {
+std::vector<Image> to_images(std::string_view step, const nb::args& given) {
   std::vector<Image> images;
   for (const nb::handle image : given) {
     if (!nb::isinstance<Image>(image)) {
-      throw TypeError(std::string("compute: an argument is of type ") +
-                      nb::inst_name(image).c_str() + ", but must be an Image");
+      throw TypeError(fmt::format("{}: an argument is of type {}, but must be an Image", step,
+                                  nb::inst_name(image).c_str()));
     }
     images.push_back(nb::cast<const Image&>(image));
   }
+  return images;
+}
+
+nb::object python_compute(const nb::args& given) {
+  const std::vector<Image> images = to_images("compute", given);
   const nb::object results = nb::cast(without_gil([&] { return compute(images); }));
   return images.size() == 1 ? results[0] : nb::object(nb::tuple(results));
 }
 
-/// A choice of device that `with` puts in force, in any thread and any number of times.
-class Choice {
- public:
-  explicit Choice(std::string device) : device_(std::move(device)) { const Use trial(device_); }
-
-  void enter() const { in_force().push_back(std::make_unique<Use>(device_)); }
-  static void leave() {
-    if (!in_force().empty()) in_force().pop_back();
-  }
-
- private:
-  static std::vector<std::unique_ptr<Use>>& in_force() {
-    thread_local std::vector<std::unique_ptr<Use>> stack;
-    return stack;
-  }
-
-  std::string device_;
-};
+nb::object python_explain(const nb::args& given) {
+  const std::vector<Image> images = to_images("explain", given);
+  return decoded(without_gil([&] { return explain(images); }));
+}
 
 void bind_runtime(nb::module_& module) {
-  using Released = nb::call_guard<nb::gil_scoped_release>;
-  nb::class_<Choice>(
-      module, "use",
-      "Chooses the device for this thread within a `with` block.\n\n"
-      "`device` is \"cpu\", \"cuda:N\", \"opencl:N\" or \"auto\". What counts is the\n"
-      "choice when pixels are computed, not when a lazy image is built.")
-      .def(nb::init<std::string>(), "device"_a, Released())
-      .def("__enter__", &Choice::enter, Released())
-      .def("__exit__", [](const Choice& /*self*/, const nb::args& /*error*/) { Choice::leave(); });
-
+  using Released = nb::call_guard<GilReleased>;
   nb::class_<DeviceInfo>(module, "Device", "A device, or a back end that is off.")
       .def_ro("name", &DeviceInfo::name, "What `use` takes.")
       .def_ro("description", &DeviceInfo::description, "The hardware, or why it is not available.")
@@ -105,12 +88,17 @@ void bind_runtime(nb::module_& module) {
       });
 
   module.def("devices", devices, Released(), "Every device, and every back end that is off.");
-  module.def("synchronize", synchronize, Released(), "Waits until every device has finished.");
+  module.def("synchronize", synchronize, Released(),
+             "Waits for all that `compute` started, and raises a failure that nothing has yet.");
   module.def(
       "compute", python_compute,
       "Starts the work for the images together, so that what they share runs once.\n\n"
-      "They keep their pixels on the device, and are returned as a tuple or, if there is one,\n"
-      "alone. A GPU is not waited for.");
+      "They are returned at once, as a tuple or, if there is one, alone. They keep their pixels:\n"
+      "on the device if the budget has room, else on the host or on disk. A failure is raised by\n"
+      "their next use.");
+  module.def("explain", python_explain,
+             "What computing the images together would take: devices, passes, tiles, transfers "
+             "and memory.");
   module.def("counters", [] {
     const Counters totals = counters();
     nb::dict result;
@@ -135,6 +123,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_image(module);
   bind_functions(module);
   bind_runtime(module);
+  bind_settings(module);
+  bind_interrupts();
   module.def("asimage", python_asimage, "data"_a.none(), nb::kw_only(), "axes"_a = nb::none(),
              "spacing"_a = nb::none(), "unit"_a = nb::none(), "affine"_a = nb::none(),
              "like"_a = nb::none(), "labels"_a = nb::none(), "copy"_a = nb::none(),
