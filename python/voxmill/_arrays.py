@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxmill import _core, _sitk
+from voxmill._regions import Regions, is_sliced
 
 # NumPy's ufuncs go by these names where ours are shorter.
 _STEP_NAMES = {"absolute": "abs"}
@@ -27,7 +28,7 @@ def dlpack_library(array: Any) -> tuple[Callable[[Any], Any], bool] | None:
 
 
 def normalise(value: Any, step: str, name: str) -> Any:
-    """An image, or a NumPy array that the engine can read in place; copies only where it must."""
+    """An image, `Regions`, or a NumPy array that can be read in place; copies only if it must."""
     if _sitk.is_image(value):
         return _sitk.from_sitk(value)
     masked = sys.modules.get("numpy.ma")
@@ -35,6 +36,10 @@ def normalise(value: Any, step: str, name: str) -> Any:
         raise TypeError(
             f"{step}: {name} is a masked array, whose mask would be lost; pass {name}.filled(value)"
         )
+    if is_sliced(value):
+        regions = Regions(value, step, name)
+        _check_dtype(regions.dtype, step, name)
+        return regions
     only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
     array = np.from_dlpack(value) if only_dlpack else np.asarray(value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
@@ -42,12 +47,15 @@ def normalise(value: Any, step: str, name: str) -> Any:
             f"{step}: {name} is of type {type(value).__name__}, but must be an image or an array "
             "of numbers; to open a file, use read"
         )
-    if array.dtype.kind not in "biu" and array.dtype.char not in "fd":
-        raise TypeError(
-            f"{step}: {name} has dtype {array.dtype}, but must hold bools, integers, float32 or "
-            "float64"
-        )
+    _check_dtype(array.dtype, step, name)
     return np.require(array, array.dtype.newbyteorder("="), ["ALIGNED"])
+
+
+def _check_dtype(dtype: np.dtype[Any], step: str, name: str) -> None:
+    if dtype.kind not in "biu" and dtype.char not in "fd":
+        raise TypeError(
+            f"{step}: {name} has dtype {dtype}, but must hold bools, integers, float32 or float64"
+        )
 
 
 def dtype_name(value: Any) -> Any:

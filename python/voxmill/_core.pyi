@@ -9,7 +9,19 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 class _SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
-Array: TypeAlias = ArrayLike | _SupportsDLPack
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> Any: ...
+    @property
+    def dtype(self) -> Any: ...
+
+class _Sliced(_Shaped, Protocol):
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+class Target(_Shaped, Protocol):
+    def __setitem__(self, key: Any, value: Any, /) -> None: ...
+
+Array: TypeAlias = ArrayLike | _SupportsDLPack | _Sliced
 _Subscript: TypeAlias = SupportsIndex | slice | EllipsisType
 
 __version__: str

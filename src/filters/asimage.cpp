@@ -7,9 +7,10 @@
 #include <cmath>
 
 #include "filters/declare.hpp"
+#include "runtime/choice.hpp"
 #include "voxmill/graph/build.hpp"
 #include "voxmill/runtime/compute.hpp"
-#include "voxmill/runtime/devices.hpp"
+#include "voxmill/runtime/settings.hpp"
 
 namespace voxmill {
 namespace {
@@ -206,7 +207,7 @@ Image asimage(const Array& array, const Description& description, Copy copy) {
   const Use where_it_lies(to_text(array.place));
   Buffer snapshot = copy_pixels(image_of(info, std::move(buffer)), array.place);
   // The owner may write to the array next, on a stream that does not wait for ours.
-  if (!array.place.is_host()) synchronize();
+  if (!array.place.is_host()) runtime::device_at(array.place).synchronize();
   return graph::stored(std::move(info), std::move(snapshot));
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "filters/declare.hpp"
 #include "python/arrays.hpp"
 #include "voxmill/filters/registry.hpp"
 
@@ -17,5 +18,19 @@ std::optional<Argument> to_single(nb::handle value);
 Argument to_argument(nb::handle value, const Parameter& parameter, std::string_view step);
 
 nb::object from_argument(const Argument& argument);
+
+/// The value of an option of a function that is no step in the registry.
+template <class T>
+std::optional<T> to_option(const char* step, const char* name, nb::handle value) {
+  if (value.is_none()) return std::nullopt;
+  Parameter parameter{.name = name};
+  Converter<T>::describe(parameter);
+  const Argument argument = to_argument(value, parameter, step);
+  try {
+    return Converter<T>::from_argument(argument);
+  } catch (const Error&) {
+    refuse(step, name, to_text(argument), parameter.takes);
+  }
+}
 
 }  // namespace voxmill::python

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <optional>
 
-#include "python/gil.hpp"
+#include "python/regions.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/devices.hpp"
 
@@ -52,30 +54,6 @@ int device_type_of(Place place) {
   return place.is_host() ? nb::device::cpu::value : nb::device::cuda::value;
 }
 
-/// None for what cannot be read in place. `source` is an array on the host or a DLPack capsule.
-std::optional<Array> view_of(nb::handle source) {
-  // nanobind takes the GIL to release a tensor, so any thread may drop the owner.
-  const auto tensor = std::make_shared<Tensor>();
-  if (!nb::try_cast(source, *tensor, false)) return std::nullopt;
-  const std::optional<PixelType> type = pixel_type(tensor->dtype());
-  const std::optional<Place> place = known_place(tensor->device_type(), tensor->device_id());
-  if (!type || !place) return std::nullopt;
-  const int size = size_of(*type);
-  if (reinterpret_cast<std::uintptr_t>(tensor->data()) % size != 0) return std::nullopt;
-
-  Array array{.data = tensor->data(),
-              .type = *type,
-              .shape = {tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim()},
-              .strides = {tensor->stride_ptr(), tensor->stride_ptr() + tensor->ndim()},
-              .place = *place,
-              .owner = tensor};
-  // CuPy divides its byte strides as unsigned numbers, so a negative one arrives as a huge one.
-  for (std::int64_t& stride : array.strides) {
-    stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size) / size;
-  }
-  return array;
-}
-
 /// How arrays of one type, other than NumPy's, are exchanged.
 struct Library {
   nb::handle from_dlpack;
@@ -110,6 +88,15 @@ Borrowed borrow_foreign(nb::handle value, const Library& library, const Where& w
   return {std::move(*array), origin};
 }
 
+Borrowed borrow_regions(nb::handle regions) {
+  const auto& names = names_of(PixelType{});
+  const nb::object name = regions.attr("dtype").attr("name");
+  const auto type = std::ranges::find(names, nb::cast<std::string_view>(name)) - names.begin();
+  return {.array = {.type = PixelType(type),
+                    .shape = nb::cast<std::vector<std::int64_t>>(regions.attr("shape"))},
+          .regions = std::make_shared<Regions>(regions)};
+}
+
 template <class... Traits>
 nb::object wrap(const Buffer& buffer, const std::vector<Axis>& axes) {
   std::array<std::size_t, kAxisCount> shape{};
@@ -134,6 +121,57 @@ struct Export {
 
 }  // namespace
 
+std::optional<Array> view_of(nb::handle source) {
+  // nanobind takes the GIL to release a tensor, so any thread may drop the owner.
+  const auto tensor = std::make_shared<Tensor>();
+  if (!nb::try_cast(source, *tensor, false)) return std::nullopt;
+  const std::optional<PixelType> type = pixel_type(tensor->dtype());
+  const std::optional<Place> place = known_place(tensor->device_type(), tensor->device_id());
+  if (!type || !place) return std::nullopt;
+  const int size = size_of(*type);
+  if (reinterpret_cast<std::uintptr_t>(tensor->data()) % size != 0) return std::nullopt;
+
+  Array array{.data = tensor->data(),
+              .type = *type,
+              .shape = {tensor->shape_ptr(), tensor->shape_ptr() + tensor->ndim()},
+              .strides = {tensor->stride_ptr(), tensor->stride_ptr() + tensor->ndim()},
+              .place = *place,
+              .owner = tensor};
+  // CuPy divides its byte strides as unsigned numbers, so a negative one arrives as a huge one.
+  for (std::int64_t& stride : array.strides) {
+    stride = static_cast<std::int64_t>(static_cast<std::uint64_t>(stride) * size) / size;
+  }
+  return array;
+}
+
+Buffer to_buffer(const Array& array, const std::vector<Axis>& axes) {
+  Buffer buffer{.memory = {array.owner, const_cast<void*>(array.data)},
+                .place = array.place,
+                .type = array.type,
+                .shape = kOneSample};
+  for (std::size_t i = 0; i < axes.size(); ++i) buffer.shape[axes[i]] = array.shape[i];
+  buffer.strides = dense_strides(buffer.shape);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (array.shape[i] > 1) buffer.strides[axes[i]] = array.strides[i];
+  }
+  return buffer;
+}
+
+std::vector<Axis> own_axes(const ImageInfo& info, const Description& description) {
+  return description.axes ? parse_axes(*description.axes) : info.axes.list();
+}
+
+std::vector<Axis> order_of(std::string_view step, const ImageInfo& info,
+                           const std::optional<std::string_view>& letters) {
+  if (!letters) return info.axes.list();
+  for (const Axis axis : info.axes.list()) {
+    if (Axes(*letters).has(axis) || info.shape[axis] == 1) continue;
+    throw ValueError(fmt::format("{}: axes is \"{}\", but must have {}, whose length is {}", step,
+                                 *letters, kAxisLetters[axis], info.shape[axis]));
+  }
+  return parse_axes(*letters);
+}
+
 std::variant<Image, Borrowed> borrow(nb::handle value, const Where& where) {
   if (nb::isinstance<Image>(value)) return nb::cast<const Image&>(value);
   if (value.type().is(*numpy_array)) {
@@ -143,6 +181,7 @@ std::variant<Image, Borrowed> borrow(nb::handle value, const Where& where) {
   }
   const nb::object plain = (*normalise)(value, where.step, where.name);
   if (nb::isinstance<Image>(plain)) return nb::cast<const Image&>(plain);
+  if (!nb::isinstance(plain, *numpy_array)) return borrow_regions(plain);
   return Borrowed{view_of(plain).value()};
 }
 

@@ -1,6 +1,8 @@
 // Other libraries' arrays, in and out through DLPack without a copy.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -22,10 +24,28 @@ struct Destination {
   nb::handle from_dlpack;
 };
 
+class Regions;
+
 struct Borrowed {
   Array array;
   Destination origin;
+  /// Set for an array-like that is read by region; `array` then has only its type and shape.
+  std::shared_ptr<const Regions> regions;
 };
+
+/// None for what cannot be read in place. `source` is an array on the host or a DLPack capsule.
+std::optional<Array> view_of(nb::handle source);
+
+/// The array's own samples, with `axes` as its axes.
+Buffer to_buffer(const Array& array, const std::vector<Axis>& axes);
+
+/// The axes of an image in the order of the array that it was made from.
+std::vector<Axis> own_axes(const ImageInfo& info, const Description& description);
+
+/// The axes of an array that is to hold an image: its own, or `letters`, which may add or drop axes
+/// of length 1.
+std::vector<Axis> order_of(std::string_view step, const ImageInfo& info,
+                           const std::optional<std::string_view>& letters);
 
 /// The samples of any array, list or number; an `Image` or a SimpleITK image gives an image.
 /// Work that the array's library has queued is ordered before Voxmill's.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "python/arguments.hpp"
-#include "python/gil.hpp"
+#include "python/regions.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/compute.hpp"
 
@@ -47,7 +47,7 @@ class Arguments {
   Result run() {
     for (const Pending& pending : arrays_) {
       pending.slot->value =
-          asimage(pending.borrowed.array, description_of(pending), lazy() ? Copy::yes : Copy::no);
+          to_image(pending.borrowed, description_of(pending), lazy() ? Copy::yes : Copy::no);
     }
     return step_.call(arguments_);
   }

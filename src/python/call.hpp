@@ -17,8 +17,8 @@ struct Keyword {
 
 /// Calls `step` with one value for each parameter; a null or missing one is the default.
 ///
-/// With an `Image` among them the result is lazy, so arrays beside it are snapshots. With arrays
-/// alone the work runs at once, reads them in place and returns their kind of array.
+/// With an `Image` among them the result is lazy, so arrays in memory beside it are snapshots. With
+/// arrays alone the work runs at once, reads them in place and returns their kind of array.
 nb::object call(const Step& step, std::span<const nb::handle> values,
                 std::span<const Keyword> keywords = {});
 

@@ -12,6 +12,7 @@
 #include "python/arguments.hpp"
 #include "python/call.hpp"
 #include "python/errors.hpp"
+#include "python/write.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::python {
@@ -56,6 +57,7 @@ std::string docstring(const Step& step) {
 
 struct Function {
   const Step* step;
+  decltype(&call) run;
   std::size_t positional;
   std::string doc;
   PyMethodDef method;
@@ -95,7 +97,7 @@ nb::object bind_and_call(const Function& function, std::span<PyObject* const> st
     throw TypeError(fmt::format("{}: {} is missing, and must be {}", step.name, parameters[i].name,
                                 parameters[i].takes));
   }
-  return call(step, values, rest);
+  return function.run(step, values, rest);
 }
 
 const Function*& function_in(PyObject* holder) {
@@ -112,10 +114,14 @@ PyObject* entry(PyObject* holder, PyObject* const* stack, Py_ssize_t by_position
   }
 }
 
+const Step& own_step(std::string_view name) {
+  return name == write_step().name ? write_step() : find_step(name);
+}
+
 nb::object make_function(const Step& step) {
   static std::deque<Function> functions;
-  Function& function =
-      functions.emplace_back(Function{&step, count_positional(step), docstring(step)});
+  Function& function = functions.emplace_back(Function{
+      &step, &step == &write_step() ? call_write : call, count_positional(step), docstring(step)});
   function.method = {step.name.c_str(),
                      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry)),
                      METH_FASTCALL | METH_KEYWORDS, function.doc.c_str()};
@@ -131,11 +137,12 @@ nb::object make_function(const Step& step) {
 
 void bind_functions(nb::module_& module) {
   nb::dict functions;
-  for (const Step* step : steps()) functions[step->name.c_str()] = make_function(*step);
+  for (const Step* step : steps())
+    functions[step->name.c_str()] = make_function(own_step(step->name));
   module.attr("functions") = functions;
 
   module.def("annotations", [](std::string_view name) {
-    const Step& step = find_step(name);
+    const Step& step = own_step(name);
     nb::dict types;
     for (const Parameter& parameter : step.parameters) {
       types[parameter.name.c_str()] = takes_dtype(parameter) ? "DTypeLike" : parameter.python_type;

@@ -61,9 +61,9 @@ void with_gil(const std::function<void()>& work);
 
 /// Calls `function` from within `with_gil`.
 template <class... Arguments>
-void call_back(nb::handle function, const Arguments&... arguments) {
+nb::object call_back(nb::handle function, const Arguments&... arguments) {
   const nb::tuple packed = nb::make_tuple(arguments...);
-  checked(surviving_exit([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); }));
+  return checked(surviving_exit([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); }));
 }
 
 /// Makes Ctrl-C stop the main thread's work, and the interpreter's exit stop that of `compute`.

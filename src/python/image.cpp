@@ -147,7 +147,8 @@ void bind_parts(Class& type) {
 bool is_operand(nb::handle other) {
   return PyNumber_Check(other.ptr()) != 0 || nb::hasattr(other, "__array__") ||
          nb::hasattr(other, "__dlpack__") || nb::isinstance<nb::list>(other) ||
-         nb::isinstance<nb::tuple>(other);
+         nb::isinstance<nb::tuple>(other) ||
+         (nb::hasattr(other, "shape") && nb::hasattr(other, "dtype"));
 }
 
 void bind_operators(Class& type) {
@@ -211,16 +212,6 @@ Buffer pixels_of(const Image& image, Access access, Place place = {}) {
   });
 }
 
-std::vector<Axis> order_of(const Image& image, const std::optional<std::string_view>& letters) {
-  if (!letters) return image.axes().list();
-  for (const Axis axis : image.axes().list()) {
-    if (Axes(*letters).has(axis) || image.info().shape[axis] == 1) continue;
-    throw ValueError(fmt::format("to_numpy: axes is \"{}\", but must have {}, whose length is {}",
-                                 *letters, kAxisLetters[axis], image.info().shape[axis]));
-  }
-  return parse_axes(*letters);
-}
-
 /// DLPack consumers are offered CUDA memory where the pixels are or will be, else the host's.
 Place exported_place(const Image& image) {
   const Place place = without_gil([&] { return place_of(image); });
@@ -238,7 +229,7 @@ void bind_pixels(Class& type) {
       .def(
           "to_numpy",
           [](const Image& self, const std::optional<std::string_view>& axes) {
-            const std::vector<Axis> order = order_of(self, axes);
+            const std::vector<Axis> order = order_of("to_numpy", self.info(), axes);
             return to_numpy(pixels_of(self, Access::write), order, Access::write);
           },
           "axes"_a = nb::none(),

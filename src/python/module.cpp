@@ -4,11 +4,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "filters/declare.hpp"
 #include "python/arguments.hpp"
 #include "python/bindings.hpp"
 #include "python/errors.hpp"
-#include "python/gil.hpp"
+#include "python/regions.hpp"
 #include "python/settings.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
@@ -18,38 +17,23 @@ namespace {
 
 using namespace nb::literals;
 
-Imported numpy_memmap("numpy", "memmap");
-
-template <class T>
-std::optional<T> asimage_option(const char* name, nb::handle value) {
-  if (value.is_none()) return std::nullopt;
-  Parameter parameter{.name = name};
-  Converter<T>::describe(parameter);
-  const Argument argument = to_argument(value, parameter, "asimage");
-  try {
-    return Converter<T>::from_argument(argument);
-  } catch (const Error&) {
-    refuse("asimage", name, to_text(argument), parameter.takes);
-  }
-}
-
 Image python_asimage(nb::handle data, nb::handle axes, nb::handle spacing, nb::handle unit,
                      nb::handle affine, const std::optional<Image>& like, nb::handle labels,
                      const std::optional<bool>& copy) {
-  const Description description{.axes = asimage_option<std::string>("axes", axes),
-                                .spacing = asimage_option<Lengths>("spacing", spacing),
-                                .unit = asimage_option<Unit>("unit", unit),
-                                .affine = asimage_option<Affine>("affine", affine),
+  const Description description{.axes = to_option<std::string>("asimage", "axes", axes),
+                                .spacing = to_option<Lengths>("asimage", "spacing", spacing),
+                                .unit = to_option<Unit>("asimage", "unit", unit),
+                                .affine = to_option<Affine>("asimage", "affine", affine),
                                 .like = like,
-                                .labels = asimage_option<bool>("labels", labels)};
+                                .labels = to_option<bool>("asimage", "labels", labels)};
   const std::variant<Image, Borrowed> given = borrow(data, {"asimage", "data"});
   if (const auto* image = std::get_if<Image>(&given))
     return describe("asimage", *image, description);
-  // The copy of a memory map keeps its class, but has no file.
-  const bool is_mapped = nb::isinstance(data, *numpy_memmap) && !data.attr("filename").is_none();
-  const Copy snapshot{copy.value_or(!is_mapped)};
-  return without_gil(
-      [&] { return asimage(std::get<Borrowed>(given).array, description, snapshot); });
+  const auto& borrowed = std::get<Borrowed>(given);
+  return without_gil([&] {
+    const Image image = to_image(borrowed, description, Copy{copy.value_or(true)});
+    return borrowed.regions && copy.value_or(false) ? detached(image) : image;
+  });
 }
 
 std::vector<Image> to_images(std::string_view step, const nb::args& given) {
@@ -128,7 +112,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("asimage", python_asimage, "data"_a.none(), nb::kw_only(), "axes"_a = nb::none(),
              "spacing"_a = nb::none(), "unit"_a = nb::none(), "affine"_a = nb::none(),
              "like"_a = nb::none(), "labels"_a = nb::none(), "copy"_a = nb::none(),
-             R"(Makes a lazy image of an array, a SimpleITK image or another image.
+             R"(Makes a lazy image of an array, an array-like, a SimpleITK image or another image.
+
+An array-like has `shape`, `dtype` and slicing, as a memory map, an h5py dataset, a zarr array and a
+Dask array do. It is read a region at a time, from other threads.
 
 Parameters
 ----------
@@ -145,6 +132,6 @@ like : an image of the same spatial shape
 labels : bool
     Whether the values name objects.
 copy : bool
-    The default takes a snapshot of anything but a memory map. False borrows the data, which must
-    then not change.)");
+    The default takes a snapshot of an array in memory, and borrows an array-like. What is borrowed
+    must not change.)");
 }

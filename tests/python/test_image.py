@@ -109,7 +109,8 @@ def test_asimage_takes_a_snapshot_unless_it_may_borrow(tmp_path):
     array += 1
     assert not np.any([snapshot.to_numpy(), beside.to_numpy()])
     assert np.shares_memory(borrowed.__array__(copy=False), array)
-    assert np.shares_memory(of_map.__array__(copy=False), mapped)
+    mapped += 1
+    assert of_map.to_numpy().all()
     in_memory = mapped.copy()
     assert not np.shares_memory(vm.asimage(in_memory).__array__(copy=False), in_memory)
 

@@ -1,0 +1,134 @@
+#include "python/write.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "core/copy.hpp"
+#include "python/regions.hpp"
+#include "runtime/store.hpp"
+#include "runtime/walk.hpp"
+#include "voxmill/core/error.hpp"
+#include "voxmill/runtime/compute.hpp"
+
+namespace voxmill::python {
+namespace {
+
+Imported numpy_array("numpy", "ndarray");
+Imported open_target("voxmill._targets", "open_target");
+Imported may_share("voxmill._targets", "may_share");
+
+class MemorySink final : public graph::Sink {
+ public:
+  explicit MemorySink(Buffer target) : target_(std::move(target)) {}
+  void write(const Box& box, const Buffer& pixels) override {
+    copy_samples(pixels, target_.crop(box));
+  }
+
+ private:
+  Buffer target_;
+};
+
+class RegionSink final : public graph::Sink {
+ public:
+  RegionSink(nb::handle regions, std::vector<Axis> axes)
+      : regions_(regions), axes_(std::move(axes)) {}
+  std::optional<Shape> chunk() const override { return regions_.blocks(axes_); }
+  void write(const Box& box, const Buffer& pixels) override {
+    regions_.transfer(box, pixels, axes_, Access::read);
+  }
+
+ private:
+  Regions regions_;
+  std::vector<Axis> axes_;
+};
+
+std::shared_ptr<graph::Sink> sink_for(const Image& image, nb::handle target,
+                                      const std::vector<Axis>& axes) {
+  std::vector<std::int64_t> shape;
+  shape.reserve(axes.size());
+  for (const Axis axis : axes) shape.push_back(image.info().shape[axis]);
+  const nb::object regions =
+      (*open_target)(target, nb::tuple(nb::cast(shape)), to_dtype(image.dtype()));
+  if (target.type().is(*numpy_array)) {
+    if (const std::optional<Array> array = view_of(target); array && array->type == image.dtype()) {
+      return std::make_shared<MemorySink>(to_buffer(*array, axes));
+    }
+  }
+  return std::make_shared<RegionSink>(regions, axes);
+}
+
+/// Where a vertex's samples lie, as `may_share` takes it; null if no array could reach them.
+nb::object origin_of(const runtime::Vertex& vertex) {
+  if (vertex.pixels) {
+    if (!vertex.pixels->place.is_host()) return {};
+    return to_numpy(*vertex.pixels, {kAllAxes.begin(), kAllAxes.end()}, Access::read);
+  }
+  const auto* reader = std::get_if<Node::Reader>(&vertex.node->recipe);
+  if (reader == nullptr || dynamic_cast<const runtime::Store*>(reader->get()) != nullptr) return {};
+  const auto* source = dynamic_cast<const RegionSource*>(reader->get());
+  return source != nullptr ? source->regions().data() : decoded(vertex.info().name);
+}
+
+bool may_read(const Image& image, nb::handle target) {
+  const runtime::Walk graph = without_gil([&] { return runtime::walk({&image, 1}); });
+  return std::ranges::any_of(graph.vertices, [&](const runtime::Vertex& vertex) {
+    const nb::object origin = origin_of(vertex);
+    return origin && nb::cast<bool>((*may_share)(origin, target));
+  });
+}
+
+void write_into(nb::handle value, nb::handle target, nb::handle letters) {
+  std::optional<std::string_view> order;
+  if (letters && !letters.is_none() && !nb::try_cast(letters, order.emplace())) {
+    throw TypeError(fmt::format("write: axes is of type {}, but must be text such as \"czyx\"",
+                                nb::inst_name(letters).c_str()));
+  }
+  const std::variant<Image, Borrowed> given = borrow(value, {"write", "image"});
+  const auto* array = std::get_if<Borrowed>(&given);
+  const Image image = array != nullptr ? to_image(*array, {}, Copy::no) : std::get<Image>(given);
+  const std::shared_ptr<graph::Sink> sink =
+      sink_for(image, target, order_of("write", image.info(), order));
+  // A tile that has been written would otherwise be read again, as its neighbour's halo.
+  const bool is_input = may_read(image, target);
+  without_gil([&] { compute_into(std::array{Output{is_input ? detached(image) : image, sink}}); });
+}
+
+}  // namespace
+
+const Step& write_step() {
+  static const Step step = [] {
+    Step own = find_step("write");
+    Parameter& path = own.parameters[1];
+    path.takes += ", or an array";
+    path.help +=
+        " An ndarray, memmap, h5py dataset or zarr array of the image's shape is filled in place.";
+    path.python_type += " | Target";
+    own.parameters.push_back({.name = "axes",
+                              .help = "The order of an array's axes, if it is not the image's.",
+                              .takes = "letters of \"tzyxc\"",
+                              .python_type = "str"});
+    return own;
+  }();
+  return step;
+}
+
+nb::object call_write(const Step& step, std::span<const nb::handle> values,
+                      std::span<const Keyword> keywords) {
+  const nb::handle target = values[1];
+  const bool is_array = nb::hasattr(target, "shape") && nb::hasattr(target, "dtype") &&
+                        !nb::isinstance<nb::str>(target);
+  for (std::size_t i = 2; i < values.size(); ++i) {
+    const bool is_for_arrays = i + 1 == values.size();
+    if (!values[i] || values[i].is_none() || is_for_arrays == is_array) continue;
+    throw TypeError(fmt::format("write: {} was given, but is only for {}", step.parameters[i].name,
+                                is_for_arrays ? "arrays" : "files"));
+  }
+  if (!is_array) return call(find_step("write"), values.first(values.size() - 1), keywords);
+  write_into(values[0], target, values.back());
+  return nb::none();
+}
+
+}  // namespace voxmill::python
