@@ -271,6 +271,37 @@ def test_bytes_do_not_depend_on_the_threads(tmp_path, cli, large):
     assert (tmp_path / "one.nii.gz").read_bytes() == (tmp_path / "all.nii.gz").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz"])
+@pytest.mark.parametrize(("dtype", "channels"), [("int16", 1), ("uint8", 3), ("float32", 3)])
+def test_tiles_give_the_bytes_that_the_whole_gives(tmp_path, name, dtype, channels):
+    image = vm.asimage(noise((9, 301, 203, channels), dtype), axes="zyxc", spacing=1)
+    vm.write(image, tmp_path / name)
+    vm.write(vm.dilate(image, 1), tmp_path / f"whole {name}")
+    with vm.use(memory="2MB"):
+        vm.write(vm.dilate(vm.read(tmp_path / name), 1), tmp_path / name)
+    assert (tmp_path / name).read_bytes() == (tmp_path / f"whole {name}").read_bytes()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_regions_of_big_endian_vectors(read_bytes, pack):
+    array = noise((3, 2, 5, 101, 203), "int32")
+    header = nib.Nifti1Header(endianness=">")
+    header.set_data_dtype(array.dtype)
+    contents = pack(nib.Nifti1Image(array.T, RAS, header).to_bytes())
+    box = np.s_[1:, 1:4, 7:99:3, 50:, 1:]
+    with vm.use(memory="2MB"):
+        assert_same_bits(read_bytes(contents)[box], np.moveaxis(array, 0, -1)[box])
+
+
+@pytest.mark.parametrize("memory", ["2MB", "250MB"])
+def test_a_decoded_file_may_exceed_the_budget(tmp_path, large, memory):
+    """The larger budget has room for several decoders, but not for the pixels."""
+    array = np.concatenate([large] * 5)
+    vm.write(vm.asimage(array, copy=False), tmp_path / "a.nii.gz")
+    with vm.use(memory=memory):
+        assert_same_bits(vm.read(tmp_path / "a.nii.gz")[:, ::50], array[:, ::50])
+
+
 def test_a_mask_is_no_larger_than_nibabel_makes_it(tmp_path):
     z, y, x = np.ogrid[-50:50, -128:128, -128:128]
     mask = (4 * z**2 + y**2 + x**2 < 90**2).astype("uint8")

@@ -136,3 +136,21 @@ def test_bad_files_are_refused(path):
         path.write_bytes(contents)
         with pytest.raises(OSError, match=cause):
             np.asarray(vm.read(path))
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+def test_a_picture_larger_than_the_budget(tmp_path, interlaced):
+    array = noise((700, 601, 3), "uint8")
+    (tmp_path / "a.png").write_bytes(png_bytes(array, 8, 2, interlaced))
+    with vm.use(memory="1MB"):
+        vm.write(vm.read(tmp_path / "a.png")[::-1], tmp_path / "b.png")
+    with Image.open(tmp_path / "b.png") as picture:
+        assert_same_bits(picture, array[::-1])
+
+
+def test_rows_longer_than_a_tile(tmp_path):
+    array = noise((3, 700_001), "uint16")
+    with vm.use(memory="1MB"):
+        vm.write(vm.dilate(vm.asimage(array), 0), tmp_path / "a.png")
+        back = vm.read(tmp_path / "a.png")[:, ::999]
+        assert_same_bits(back, array[:, ::999])

@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 import voxmill as vm
 from support import PIXEL_TYPES, assert_same_bits, noise, sampled
@@ -259,6 +260,7 @@ def test_ome_planes_may_be_in_any_page(reread):
         ("ImageJ=1\nslices=2000000000\nframes=2000000000", "frames="),
         ('{"shape": [5, 37, 43], "axes": "EYX"}', "do not tell t, z and c apart"),
         ('{"shape": [5, 2, 37, 43], "gain": NaN}', "do not tell t, z and c apart"),
+        ("shape=(5, 2, 37, 43)", "do not tell t, z and c apart"),
         (ome(size=2_000_000_000), "lacks some of the 2000000000 planes"),
         (ome('<TiffData PlaneCount="4"/>'), "lacks some of the 5 planes"),
         (ome('<TiffData FirstT="-1"/>'), "outside the image"),
@@ -395,6 +397,17 @@ def test_three_slices_are_grey_and_three_channels_are_colour(path, compression):
     with Image.open(path) as picture:
         assert picture.mode == "RGB"
         assert_same_bits(picture, np.moveaxis(array, 0, -1))
+
+
+@pytest.mark.parametrize("compression", ["none", "deflate", "zstd"])
+@pytest.mark.parametrize("layout", [{}, {"compression": "lzw", "tile": (48, 64)}])
+def test_tiles_give_what_the_whole_gives(tmp_path, reread, compression, layout):
+    array = noise((6, 2, 500, 301), "uint16")
+    image = reread(array, metadata={"axes": "ZCYX"}, **layout)
+    with vm.use(memory="3MB"):
+        vm.write(vm.dilate(image, 1), tmp_path / "b.tif", compression=compression)
+    expected = ndimage.maximum_filter(array, (3, 1, 3, 3))
+    assert_same_bits(tifffile.imread(tmp_path / "b.tif"), expected)
 
 
 def test_axes_of_length_one_come_back(path):

@@ -15,9 +15,15 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kNoteStart = "Voxmill ";
+// Early versions of tifffile wrote the shape alone, as a tuple.
+constexpr std::string_view kOldStart = "shape=(";
 
 /// Python writes NaN and Infinity, which JSON does not have, into the metadata that users add.
 Json parse_leniently(std::string text) {
+  if (text.starts_with(kOldStart)) {
+    const std::size_t end = text.find_last_not_of(",) ") + 1;
+    text = fmt::format(R"({{"shape": [{}]}})", text.substr(0, end).erase(0, kOldStart.size()));
+  }
   for (const std::string_view word : {"NaN", "Infinity"}) {
     for (std::size_t at = 0; (at = text.find(word, at)) != text.npos;) {
       text.replace(at, word.size(), word.size(), '9');
@@ -55,7 +61,6 @@ std::optional<std::vector<Dimension>> dimensions_of(const Json& json, Axes& name
 }  // namespace
 
 std::optional<Stack> parse_shaped(const Preface& preface) {
-  if (!preface.description.starts_with('{')) return std::nullopt;
   const Json json = parse_leniently(preface.description);
   Stack stack;
   auto dimensions = dimensions_of(json, stack.axes);

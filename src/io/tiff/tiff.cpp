@@ -18,8 +18,11 @@ namespace fs = std::filesystem;
 constexpr double kCoarsestCalibration = 10;  // Micrometres.
 
 // Tags in which makers of microscopes keep a stack's axes.
-constexpr std::array<std::pair<std::uint32_t, std::string_view>, 3> kMakersTags{
-    {{33629, "MetaMorph STK"}, {34361, "Olympus FluoView"}, {34412, "Zeiss LSM"}}};
+constexpr std::array<std::pair<std::uint32_t, std::string_view>, 4> kMakersTags{
+    {{33629, "MetaMorph STK"},
+     {34361, "Olympus FluoView"},
+     {34412, "Zeiss LSM"},
+     {51123, "Micro-Manager"}}};
 
 /// The kind of file, if it has axes that would be mistaken for z, or planes that would be missed.
 std::optional<std::string_view> foreign_kind(const Handle& handle, const Preface& preface) {
@@ -89,7 +92,8 @@ Stack find_stack(const Contents& contents) {
   if (!stack) stack = parse_shaped(preface);
   if (!stack && contents.foreign_kind) {
     bad_file(preface.path, fmt::format("is a {} stack, whose axes Voxmill cannot read; convert it "
-                                       "to OME-TIFF", *contents.foreign_kind));
+                                       "to OME-TIFF",
+                                       *contents.foreign_kind));
   }
   if (!stack) stack.emplace();
   // A description of one plane is that of the first of several files that were joined.
@@ -122,8 +126,8 @@ std::vector<Page> pages_of_planes(const os::InputFile& file, const Stack& stack,
   const std::int64_t planes = stack.plane_count();
   if (std::ssize(pages) == planes) return pages;
   if (pages.size() != 1 || !stack.may_lack_directories || !first.is_contiguous()) {
-    bad_file(file.path(), fmt::format("has {} pages, but its description says {}", pages.size(),
-                                      planes));
+    bad_file(file.path(),
+             fmt::format("has {} pages, but its description says {}", pages.size(), planes));
   }
   const std::int64_t present = (file.size() - first.plain_offsets[0]) / first.bytes();
   if (present < planes) {
@@ -147,8 +151,9 @@ Image open(const fs::path& path) {
   }
   if (!info.axes.has(kT)) info.geometry.time_step = 0;
   apply_note(contents.preface, info);
-  return from_file(std::move(info), std::make_shared<Source>(file, std::move(stack),
-                                                             std::move(pages), contents.is_swapped));
+  return from_file(
+      std::move(info),
+      std::make_shared<Source>(file, std::move(stack), std::move(pages), contents.is_swapped));
 }
 
 const Registered kTiff({"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, &open, &create_file});
