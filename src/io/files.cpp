@@ -8,14 +8,23 @@
 #include "voxmill/io/batch.hpp"
 
 namespace voxmill {
+
+// A version is as likely to be given as the number 0.4 as in quotes.
+template <>
+OmeVersion Converter<OmeVersion>::from_argument(const Argument& given) {
+  const bool is_number = std::holds_alternative<double>(given.value);
+  return OmeVersion(choose(is_number ? Argument{to_text(given)} : given, names_of(OmeVersion{})));
+}
+
 namespace {
 
 const Declaration kRead(
     "read", "Files",
-    "Opens a NIfTI or PNG file.\n"
-    "The header is read at once and the pixels when they are first needed. The options override "
+    "Opens a NIfTI, PNG or TIFF file, or an OME-Zarr store.\n"
+    "The header is read at once and the pixels when they are needed. The options override "
     "what the file says.",
-    &read, {input("path", "The file; its extension names the format.")},
+    &read,
+    {input("path", "The file; its extension names the format. It may lead into a Zarr store.")},
     {option("axes", &Description::axes, "New names for the image's axes, in order, from tzyxc."),
      option("spacing", &Description::spacing, "The distance between voxels along z, y and x."),
      option("unit", &Description::unit, "The unit of the spacing and of world coordinates."),
@@ -25,12 +34,27 @@ const Declaration kRead(
 
 const Declaration kWrite(
     "write", "Files",
-    "Saves an image as a NIfTI or PNG file.\n"
+    "Saves an image as a NIfTI, PNG or TIFF file, or an OME-Zarr store.\n"
     "Values, type and geometry are kept, or the format is refused. The old file stays whole until "
     "the new one is complete, so the output may be the input.",
     &write,
     {input("image", "What to save."), input("path", "The file; its extension names the format.")},
-    {option("compression", &WriteOptions::compression, "How the pixels are packed.")});
+    {option("compression", &WriteOptions::compression, "How the pixels are packed."),
+     option("version", &WriteOptions::version, "The version of OME-Zarr; 0.5 if not given."),
+     option("chunks", &WriteOptions::chunks,
+            "The shape of OME-Zarr's chunks; up to 1 MiB if not given.")
+         .at_least(1)});
+
+// Each format checks `compression` for itself.
+void refuse_options_of_stores(const io::Format& format, const WriteOptions& options) {
+  const auto refuse_given = [&]<class T>(std::string_view name, const std::optional<T>& value) {
+    if (!value || format.is_folder) return;
+    refuse("write", name, to_text(Converter<T>::to_argument(*value)),
+           fmt::format("left out for {}; it is for OME-Zarr", format.name));
+  };
+  refuse_given("version", options.version);
+  refuse_given("chunks", options.chunks);
+}
 
 const io::Format& format_for(std::string_view step, const std::filesystem::path& path) {
   if (const io::Format* format = io::find_format(path)) return *format;
@@ -49,15 +73,17 @@ Image read(const std::filesystem::path& path, const Description& description) {
   const Image image = io::in_step("read", [&] {
     // That a file is missing says more than that its extension is unknown.
     if (io::find_format(path) == nullptr) const os::InputFile exists(path);
-    return format_for("read", path).open(path);
+    const io::Format& format = format_for("read", path);
+    return format.open != nullptr ? format.open(path) : format.open_described(path, description);
   });
   return describe("read", image, description);
 }
 
 void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options) {
   kWrite.check(options);
-  WriteBatch::submit(
-      {path, io::create("write", format_for("write", path), image.info(), path, options), image});
+  const io::Format& format = format_for("write", path);
+  refuse_options_of_stores(format, options);
+  WriteBatch::submit({path, io::create("write", format, image.info(), path, options), image});
 }
 
 std::optional<std::string_view> format_name(const std::filesystem::path& path) {

@@ -19,6 +19,11 @@ std::vector<const Format*>& registered() {
   return all;
 }
 
+bool is_named_as(const Format& format, const std::filesystem::path& path) {
+  return std::ranges::any_of(format.extensions,
+                             [&](auto extension) { return has_extension(path, extension); });
+}
+
 class NamedSource final : public graph::Source {
  public:
   explicit NamedSource(std::shared_ptr<const graph::Source> source) : source_(std::move(source)) {}
@@ -92,8 +97,11 @@ std::span<const Format* const> formats() { return registered(); }
 
 const Format* find_format(const std::filesystem::path& path) {
   for (const Format* format : formats()) {
-    for (const std::string_view extension : format->extensions) {
-      if (has_extension(path, extension)) return format;
+    if (is_named_as(*format, path)) return format;
+  }
+  for (const Format* format : formats()) {
+    for (const std::filesystem::path& part : path) {
+      if (format->is_folder && is_named_as(*format, part)) return format;
     }
   }
   return nullptr;

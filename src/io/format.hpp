@@ -29,6 +29,11 @@ struct Format {
   /// that neither is found out after the work.
   std::shared_ptr<graph::Sink> (*create)(const ImageInfo& info, const std::filesystem::path& path,
                                          const WriteOptions& options);
+  /// Takes the place of `open` where a file may say too little, and the user must say the rest.
+  Image (*open_described)(const std::filesystem::path& path,
+                          const Description& description) = nullptr;
+  /// Whether the extension is that of a folder, into which a path may lead on.
+  bool is_folder = false;
 };
 
 /// A static object that enters its format in `formats`.

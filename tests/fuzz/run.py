@@ -50,6 +50,18 @@ def seed_tiff(folder):
         tifffile.imwrite(folder / f"{i}.tif", array, **{"photometric": "minisblack", **options})
 
 
+def seed_zarr(folder):
+    image = vm.asimage(RAMP[0].astype("uint16"), affine=np.diag([-1, 2, 3, 1]), labels=True)
+    store = folder.with_name("seed.zarr")
+    names = {"0.4": ".zattrs 0/.zarray 0/0/0", "0.5": "zarr.json 0/zarr.json 0/c/0/0"}
+    for version, files in names.items():
+        for compression in ["none", "deflate", "zstd", "blosc"]:
+            vm.write(image, store, version=version, compression=compression)
+            *texts, chunk = [(store / name).read_bytes() for name in files.split()]
+            texts = [b"".join(text.split()).replace(b'"/"', b'"."') for text in texts]
+            (folder / f"{version}-{compression}").write_bytes(b"\0".join([*texts, chunk]))
+
+
 def seed_calc(folder):
     for i, text in enumerate(EXPRESSIONS):
         (folder / str(i)).write_text(text)
@@ -62,7 +74,7 @@ def seed_arguments(folder):
 
 def main():
     folder = Path(sys.argv[1]).resolve() / "tests" / "fuzz"
-    for seed in [seed_nifti, seed_png, seed_tiff, seed_calc, seed_arguments]:
+    for seed in [seed_nifti, seed_png, seed_tiff, seed_zarr, seed_calc, seed_arguments]:
         name = seed.__name__.removeprefix("seed_")
         corpus = folder / f"{name}-corpus"
         corpus.mkdir(exist_ok=True)

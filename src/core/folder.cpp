@@ -1,0 +1,113 @@
+#include "core/folder.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#ifdef __linux__
+#include <sys/vfs.h>
+#endif
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <system_error>
+#include <thread>
+
+#include "voxmill/core/error.hpp"
+
+namespace voxmill::os {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// How far a file server's clock may run ahead of ours.
+constexpr auto kMostSkew = 1min;
+
+std::chrono::nanoseconds time_of(const timespec& time) {
+  return time.tv_sec * 1s + time.tv_nsec * 1ns;
+}
+
+std::chrono::nanoseconds now() { return std::chrono::system_clock::now().time_since_epoch(); }
+
+/// A time that parts the stamps of earlier writes from those of later ones. Files are stamped by a
+/// clock that lags by a few milliseconds, so this waits for its next tick.
+std::chrono::nanoseconds dividing_time() {
+  const auto start = now();
+#ifdef CLOCK_REALTIME_COARSE
+  timespec coarse{};
+  while (::clock_gettime(CLOCK_REALTIME_COARSE, &coarse) == 0 && time_of(coarse) <= start &&
+         now() >= start) {
+    std::this_thread::sleep_for(200us);
+  }
+#endif
+  return start;
+}
+
+/// Zeros if there is no such file.
+std::array<std::int64_t, 4> version_of(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
+          status.st_size, time_of(status.st_mtim).count()};
+}
+
+}  // namespace
+
+void cannot(std::string_view verb, const fs::path& path, int code) {
+  throw FileError(
+      fmt::format("cannot {} {}: {}", verb, in_quotes(path), std::generic_category().message(code)),
+      code);
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) cannot("list", folder, error.value());
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_local([[maybe_unused]] const fs::path& path) {
+#ifdef __linux__
+  // ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
+  constexpr std::array<std::uint32_t, 7> kLocal{0xef53,     0x58465342, 0x9123683e, 0x2fc12fc1,
+                                                0xf2f52010, 0x01021994, 0x794c7630};
+  struct statfs system {};
+  return ::statfs(path.c_str(), &system) == 0 &&
+         std::ranges::count(kLocal, static_cast<std::uint32_t>(system.f_type)) > 0;
+#else
+  return false;
+#endif
+}
+
+FolderWatch::FolderWatch(const fs::path& anchor) {
+  std::error_code error;
+  anchor_ = fs::absolute(anchor, error);
+  if (error) cannot("open", anchor, error.value());
+  folder_ = anchor_.parent_path();
+  version_ = version_of(anchor_);
+  if (version_ == decltype(version_){}) cannot("open", anchor, errno);
+  start_ = is_local(folder_) ? dividing_time() : now() + kMostSkew;
+}
+
+void FolderWatch::check(const fs::path& name) const {
+  // To remove an entry stamps the folder that held it.
+  fs::path nearest = name;
+  struct stat status {};
+  while (::stat((folder_ / nearest).c_str(), &status) != 0 && !nearest.empty()) {
+    if (::lstat((folder_ / nearest).c_str(), &status) == 0) {
+      throw FileError(fmt::format("{} is a link to nothing", in_quotes(folder_ / nearest)));
+    }
+    nearest = nearest.parent_path();
+  }
+  // A write sets both stamps. A new link or mode sets one, and a copy may bring any for the other.
+  const auto written = std::min(time_of(status.st_mtim), time_of(status.st_ctim));
+  if ((written > start_ && written <= now() + kMostSkew) || version_of(anchor_) != version_) {
+    throw FileError(fmt::format("{} has changed since it was opened", in_quotes(folder_)));
+  }
+}
+
+}  // namespace voxmill::os

@@ -1,0 +1,74 @@
+// Folders that stand for one image. Failures throw `FileError`.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/file.hpp"
+
+namespace voxmill::os {
+
+/// Throws "cannot `verb` `path`", with the system's words for the errno value `code`.
+[[noreturn]] void cannot(std::string_view verb, const std::filesystem::path& path, int code);
+
+/// The names of a folder's entries, sorted.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
+
+/// Whether this machine alone keeps the clock and the locks of the file system at `path`.
+bool is_local(const std::filesystem::path& path);
+
+/// Tells whether the files of a folder are still what they were, without listing or holding them.
+class FolderWatch {
+ public:
+  /// `anchor` is a file that goes with its folder, such as the one that describes the others.
+  explicit FolderWatch(const std::filesystem::path& anchor);
+
+  /// The anchor's folder, as an absolute path.
+  const std::filesystem::path& folder() const { return folder_; }
+  /// To be called after `name` in the folder was read, or was found missing. Throws if the anchor
+  /// is gone or is another file, or if `name` may have been written or removed since the start.
+  void check(const std::filesystem::path& name) const;
+
+ private:
+  std::filesystem::path anchor_;
+  std::filesystem::path folder_;
+  std::array<std::int64_t, 4> version_{};
+  std::chrono::nanoseconds start_{};
+};
+
+/// A folder that is written beside its target and takes the target's place only in `commit`. An
+/// existing target keeps its permissions, and a symbolic link stays one. What a killed process left
+/// beside the same target is removed.
+class OutputFolder {
+ public:
+  explicit OutputFolder(const std::filesystem::path& target);
+  ~OutputFolder();
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+
+  /// Absolute, and after symbolic links.
+  const std::filesystem::path& target() const { return target_; }
+  /// Makes a file, and the folders that lead to it. May be called from several threads.
+  void write(const std::filesystem::path& name, std::span<const std::byte> bytes);
+  /// Takes over an entry of the target, which also stays where it is.
+  void keep(const std::filesystem::path& name);
+  /// Whatever else the target holds is deleted.
+  void commit();
+
+ private:
+  void make_folders(const std::filesystem::path& name);
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  /// Hidden beside the target. It holds the new folder, and a file that is locked while we live.
+  std::filesystem::path work_;
+  Descriptor lock_;
+};
+
+}  // namespace voxmill::os

@@ -1,0 +1,193 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <oneapi/tbb/parallel_for_each.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+#include "core/folder.hpp"
+#include "voxmill/core/error.hpp"
+
+namespace voxmill::os {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kRandomLetters = "XXXXXX";
+
+/// How the names of a target's work folders begin.
+std::string work_prefix(const fs::path& target) {
+  const std::string name = target.filename();
+  return name.size() <= 200 ? fmt::format(".{}.voxmill-", name)
+                            : fmt::format(".{:x}.voxmill-", std::hash<std::string>()(name));
+}
+
+/// Some shared file systems keep locks for each machine apart, so there a lock bears its name.
+fs::path lock_in(const fs::path& work) {
+  std::array<char, 128> host{};
+  if (!is_local(work)) ::gethostname(host.data(), host.size() - 1);
+  return work / fmt::format("{}.lock", host.data());
+}
+
+bool is_there(const fs::path& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0;
+}
+
+/// Deletes what it can, on all cores, and follows no link.
+void remove_tree(const fs::path& root) {
+  const auto remove_entry = [](const fs::path& path, tbb::feeder<fs::path>& rest) {
+    std::error_code error;
+    if (::unlink(path.c_str()) == 0 || !fs::is_directory(fs::symlink_status(path, error))) return;
+    for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+      rest.add(entry->path());
+    }
+  };
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for_each(&root, &root + 1, remove_entry); });
+  std::error_code ignored;
+  fs::remove_all(root, ignored);
+}
+
+/// The lock goes last, so that a kill meanwhile leaves what the next run can remove.
+void remove_work(const fs::path& work, const fs::path& target, Descriptor& lock) {
+  // Between the two renames of `commit`, "old" is the only copy of the target.
+  const bool is_midway = is_there(work / "old") && is_there(work / "new");
+  if (is_midway && ::rename((work / "old").c_str(), target.c_str()) != 0) return;
+  remove_tree(work / "new");
+  remove_tree(work / "old");
+  ::unlink(lock_in(work).c_str());
+  lock.reset();
+  ::rmdir(work.c_str());
+}
+
+void remove_leftovers(const fs::path& target) {
+  const std::string prefix = work_prefix(target);
+  std::error_code error;
+  for (fs::directory_iterator entry(target.parent_path(), error), end; entry != end;
+       entry.increment(error)) {
+    const fs::path& work = entry->path();
+    const std::string name = work.filename();
+    struct stat status {};
+    if (!name.starts_with(prefix) || name.size() != prefix.size() + kRandomLetters.size() ||
+        ::lstat(work.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+        status.st_uid != ::geteuid()) {
+      continue;
+    }
+    // A writer takes its lock before it makes "new", and holds it for as long as it lives.
+    Descriptor lock(::open(lock_in(work).c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
+    if (lock.is_open() && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 &&
+        (is_there(work / "new") || is_there(work / "old"))) {
+      remove_work(work, target, lock);
+    }
+  }
+}
+
+// Where the group cannot be kept, its rights must not pass to the writer's group.
+void copy_permissions(const struct stat& old, const fs::path& folder) {
+  const bool same_group = ::chown(folder.c_str(), static_cast<uid_t>(-1), old.st_gid) == 0;
+  ::chmod(folder.c_str(), (old.st_mode & (same_group ? 03777 : 01707)) | S_IRWXU);
+}
+
+bool exchange([[maybe_unused]] const fs::path& a, [[maybe_unused]] const fs::path& b) {
+#ifdef RENAME_EXCHANGE
+  return ::renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& target) : path_(target) {
+  if (path_.native().find('\0') != std::string::npos) cannot("write", path_, EINVAL);
+  std::error_code error;
+  target_ = is_there(path_) ? fs::canonical(path_, error) : fs::absolute(path_, error);
+  if (error) cannot("write", path_, error.value());
+  remove_leftovers(target_);
+
+  struct stat old {};
+  const bool exists = ::stat(target_.c_str(), &old) == 0;
+  if (!exists && errno != ENOENT) cannot("write", path_, errno);
+  if (exists) {
+    if (!S_ISDIR(old.st_mode)) cannot("write", path_, ENOTDIR);
+    if (::access(target_.c_str(), W_OK) != 0) cannot("write", path_, errno);
+    struct stat parent {};
+    if (::stat(target_.parent_path().c_str(), &parent) == 0 && parent.st_dev != old.st_dev) {
+      throw FileError(fmt::format("cannot replace {}: it is a mount point", in_quotes(path_)));
+    }
+  }
+
+  std::string work = target_.parent_path() / work_prefix(target_).append(kRandomLetters);
+  if (::mkdtemp(work.data()) == nullptr) cannot("write", path_, errno);
+  work_ = work;
+  lock_.reset(::open(lock_in(work_).c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600));
+  // Where there are no locks, nobody else gets this one either.
+  while (lock_.is_open() && ::flock(lock_.get(), LOCK_EX) != 0 && errno == EINTR) continue;
+  if (!lock_.is_open() || ::mkdir((work_ / "new").c_str(), 0777) != 0) {
+    const int code = errno;
+    remove_work(work_, target_, lock_);
+    cannot("write", path_, code);
+  }
+  if (exists) copy_permissions(old, work_ / "new");
+}
+
+OutputFolder::~OutputFolder() {
+  if (!work_.empty()) remove_work(work_, target_, lock_);
+}
+
+// Never the new folder itself: if somebody has deleted that, the write must fail.
+void OutputFolder::make_folders(const fs::path& name) {
+  fs::path folder = work_ / "new";
+  for (const fs::path& part : name) {
+    folder /= part;
+    if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) cannot("write", path_ / name, errno);
+  }
+}
+
+void OutputFolder::write(const fs::path& name, std::span<const std::byte> bytes) {
+  const fs::path path = work_ / "new" / name;
+  std::FILE* file = std::fopen(path.c_str(), "wbxe");
+  if (file == nullptr && errno == ENOENT) {
+    make_folders(name.parent_path());
+    file = std::fopen(path.c_str(), "wbxe");
+  }
+  if (file == nullptr) cannot("write", path_ / name, errno);
+  std::setbuf(file, nullptr);
+  const bool is_whole = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
+  const int code = errno;
+  if (std::fclose(file) != 0 || !is_whole) cannot("write", path_ / name, is_whole ? errno : code);
+}
+
+void OutputFolder::keep(const fs::path& name) {
+  const fs::path copy = work_ / "new" / name;
+  const auto options = fs::copy_options::recursive | fs::copy_options::copy_symlinks;
+  std::error_code error;
+  fs::copy(target_ / name, copy, options | fs::copy_options::create_hard_links, error);
+  if (!error) return;
+  remove_tree(copy);
+  fs::copy(target_ / name, copy, options, error);
+  if (error) cannot("keep", path_ / name, error.value());
+}
+
+void OutputFolder::commit() {
+  const fs::path fresh = work_ / "new";
+  const auto take_name = [&] { return ::rename(fresh.c_str(), target_.c_str()) == 0; };
+  // A rename replaces an empty folder, and nothing else.
+  if (!take_name()) {
+    if (errno != ENOTEMPTY && errno != EEXIST) cannot("write", path_, errno);
+    if (!exchange(fresh, target_) &&
+        (::rename(target_.c_str(), (work_ / "old").c_str()) != 0 || !take_name())) {
+      cannot("write", path_, errno);
+    }
+  }
+  remove_work(std::exchange(work_, {}), target_, lock_);
+}
+
+}  // namespace voxmill::os

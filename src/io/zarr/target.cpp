@@ -1,0 +1,79 @@
+#include "io/zarr/target.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/folder.hpp"
+#include "io/zarr/ome.hpp"
+
+namespace voxmill::io::zarr {
+namespace {
+
+[[noreturn]] void protect(const fs::path& target, std::string_view reason,
+                          std::string_view remedy = "") {
+  bad_file(target, fmt::format("{}, so it is not replaced; {}remove it or choose another name",
+                               reason, remedy));
+}
+
+bool is_chunk(std::string_view name) {
+  if (name == "c") return true;
+  if (name.starts_with("c.")) name.remove_prefix(2);
+  return name.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
+/// Whether the entry is a level, or a group with nothing but levels in it.
+bool is_of_levels(const fs::path& group, const fs::path& entry,
+                  const std::vector<fs::path>& levels) {
+  if (std::ranges::count(levels, entry) > 0) return true;
+  const auto lies_within = [&](const fs::path& level) {
+    return level.generic_string().starts_with(entry.generic_string() + "/");
+  };
+  if (!std::ranges::any_of(levels, lies_within)) return false;
+  return std::ranges::all_of(os::names_in(group / entry), [&](const std::string& name) {
+    return is_metadata(name) || is_of_levels(group, entry / name, levels);
+  });
+}
+
+bool has_same_voxels(const Node& group, const fs::path& level, const Shape& shape) {
+  const Extents lengths = read_layout(read_node(group.folder / level)).shape;
+  const Shape old = along_axes(read_axes(group, lengths), lengths);
+  return old[kZ] == shape[kZ] && old[kY] == shape[kY] && old[kX] == shape[kX];
+}
+
+}  // namespace
+
+std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& shape,
+                                         OmeVersion version) {
+  std::error_code ignored;
+  if (!fs::exists(target, ignored)) return {};
+  std::vector<std::string> names = os::names_in(target);
+  if (names.empty()) return {};
+  if (!node_file(target)) protect(target, "is a folder but not a Zarr store");
+
+  const Node old = read_node(target);
+  const std::vector<fs::path> levels = level_paths(old);
+  if (!levels.empty() && ome_attributes(old).at("multiscales").size() > 1) {
+    protect(target, "holds several images");
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return is_metadata(name) ||
+           (old.is_array ? is_chunk(name) : is_of_levels(target, name, levels));
+  });
+  for (const std::string& name : names) {
+    const std::string holds = "holds " + os::in_quotes(name);
+    if (name == kLevelPath) protect(target, holds + ", which is not a level of one image");
+    if (!node_file(target / name)) continue;
+    if (levels.empty()) protect(target, holds + " and is not one image");
+    if (!has_same_voxels(old, levels[0], shape)) {
+      protect(target, holds + " for an image of another shape");
+    }
+    if ((old.format == 2) != (version == OmeVersion::v0_4)) {
+      protect(target, fmt::format("{} in Zarr v{}", holds, old.format),
+              fmt::format("give version {}, ", old.format == 2 ? "0.4" : "0.5"));
+    }
+  }
+  return names;
+}
+
+}  // namespace voxmill::io::zarr
