@@ -276,6 +276,15 @@ def test_axes_are_never_guessed(reread, description, cause):
         reread(STACK, description=description, metadata=None)
 
 
+@pytest.mark.parametrize("axes", ["czyx", "zcyx", "ctzyx"])
+def test_the_user_names_the_axes_of_a_bare_array(path, axes):
+    array = noise((2, 5, 6, 7, 9)[-len(axes) :], "uint8")
+    tifffile.imwrite(path, array)
+    with pytest.raises(OSError, match="name them with axes"):
+        vm.read(path)
+    assert_same_bits(vm.read(path, axes=axes), in_our_order(array, axes))
+
+
 def test_what_cannot_be_read_is_named(reread):
     for array, options, cause in [
         (STACK.astype("complex64"), {}, "complex pixels"),

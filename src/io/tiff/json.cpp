@@ -58,20 +58,38 @@ std::optional<std::vector<Dimension>> dimensions_of(const Json& json, Axes& name
   return dimensions;
 }
 
+bool add_by_name(const std::vector<Dimension>& dimensions, Stack& stack) {
+  return std::all_of(dimensions.rbegin(), dimensions.rend(), [&](const Dimension& dimension) {
+    constexpr std::array kAxes{kT, kZ, kZ, kC, kC};
+    const std::size_t found = std::string_view("TZQCS").find(dimension.letter);
+    return found < kAxes.size() && stack.add_axis(kAxes[found], dimension.length);
+  });
+}
+
+bool add_in_order(const std::vector<Dimension>& dimensions, const Page& page, Stack& stack) {
+  constexpr std::array kAxes{kT, kZ, kC};
+  if (dimensions.size() > (page.shape[kC] > 1 ? 2 : 3)) return false;
+  stack = {.has_early_channels = dimensions.size() == 3};
+  for (std::size_t i = dimensions.size(); i-- > 0;) {
+    if (!stack.add_axis(kAxes[i], dimensions[i].length)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
-std::optional<Stack> parse_shaped(const Preface& preface) {
+std::optional<Stack> parse_shaped(const Preface& preface, bool renames) {
   const Json json = parse_leniently(preface.description);
   Stack stack;
   auto dimensions = dimensions_of(json, stack.axes);
   if (!dimensions) return std::nullopt;
   std::string letters;
   for (const Dimension& dimension : *dimensions) letters += dimension.letter;
-  const auto fail = [&] {
+  const auto fail = [&](std::string_view advice) {
     bad_file(preface.path,
              fmt::format("holds an array of shape {} whose axes, {:?}, do not tell t, z and c "
-                         "apart; save it with its axes, or open it with tifffile and asimage",
-                         json["shape"].dump(), letters));
+                         "apart; {}",
+                         json["shape"].dump(), letters, advice));
   };
 
   const Page& page = preface.page;
@@ -81,13 +99,12 @@ std::optional<Stack> parse_shaped(const Preface& preface) {
     // Another program has copied the description to an image of another shape.
     if (dimensions->empty() || dimensions->back().length != page.shape[axis]) return std::nullopt;
     const std::string_view fitting = axis == kC ? "QSC" : axis == kY ? "QY" : "QX";
-    if (fitting.find(dimensions->back().letter) == fitting.npos) fail();
+    if (fitting.find(dimensions->back().letter) == fitting.npos)
+      fail("open it with tifffile and asimage");
     dimensions->pop_back();
   }
-  for (; !dimensions->empty(); dimensions->pop_back()) {
-    const auto [letter, length] = dimensions->back();
-    const Axis axis = letter == 'T' ? kT : letter == 'C' || letter == 'S' ? kC : kZ;
-    if ((axis == kZ && letter != 'Z' && letter != 'Q') || !stack.add_axis(axis, length)) fail();
+  if (!add_by_name(*dimensions, stack) && !(renames && add_in_order(*dimensions, page, stack))) {
+    fail("name them with axes, such as \"czyx\"");
   }
   stack.may_lack_directories = json.contains("truncated");
   return stack;

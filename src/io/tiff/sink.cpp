@@ -1,7 +1,6 @@
 #include "io/tiff/sink.hpp"
 
 #include <fmt/format.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -14,6 +13,7 @@
 #include "io/order.hpp"
 #include "io/tiff/directories.hpp"
 #include "io/tiff/stack.hpp"
+#include "io/zarr/codecs.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
@@ -24,17 +24,12 @@ constexpr std::int64_t kStripBytes = 1 << 18;
 // Of a row, which is the least that a compressed strip holds.
 constexpr std::int64_t kMostCodedBytes = 1 << 30;
 
-Buffer zstd_compress(std::span<const std::byte> plain) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  Buffer packed = allocate_bytes(ZSTD_compressBound(plain.size()));
-  const std::size_t size =
-      ZSTD_compress2(context.get(), packed.address(), packed.bytes(), plain.data(), plain.size());
-  if (ZSTD_isError(size) != 0) throw Error("write: compression failed");
-  packed.shape[kX] = size;
-  return packed;
+Buffer compress(const Buffer& pixels, Compression compression) {
+  if (compression == Compression::deflate) return deflate_piece(bytes_of(pixels), Framing::zlib);
+  const Shape row{1, 1, 1, pixels.bytes(), 1};
+  const Buffer bytes{
+      {pixels.memory, pixels.address()}, {}, PixelType::uint8, row, dense_strides(row)};
+  return zarr::encode(std::array{zarr::Codec::zstd}, bytes, 1);
 }
 
 /// Uncompressed planes follow each other without a gap, as ImageJ expects. Compressed strips go
@@ -61,8 +56,9 @@ class Sink final : public graph::Sink {
 
   void write(const Box& box, const Buffer& pixels) override {
     if (layout_.compression == Compression::none) {
-      write_raw(in_order(shape_, order_), in_order(box, order_), in_order(pixels, order_),
-                [&](std::int64_t offset, auto bytes) { file_.write(kHeaderBytes + offset, bytes); });
+      write_raw(
+          in_order(shape_, order_), in_order(box, order_), in_order(pixels, order_),
+          [&](std::int64_t offset, auto bytes) { file_.write(kHeaderBytes + offset, bytes); });
     } else {
       write_strip(box.start, make_dense(pixels));
     }
@@ -75,9 +71,7 @@ class Sink final : public graph::Sink {
   std::int64_t strips_per_page() const { return divide_up(shape_[kY], layout_.strip_rows); }
 
   void write_strip(const Index& at, const Buffer& pixels) {
-    const Buffer packed = layout_.compression == Compression::zstd
-                              ? zstd_compress(bytes_of(pixels))
-                              : deflate_piece(bytes_of(pixels), Framing::zlib);
+    const Buffer packed = compress(pixels, layout_.compression);
     const std::int64_t page =
         ((at[kT] * shape_[kZ] + at[kZ]) * shape_[kC] + at[kC]) / layout_.page[kC];
     Strip& strip = layout_.strips[page * strips_per_page() + at[kY] / layout_.strip_rows];

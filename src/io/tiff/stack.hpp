@@ -38,6 +38,8 @@ struct Stack {
   std::vector<std::int64_t> pages;
   /// Whether the planes may follow the first without directories of their own.
   bool may_lack_directories = false;
+  /// Whether c stands for an array's third axis, which the user's names expect before y and x.
+  bool has_early_channels = false;
 
   std::int64_t plane_count() const { return sample_count(counts); }
   std::int64_t plane_at(const Index& position) const;
@@ -51,7 +53,8 @@ struct Stack {
 /// Each gives nothing if the description is not of its kind.
 std::optional<Stack> parse_imagej(const Preface& preface);
 std::optional<Stack> parse_ome(const Preface& preface, std::int64_t directories);
-std::optional<Stack> parse_shaped(const Preface& preface);
+/// If the user `renames` the axes, an array's are taken in order where their names are of no use.
+std::optional<Stack> parse_shaped(const Preface& preface, bool renames);
 
 /// What programs call a unit, as a length in one of ours; with no unit if it is not known.
 Length length_in(double value, std::string_view unit);

@@ -6,8 +6,10 @@
 
 #include "core/job.hpp"
 #include "io/format.hpp"
+#include "io/order.hpp"
 #include "io/tiff/sink.hpp"
 #include "io/tiff/source.hpp"
+#include "voxmill/graph/build.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
@@ -84,12 +86,12 @@ void take_resolution(const Preface& preface, Stack& stack) {
   if (across.value < kCoarsestCalibration) stack.calibrate({Length(), down, across});
 }
 
-Stack find_stack(const Contents& contents) {
+Stack find_stack(const Contents& contents, bool renames) {
   const Preface& preface = contents.preface;
   std::optional<Stack> stack = parse_ome(preface, std::ssize(contents.pages));
   if (stack) return *std::move(stack);
   stack = parse_imagej(preface);
-  if (!stack) stack = parse_shaped(preface);
+  if (!stack) stack = parse_shaped(preface, renames);
   if (!stack && contents.foreign_kind) {
     bad_file(preface.path, fmt::format("is a {} stack, whose axes Voxmill cannot read; convert it "
                                        "to OME-TIFF",
@@ -137,11 +139,11 @@ std::vector<Page> pages_of_planes(const os::InputFile& file, const Stack& stack,
   return pages;
 }
 
-Image open(const fs::path& path) {
+Image open(const fs::path& path, const Description& description) {
   const auto file = std::make_shared<os::InputFile>(path);
   Contents contents = read_directories(*file);
   const Page& first = contents.preface.page;
-  Stack stack = find_stack(contents);
+  Stack stack = find_stack(contents, description.axes.has_value());
   std::vector<Page> pages = pages_of_planes(*file, stack, std::move(contents.pages), first);
 
   ImageInfo info{first.type, first.shape, stack.axes, stack.geometry, false, path.string()};
@@ -151,12 +153,16 @@ Image open(const fs::path& path) {
   }
   if (!info.axes.has(kT)) info.geometry.time_step = 0;
   apply_note(contents.preface, info);
-  return from_file(
-      std::move(info),
-      std::make_shared<Source>(file, std::move(stack), std::move(pages), contents.is_swapped));
+  const Order order = stack.has_early_channels ? Order{kT, kZ, kC, kY, kX} : kAllAxes;
+  Image image = from_file(info, std::make_shared<Source>(file, std::move(stack), std::move(pages),
+                                                         contents.is_swapped));
+  if (order == kAllAxes) return image;
+  info.shape = in_order(info.shape, order);
+  return graph::viewed(std::move(info), image, {.from = order});
 }
 
-const Registered kTiff({"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, &open, &create_file});
+const Registered kTiff(
+    {"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, nullptr, &create_file, &open});
 
 }  // namespace
 }  // namespace voxmill::io::tiff
