@@ -40,8 +40,12 @@ void WriteBatch::submit(Job job) {
 }
 
 bool WriteBatch::writes(const std::filesystem::path& path) const {
-  return std::ranges::any_of(jobs_,
-                             [&](const Job& job) { return resolved(job.path) == resolved(path); });
+  // A path may lead into a store, and either may end in a slash.
+  const std::string read = resolved(path) / "";
+  return std::ranges::any_of(jobs_, [&](const Job& job) {
+    const std::string written = resolved(job.path) / "";
+    return !written.empty() && read.starts_with(written);
+  });
 }
 
 std::string WriteBatch::explain(std::span<const Image> others) const {

@@ -513,3 +513,10 @@ def test_tiled_equals_whole(cli, path, tmp_path, coding):
     environment = os.environ | {"VOXMILL_MEMORY": "2MB", "VOXMILL_DEVICE": "cpu"}
     subprocess.run([cli, "read", tmp_path / "in.zarr", *steps, path], env=environment, check=True)
     assert_same_bits(zarr.open(path / "0", mode="r")[:], vm.gaussian(vm.median(array, radius=1), 1))
+
+
+def test_a_pipeline_does_not_read_into_a_store_that_it_writes(cli, path):
+    vm.write(PIXELS, path)
+    command = [cli, "read", path, "!", "write", f"{path}/", "!", "calc", "a+b", "--b", path / "0"]
+    run = subprocess.run([*command, "!", "statistics"], capture_output=True, text=True)
+    assert "is read after a step that writes it" in run.stderr
