@@ -32,7 +32,7 @@ struct Pass {
   Hook store;
   /// Where the output begins within the domain; zero for scans and reductions.
   Index offset{};
-  /// Dense, not empty, not cleared, and apart from every input.
+  /// Not empty, not cleared, and apart from every input. Dense, but for a map on a GPU.
   Buffer output;
 };
 
@@ -48,17 +48,30 @@ inline bool is_window(const pattern::Pattern& pattern) {
          std::holds_alternative<pattern::Rank>(pattern);
 }
 
+struct Hardware {
+  /// `emulated` is an OpenCL device that runs on the host's cores.
+  enum class Kind : std::uint8_t { cpu, emulated, gpu };
+
+  Kind kind = Kind::cpu;
+  /// Cores or multiprocessors.
+  int units = 1;
+};
+
 /// Any thread may call any member. Work on one device happens in the order of the calls.
 class Device {
  public:
   virtual ~Device() = default;
 
   virtual Place place() const = 0;
+  virtual Hardware hardware() const = 0;
+  /// The same device with another queue, whose work overlaps this one's and is not ordered with it.
+  virtual Device& lane(int number) = 0;
   /// Bytes that could be allocated now. Slow.
   virtual std::int64_t free_memory() = 0;
   /// A dense buffer from the device's pool.
   virtual Buffer allocate(PixelType type, const Shape& shape) = 0;
-  /// Copies between dense buffers, one of them on the host, which is free to use on return.
+  /// Copies between a dense buffer of the device and any on the host, which is free to use on
+  /// return.
   virtual void copy(const Buffer& from, const Buffer& to) = 0;
   /// Whether one pass should do all of `lines` on an image of this shape. The runtime splits what
   /// is refused, and does not ask about a single window.

@@ -63,7 +63,8 @@ std::int64_t checked_bytes(PixelType type, const Shape& shape) {
 }
 
 Buffer allocate_host(PixelType type, const Shape& shape) {
-  static Pool* const pool = new Pool("the host", os::physical_memory(), acquire_host, release_host);
+  static Pool* const pool = new Pool("the host", os::physical_memory(), os::free_memory() / 8,
+                                     acquire_host, release_host);
   return {pool->allocate(checked_bytes(type, shape)), {}, type, shape, dense_strides(shape)};
 }
 

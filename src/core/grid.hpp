@@ -14,6 +14,7 @@ class Grid {
  public:
   Grid(const Box& box, const Shape& part);
 
+  const Box& box() const { return box_; }
   std::int64_t count() const { return sample_count(counts_); }
   Box operator[](std::int64_t number) const;
 

@@ -9,6 +9,11 @@ Job*& Job::current() {
   return job;
 }
 
+std::int64_t& Portion::left() {
+  thread_local std::int64_t voxels = 0;
+  return voxels;
+}
+
 void Job::check() {
   if (std::this_thread::get_id() == owner_ && poll && !has_failed_ &&
       Trace::Clock::now() - polled_ >= kPollPeriod) {

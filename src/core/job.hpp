@@ -67,6 +67,26 @@ inline void stop_if_cancelled() {
   if (Job* job = Job::current()) job->check();
 }
 
+/// Voxels that this thread adds to its job's progress by the time this goes. Work that knows its
+/// own steps may take them over, and add them bit by bit.
+class Portion {
+ public:
+  explicit Portion(std::int64_t voxels) : outer_(std::exchange(left(), voxels)) {}
+  ~Portion() {
+    const std::int64_t voxels = std::exchange(left(), outer_);
+    if (voxels != 0 && Job::current() != nullptr) Job::current()->done += voxels;
+  }
+  Portion(const Portion&) = delete;
+  Portion& operator=(const Portion&) = delete;
+
+  static std::int64_t take() { return std::exchange(left(), 0); }
+
+ private:
+  static std::int64_t& left();
+
+  std::int64_t outer_;
+};
+
 /// The trace that this thread's job records, if any.
 inline Trace* current_trace() {
   return Job::current() != nullptr ? Job::current()->trace.get() : nullptr;

@@ -78,7 +78,7 @@ Image stored(ImageInfo info, Buffer buffer) {
 }
 
 Image sourced(ImageInfo info, std::shared_ptr<const Source> source) {
-  return make(std::move(info), std::move(source), {});
+  return make(std::move(info), {}, {.source = std::move(source)});
 }
 
 Image viewed(ImageInfo info, const Image& image, const View& view) {

@@ -25,8 +25,7 @@ Node::State Node::state() const {
   return state_;
 }
 
-void Node::keep(Buffer pixels) const {
-  State state{std::move(pixels), {}};
+void Node::replace(State state) const {
   const std::lock_guard lock(mutex_);
   std::swap(state, state_);
 }

@@ -23,12 +23,13 @@ struct Apply {
 struct Node {
   using Inputs = std::vector<std::shared_ptr<const Node>>;
   using Reader = std::shared_ptr<const graph::Source>;
-  /// `monostate` for a node that was born with its pixels.
-  using Recipe = std::variant<std::monostate, Reader, graph::View, Apply>;
+  /// `monostate` for a node that was born with its pixels or their source.
+  using Recipe = std::variant<std::monostate, graph::View, Apply>;
 
-  /// Either the pixels or the inputs.
+  /// The pixels, their source, or the inputs.
   struct State {
     std::optional<Buffer> pixels;
+    Reader source;
     Inputs inputs;
   };
 
@@ -38,12 +39,15 @@ struct Node {
   Node& operator=(const Node&) = delete;
 
   State state() const;
-  void keep(Buffer pixels) const;
+  void keep(Buffer pixels) const { replace({.pixels = std::move(pixels)}); }
+  void keep(Reader source) const { replace({.source = std::move(source)}); }
 
   const ImageInfo info;
   const Recipe recipe;
 
  private:
+  void replace(State state) const;
+
   mutable std::mutex mutex_;
   mutable State state_;
 };

@@ -46,6 +46,7 @@ Claim claim(Place place, std::int64_t bytes) {
 }
 
 Buffer holding(Buffer buffer, Claim claim) {
+  if (!claim) return buffer;
   const auto both =
       std::make_shared<std::pair<std::shared_ptr<void>, Claim>>(buffer.memory, std::move(claim));
   buffer.memory = {both, buffer.memory.get()};

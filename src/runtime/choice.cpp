@@ -1,74 +1,118 @@
-// What "auto" does: it follows the data, or weighs a GPU's overheads against the CPU's time.
+// "auto" follows the data, or weighs a GPU's overheads against the CPU's time.
 #include "runtime/choice.hpp"
 
 #include <algorithm>
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/gpu/gpu.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/demand.hpp"
 
 namespace voxmill::runtime {
 namespace {
 
-// Rough costs, from docs/performance.md. They need only be right to a factor of two or so.
-constexpr double kOperationsPerCoreSecond = 30e9;
-constexpr double kTransferBytesPerSecond = 6e9;
 constexpr double kStartSeconds = 1.0;
 constexpr double kLaunchSeconds = 1e-3;
 
-double operations_per_sample(const Apply& apply) {
-  auto operations = static_cast<double>(apply.program.code.size());
-  if (const auto* lines = std::get_if<pattern::Lines>(&apply.pattern)) {
-    const bool is_direct = lines->kind == pattern::Lines::Kind::correlate;
-    for (const std::int64_t radius : lines->reach()) {
-      operations += is_direct ? 2.0 * static_cast<double>(radius) : 3;
+// A job before fusion.
+class Estimate {
+ public:
+  explicit Estimate(const Walk& graph) {
+    const Plan outline = make_outline(graph);
+    std::vector<Wanted> wanted;
+    for (const int output : graph.outputs) wanted.push_back({{{}, outline.stages[output].shape()}});
+    const Regions regions = find_regions(outline, wanted);
+    for (std::size_t number = 0; number < regions.size(); ++number) {
+      const Vertex& vertex = graph.vertices[number];
+      if (!regions[number].box) continue;
+      const std::int64_t bytes =
+          sample_count(regions[number].box->shape) * size_of(vertex.info().type);
+      work_ += outline.stages[number].operations *
+               static_cast<double>(sample_count(regions[number].domain.shape));
+      if (vertex.is_leaf())
+        inputs_.emplace_back(vertex.pixels ? vertex.pixels->place : Place{}, bytes);
+      if (std::ranges::count(graph.outputs, number) > 0) output_bytes_ += bytes;
     }
-  } else if (const auto* rank = std::get_if<pattern::Rank>(&apply.pattern)) {
-    double window = 1;
-    for (const std::int64_t radius : rank->radius) window *= 2.0 * static_cast<double>(radius) + 1;
-    operations += window * size_of(rank->type) * (window <= 27 ? 1 : 4 * size_of(rank->type));
   }
-  return operations;
-}
 
-double bytes_of(const Vertex& vertex) {
-  return static_cast<double>(sample_count(vertex.info().shape)) * size_of(vertex.info().type);
-}
+  double seconds(const Hardware& hardware, Place place, Place destination) const {
+    return expected_seconds(hardware, work_,
+                            bytes_away_from(place) + (place == destination ? 0 : output_bytes_));
+  }
 
-Place automatic(const Walk& graph, Place destination) {
+  std::int64_t bytes_away_from(Place place) const {
+    std::int64_t total = 0;
+    for (const auto& [home, bytes] : inputs_) total += home == place ? 0 : bytes;
+    return total;
+  }
+
+  /// The place that has the most of the input.
+  Place home() const {
+    Place best;
+    for (const auto& [place, bytes] : inputs_) {
+      if (!place.is_host() && bytes_away_from(place) <= bytes_away_from(best)) best = place;
+    }
+    return best;
+  }
+
+ private:
+  double work_ = 0;
+  std::vector<std::pair<Place, std::int64_t>> inputs_;
+  std::int64_t output_bytes_ = 0;
+};
+
+Place automatic(const Walk& graph, Place destination, bool repeats) {
   if (!destination.is_host()) return destination;
-  double operations = 0;
-  double moved = 0;
-  double largest = 0;
-  const Vertex* resident = nullptr;
-  for (const Vertex& vertex : graph.vertices) {
-    if (const Apply* apply = vertex.apply()) {
-      operations +=
-          operations_per_sample(*apply) * static_cast<double>(sample_count(apply->domain));
-    } else if (vertex.pixels && !vertex.pixels->place.is_host()) {
-      if (resident == nullptr || bytes_of(vertex) > bytes_of(*resident)) resident = &vertex;
-    } else if (vertex.inputs.empty()) {
-      moved += bytes_of(vertex);
-    }
-    largest = std::max(largest, bytes_of(vertex));
-  }
-  if (resident != nullptr && bytes_of(*resident) >= moved) return resident->pixels.value().place;
-
-  for (const int output : graph.outputs) moved += bytes_of(graph.vertices[output]);
-  const double gpu_seconds =
-      moved / kTransferBytesPerSecond + (gpu::any_open() ? kLaunchSeconds : kStartSeconds);
-  if (operations / kOperationsPerCoreSecond / cpu::thread_count() < gpu_seconds) return {};
-  // A pass holds its inputs and its output at once, beside what later passes still need.
-  return gpu::best(static_cast<std::int64_t>(4 * largest)).value_or(Place{});
+  const Estimate estimate(graph);
+  if (!estimate.home().is_host()) return estimate.home();
+  constexpr Hardware kUsualGpu{Hardware::Kind::gpu, 40};
+  const double gpu_seconds = estimate.seconds(kUsualGpu, {Backend::cuda}, {}) +
+                             (repeats || gpu::any_open() ? kLaunchSeconds : kStartSeconds);
+  if (estimate.seconds(cpu::device().hardware(), {}, {}) < gpu_seconds) return {};
+  return gpu::best().value_or(Place{});
 }
 
 }  // namespace
 
 Device& device_at(Place place) { return place.is_host() ? cpu::device() : gpu::device(place); }
 
-Device& choose_device(const Walk& graph, Place destination) {
-  const std::vector<Place> named = named_devices();
-  return device_at(named.empty() ? automatic(graph, destination) : named[0]);
+std::vector<Candidate> choose_devices(const Walk& graph, std::span<const Place> named,
+                                      Place destination, bool repeats) {
+  if (named.size() <= 1)
+    return {{&device_at(named.empty() ? automatic(graph, destination, repeats) : named[0])}};
+  const Estimate estimate(graph);
+  std::vector<Candidate> all;
+  for (const Place place : named) {
+    Device& device = device_at(place);
+    const double launching = place.is_host() ? 1e-6 : kLaunchSeconds / 10;
+    all.push_back(
+        {&device, 1 / (estimate.seconds(device.hardware(), place, destination) + launching)});
+  }
+  std::stable_sort(all.begin(), all.end(),
+                   [](const Candidate& a, const Candidate& b) { return a.speed > b.speed; });
+
+  // Copying to and from a GPU may take every core.
+  const Candidate leader = all[0];
+  int free_cores = leader.device->hardware().kind == Hardware::Kind::gpu ? 0 : cpu::thread_count();
+  for (Candidate& candidate : all) {
+    const Hardware hardware = candidate.device->hardware();
+    candidate.speed /= leader.speed;
+    if (hardware.kind != Hardware::Kind::gpu) free_cores -= hardware.units;
+    candidate.contends =
+        candidate.device != leader.device && hardware.kind != Hardware::Kind::gpu && free_cores < 0;
+  }
+  return all;
+}
+
+bool is_quick(const Walk& graph, std::span<const Place> named) {
+  if (named.size() > 1 || std::ranges::any_of(graph.vertices, [](const Vertex& vertex) {
+        return vertex.source != nullptr;
+      }))
+    return false;
+  const Estimate estimate(graph);
+  const Place place = named.empty() ? estimate.home() : named[0];
+  if (place.is_host())
+    return estimate.seconds(cpu::device().hardware(), place, place) < kLaunchSeconds;
+  return place == estimate.home() && estimate.bytes_away_from(place) < 1 << 20;
 }
 
 }  // namespace voxmill::runtime

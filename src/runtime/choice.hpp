@@ -1,6 +1,8 @@
+// Which devices do a job.
 #pragma once
 
-#include <optional>
+#include <span>
+#include <vector>
 
 #include "backends/device.hpp"
 #include "runtime/walk.hpp"
@@ -10,7 +12,22 @@ namespace voxmill::runtime {
 /// Opens the device on first use. A missing one is a `ValueError`.
 Device& device_at(Place place);
 
-/// Where to run `graph`, whose result is wanted at `destination`.
-Device& choose_device(const Walk& graph, Place destination);
+struct Candidate {
+  Device* device = nullptr;
+  /// Expected, over the first candidate's.
+  double speed = 1;
+  /// Whether it needs processor cores that the first candidate could use.
+  bool contends = false;
+};
+
+/// The devices in `named` or, with none, the one that "auto" picks for `graph`, whose result is
+/// wanted at `destination`. The one that should be the fastest comes first. Work that `repeats`
+/// without end repays any start-up.
+std::vector<Candidate> choose_devices(const Walk& graph, std::span<const Place> named,
+                                      Place destination, bool repeats = false);
+
+/// Whether a thread that starts the work for `graph` is free again at once: it is tiny, or only
+/// has to be queued on the GPU that holds its inputs.
+bool is_quick(const Walk& graph, std::span<const Place> named);
 
 }  // namespace voxmill::runtime

@@ -5,66 +5,105 @@
 #include <utility>
 
 #include "backends/tally.hpp"
-#include "runtime/choice.hpp"
-#include "runtime/chunks.hpp"
-#include "runtime/execute.hpp"
+#include "runtime/background.hpp"
+#include "runtime/outputs.hpp"
+#include "runtime/schedule.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/transfer.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill {
+
+namespace runtime {
+
+Request request_for(const Walk& graph, std::span<const Output> outputs,
+                    std::span<const Place> named) {
+  Request request{.devices = choose_devices(graph, named, {})};
+  for (const auto& [image, sink] : outputs) {
+    request.targets.push_back(
+        {image,
+         {{{}, image.info().shape}},
+         sink ? to_sink(image.info(), sink) : to_keep(image, request.devices[0].device->place())});
+  }
+  return request;
+}
+
+std::vector<Output> kept(std::span<const Image> images) {
+  std::vector<Output> outputs;
+  outputs.reserve(images.size());
+  for (const Image& image : images) outputs.push_back({image});
+  return outputs;
+}
+
+std::vector<Image> images_of(std::span<const Output> outputs) {
+  std::vector<Image> images;
+  images.reserve(outputs.size());
+  for (const Output& output : outputs) images.push_back(output.image);
+  return images;
+}
+
+}  // namespace runtime
+
 namespace {
 
-runtime::Computed compute_for(const Image& image, Place place) {
-  runtime::Walk graph = runtime::walk({&image, 1});
-  Device& device = runtime::choose_device(graph, place);
-  return std::move(runtime::execute(runtime::make_plan(std::move(graph), device), device)[0]);
+void run_outputs(runtime::Walk graph, std::span<const Output> outputs,
+                 std::span<const Place> named) {
+  runtime::Request request = runtime::request_for(graph, outputs, named);
+  runtime::run_request(std::move(graph), std::move(request));
+}
+
+Buffer pixels_of(const Image& image, Place place, bool is_copy) {
+  runtime::Walk graph = runtime::settled_walk({&image, 1});
+  const std::optional<Buffer>& kept = graph.vertices.back().pixels;
+  if (kept && kept->place == place && !is_copy) return *kept;
+  runtime::ToBuffer outlet(image.info(), place, is_copy);
+  const auto work = [&] {
+    runtime::Request request{.devices =
+                                 runtime::choose_devices(graph, runtime::named_devices(), place)};
+    request.targets.push_back(
+        {image, {{{}, image.info().shape}}, {std::shared_ptr<void>(), &outlet}});
+    runtime::run_request(std::move(graph), std::move(request));
+  };
+  runtime::run_job(std::ref(work));
+  return std::move(outlet.pixels);
 }
 
 }  // namespace
 
 std::vector<Image> compute(std::span<const Image> images) {
+  std::vector<Image> all(images.begin(), images.end());
+  const std::vector<Place> named = runtime::named_devices();
+  for (const Place place : named) runtime::device_at(place);
   runtime::Walk graph = runtime::walk(images);
-  Device& device = runtime::choose_device(graph, Place{});
-  std::vector<runtime::Computed> results =
-      runtime::execute(runtime::make_plan(std::move(graph), device), device);
-  for (std::size_t k = 0; k < images.size(); ++k) {
-    images[k].node()->keep(runtime::move_to(std::move(results[k].buffer), device.place()));
+  if (runtime::is_background_idle() && runtime::is_quick(graph, named)) {
+    runtime::run_job([&] { run_outputs(std::move(graph), runtime::kept(images), named); });
+  } else {
+    runtime::start_in_background(
+        images, [all, named] { run_outputs(runtime::walk(all), runtime::kept(all), named); });
   }
-  return {images.begin(), images.end()};
+  return all;
 }
-
-void cancel_computing() {}
 
 Image compute(const Image& image) { return compute(std::span(&image, 1))[0]; }
 
 void compute_into(std::span<const Output> outputs) {
+  runtime::Walk graph = runtime::settled_walk(runtime::images_of(outputs));
   runtime::run_job([&] {
-    std::vector<Image> images;
-    for (const Output& output : outputs) images.push_back(output.image);
-    compute(images);
-    for (const auto& [image, sink] : outputs) {
-      if (sink) runtime::write_box(*sink, {{}, image.info().shape}, read_pixels(image));
-    }
+    run_outputs(std::move(graph), outputs, runtime::named_devices());
+    stop_if_cancelled();
     for (const Output& output : outputs) {
+      const Span span("finish");
       if (output.sink) output.sink->finish();
     }
   });
 }
 
-Buffer read_pixels(const Image& image, Place place) {
-  return runtime::move_to(compute_for(image, place).buffer, place);
-}
+Buffer read_pixels(const Image& image, Place place) { return pixels_of(image, place, false); }
 
-Buffer copy_pixels(const Image& image, Place place) {
-  runtime::Computed result = compute_for(image, place);
-  if (result.is_fresh && result.buffer.place == place) return std::move(result.buffer);
-  return runtime::copy_to(result.buffer, place);
-}
+Buffer copy_pixels(const Image& image, Place place) { return pixels_of(image, place, true); }
 
 Place place_of(const Image& image) {
   if (const std::vector<Place> named = runtime::named_devices(); !named.empty()) return named[0];
-  for (const runtime::Vertex& vertex : runtime::walk({&image, 1}).vertices) {
+  for (const runtime::Vertex& vertex : runtime::settled_walk({&image, 1}).vertices) {
     if (vertex.pixels && !vertex.pixels->place.is_host()) return vertex.pixels->place;
   }
   return {};

@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu.hpp"
 #include "backends/gpu/gpu.hpp"
 #include "core/os.hpp"
+#include "runtime/background.hpp"
 
 namespace voxmill {
 
@@ -21,7 +22,10 @@ std::vector<DeviceInfo> devices() {
   return all;
 }
 
-void synchronize() { gpu::synchronize_all(); }
+void synchronize() {
+  runtime::wait_for_background();
+  gpu::synchronize_all();
+}
 
 void order_stream_after(Place place, std::uintptr_t consumer) {
   if (place.backend == Backend::cuda) gpu::order_stream_after(place, consumer);

@@ -1,104 +1,143 @@
 #include "runtime/execute.hpp"
 
+#include <algorithm>
 #include <utility>
 
-#include "runtime/chunks.hpp"
-#include "runtime/regions.hpp"
+#include "core/grid.hpp"
+#include "core/job.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
 namespace {
 
+// `part` is the smallest box that holds the samples of the view.
+Buffer look_through(const graph::View& view, const Buffer& part, const Shape& shape) {
+  Buffer result = part;
+  result.shape = shape;
+  for (const Axis axis : kAllAxes) {
+    const Axis from = view.from[axis];
+    result.strides[axis] = part.strides[from] * view.step[axis];
+    if (view.step[axis] < 0) result.offset += (part.shape[from] - 1) * part.strides[from];
+  }
+  return result;
+}
+
 class Executor {
  public:
-  Executor(Plan plan, Device& device)
-      : plan_(std::move(plan)), device_(device), results_(plan_.stages.size()) {}
+  Executor(const Plan& plan, const Regions& regions, const Execution& how)
+      : plan_(plan), regions_(regions), how_(how), results_(plan.stages.size()) {}
 
-  std::vector<Computed> run() && {
-    for (std::size_t number = 0; number < plan_.stages.size(); ++number) {
-      Stage& stage = plan_.stages[number];
-      if (stage.box) results_[number] = produce(stage, *stage.box);
-      for (const int input : stage.inputs) {
-        if (std::cmp_equal(plan_.stages[input].last_reader, number)) results_[input] = {};
+  std::vector<Computed> run(std::span<const Wanted> wanted) && {
+    const std::int64_t passes = std::ranges::count_if(
+        plan_.stages, [](const Stage& stage) { return stage.pass && !stage.is_alias; });
+    share_ = how_.voxels / std::max<std::int64_t>(passes, 1);
+    const Portion rest(how_.voxels - share_ * passes);
+    for (int number = 0; number < std::ssize(plan_.stages); ++number) {
+      if (regions_[number].box) results_[number] = produce(number, wanted);
+      for (const int input : plan_.stages[number].inputs) {
+        if (plan_.stages[input].last_reader == number) results_[input] = {};
       }
     }
     std::vector<Computed> outputs;
-    outputs.reserve(plan_.outputs.size());
-    for (const int output : plan_.outputs) {
-      outputs.push_back(results_[output]);
-      outputs.back().is_fresh &= results_[output].buffer.memory.use_count() == 2;
+    outputs.reserve(wanted.size());
+    for (std::size_t k = 0; k < wanted.size(); ++k) {
+      const auto& [buffer, is_fresh] = results_[plan_.outputs[k]];
+      const Box& held = regions_[plan_.outputs[k]].box.value();
+      const Box& box = wanted[k].is_partial ? held : wanted[k].box;
+      const bool is_alone = is_fresh && box == held && buffer.memory.use_count() == 1 &&
+                            std::ranges::count(plan_.outputs, plan_.outputs[k]) == 1;
+      outputs.push_back({buffer.crop(relative(box, held.start)), is_alone});
     }
     return outputs;
   }
 
  private:
-  Computed produce(Stage& stage, const Box& box) {
-    const Vertex& vertex = stage.vertex;
+  Computed produce(int number, std::span<const Wanted> wanted) {
+    const Stage& stage = plan_.stages[number];
+    const Box& box = *regions_[number].box;
     if (sample_count(box.shape) == 0)
-      return {device_.allocate(vertex.info().type, box.shape), true};
-    if (vertex.pixels) return {vertex.pixels->crop(box)};
-    if (is_alias(plan_, stage)) return {input(stage, 0)};
-    if (stage.pass) return {run_stage(stage, std::move(*stage.pass), box), true};
-    if (const auto* reader = std::get_if<Node::Reader>(&vertex.node->recipe)) {
-      return {BoxReader().read(**reader, vertex.info(), box)};
+      return {how_.device.allocate(stage.vertex.info().type, box.shape), true};
+    if (stage.vertex.is_leaf()) return {fetch(stage.vertex, box)};
+    if (const graph::View* view = stage.vertex.view())
+      return {look_through(*view, input(number, 0), box.shape)};
+    if (stage.is_alias) return {input(number, 0)};
+    for (std::size_t k = 0; k < how_.rooms.size() && how_.device.place().is_host(); ++k) {
+      const std::optional<Buffer>& room = how_.rooms[k];
+      if (plan_.outputs[k] == number && wanted[k].box == box && room && room->is_dense())
+        return {run_stage(number, *room)};
     }
-    return {look_through(std::get<graph::View>(vertex.node->recipe), input(stage, 0), box.shape)};
+    return {run_stage(number, std::nullopt), true};
+  }
+
+  Buffer fetch(const Vertex& leaf, const Box& box) {
+    const Shape& shape = leaf.info().shape;
+    if (overlap(box, {{}, shape}) == box)
+      return leaf.pixels ? leaf.pixels->crop(box)
+                         : how_.reader.read(*leaf.source, leaf.info(), box);
+
+    // The box wraps around, into copies of the image on each side.
+    Buffer whole = allocate_at(how_.device, leaf.pixels ? leaf.pixels->place : Place{},
+                               leaf.info().type, box.shape);
+    each_index({3, 3, 3, 3, 3}, [&](Index origin) {
+      for (const Axis axis : kAllAxes) origin[axis] = (origin[axis] - 1) * shape[axis];
+      const Box part = overlap(box, {origin, shape});
+      if (sample_count(part.shape) > 0)
+        copy_into(how_.device, fetch(leaf, relative(part, origin)),
+                  whole.crop(relative(part, box.start)));
+    });
+    return whole;
   }
 
   // The part of input `k` that the stage reads.
-  Buffer input(const Stage& stage, std::size_t k) const {
-    const Stage& source = plan_.stages[stage.inputs[k]];
-    Box box = input_box(stage, k, source.shape());
-    for (const Axis axis : kAllAxes) box.start[axis] -= source.box.value().start[axis];
-    return results_[stage.inputs[k]].buffer.crop(box);
+  Buffer input(int number, std::size_t k) const {
+    const int source = plan_.stages[number].inputs[k];
+    const Box box =
+        input_box(plan_.stages[number], regions_[number], k, plan_.stages[source].shape());
+    return results_[source].buffer.crop(relative(box, regions_[source].box.value().start));
   }
 
-  Buffer run_stage(const Stage& stage, Pass pass, const Box& box) {
+  Buffer run_stage(int number, std::optional<Buffer> room) {
+    stop_if_cancelled();
+    const Stage& stage = plan_.stages[number];
+    const Box& box = *regions_[number].box;
+    const bool reduces = stage.vertex.reduces();
+    Pass pass = *stage.pass;
+    pass.domain = regions_[number].domain;
+    if (!reduces) pass.offset = relative(box, pass.domain.start).start;
     for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
       // The moved buffer takes the old one's place, so that other readers find it on the device.
       Buffer& whole = results_[stage.inputs[k]].buffer;
-      whole = move_to(whole, device_.place());
+      if (whole.place != how_.device.place())
+        whole = copy_to(how_.device, whole, how_.device.place());
       const bool loads = k < stage.load_input_count;
-      Buffer part = input(stage, k);
+      Buffer part = input(number, k);
       for (const Axis axis : kAllAxes) {
         if (part.shape[axis] == 1) part.strides[axis] = 0;
       }
       part.shape = loads ? pass.domain.shape : box.shape;
       (loads ? pass.load : pass.store).inputs.push_back(std::move(part));
     }
-    pass.output = device_.allocate(stage.vertex.info().type, box.shape);
-    run_pass(device_, pass);
-    if (stage.is_global()) stage.vertex.node->keep(pass.output);
+    pass.output =
+        room ? std::move(*room) : how_.device.allocate(stage.vertex.info().type, box.shape);
+    const Portion portion(share_);
+    run_pass(how_.device, pass);
+    if (reduces && how_.keeps_tables && pass.domain.shape == stage.vertex.apply()->domain)
+      stage.vertex.node->keep(pass.output);
     return std::move(pass.output);
   }
 
-  // `part` is the smallest box that holds the samples of the view.
-  static Buffer look_through(const graph::View& view, const Buffer& part, const Shape& shape) {
-    Buffer result = part;
-    result.shape = shape;
-    for (const Axis axis : kAllAxes) {
-      const Axis from = view.from[axis];
-      result.strides[axis] = part.strides[from] * view.step[axis];
-      if (view.step[axis] < 0) result.offset += (part.shape[from] - 1) * part.strides[from];
-    }
-    return result;
-  }
-
-  Plan plan_;
-  Device& device_;
+  const Plan& plan_;
+  const Regions& regions_;
+  const Execution& how_;
   std::vector<Computed> results_;
+  std::int64_t share_ = 0;
 };
 
 }  // namespace
 
-bool is_alias(const Plan& plan, const Stage& stage) {
-  return stage.pass && std::holds_alternative<pattern::Stencil>(stage.pass->pattern) &&
-         stage.pass->load.program.copied_input() &&
-         plan.stages[stage.inputs[0]].shape() == stage.shape();
-}
-
-std::vector<Computed> execute(Plan plan, Device& device) {
-  return Executor(std::move(plan), device).run();
+std::vector<Computed> execute(const Plan& plan, const Regions& regions,
+                              std::span<const Wanted> wanted, const Execution& how) {
+  return Executor(plan, regions, how).run(wanted);
 }
 
 }  // namespace voxmill::runtime

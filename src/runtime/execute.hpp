@@ -1,8 +1,11 @@
+// Runs a plan over one set of regions on one device.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "runtime/plan.hpp"
+#include "runtime/chunks.hpp"
+#include "runtime/regions.hpp"
 
 namespace voxmill::runtime {
 
@@ -12,10 +15,19 @@ struct Computed {
   bool is_fresh = false;
 };
 
-/// Runs the plan and gives its outputs. One that needs no pass stays where it is.
-std::vector<Computed> execute(Plan plan, Device& device);
+struct Execution {
+  Device& device;
+  BoxReader& reader;
+  /// Added to the job's progress on the way.
+  std::int64_t voxels = 0;
+  /// Whether the nodes of reductions keep their tables, where these are whole.
+  bool keeps_tables = false;
+  /// For each output, if any are given: host memory that the CPU may compute it in.
+  std::span<const std::optional<Buffer>> rooms;
+};
 
-/// Whether the stage's pass would only repeat its input, so that it is skipped.
-bool is_alias(const Plan& plan, const Stage& stage);
+/// Gives what was `wanted` of each output. One that needs no pass stays where it is.
+std::vector<Computed> execute(const Plan& plan, const Regions& regions,
+                              std::span<const Wanted> wanted, const Execution& how);
 
 }  // namespace voxmill::runtime

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/choice.hpp"
-#include "runtime/execute.hpp"
-#include "voxmill/runtime/compute.hpp"
+#include "runtime/background.hpp"
+#include "runtime/outputs.hpp"
+#include "runtime/schedule.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/transfer.hpp"
 
-namespace voxmill {
+namespace voxmill::runtime {
 namespace {
 
 std::string radii(const Index& reach) {
@@ -18,6 +20,8 @@ std::string radii(const Index& reach) {
   }
   return parts.empty() ? "radius 0" : fmt::format("radius {}", fmt::join(parts, " "));
 }
+
+}  // namespace
 
 std::string describe_pattern(const Pass& pass) {
   if (const auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) {
@@ -39,6 +43,8 @@ std::string describe_pattern(const Pass& pass) {
   return reach == Index{} ? "map" : "stencil, " + radii(reach);
 }
 
+namespace {
+
 std::ptrdiff_t operations(const Hook& hook) {
   return std::ranges::count_if(hook.program.code, [](const expr::Instruction& instruction) {
     return expr::operand_count(instruction.op) > 0;
@@ -54,42 +60,89 @@ std::string describe_pass(const Pass& pass) {
   return fmt::format("{}; operations: {}", describe_pattern(pass), fmt::join(parts, ", "));
 }
 
-std::string describe_stage(const runtime::Plan& plan, const runtime::Stage& stage) {
-  const runtime::Vertex& vertex = stage.vertex;
+std::string describe_stage(const Stage& stage) {
+  const Vertex& vertex = stage.vertex;
   if (vertex.pixels) return "pixels on " + to_text(vertex.pixels->place);
-  if (std::holds_alternative<Node::Reader>(vertex.node->recipe)) {
-    return fmt::format("read \"{}\"", vertex.info().name);
-  }
-  return stage.pass && !is_alias(plan, stage) ? describe_pass(*stage.pass) : "view";
+  if (dynamic_cast<const Store*>(vertex.source.get()) != nullptr) return "a stored result";
+  if (vertex.source)
+    return vertex.info().name.empty() ? "read" : fmt::format("read \"{}\"", vertex.info().name);
+  return stage.is_alias ? "view" : describe_pass(*stage.pass);
 }
 
-}  // namespace
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
 
-std::string explain(std::span<const Image> images) {
-  runtime::Walk graph = runtime::walk(images);
-  const Device& device = runtime::choose_device(graph, Place{});
-  const runtime::Plan plan = runtime::make_plan(std::move(graph), device);
+std::string describe_memory(const Sweep& sweep) {
+  const Demand& demand = sweep.tiling.demand;
+  int lanes = 0;
+  int device_lanes = 0;
+  for (const Crew& crew : sweep.crews) {
+    lanes += crew.lanes;
+    if (!crew.device->place().is_host()) device_lanes = std::max(device_lanes, crew.lanes);
+  }
+  std::string text = "  tiles: 1\n";
+  if (sweep.tiling.count > 1) {
+    const Target& first = sweep.targets[0];
+    Axes axes = first.wanted.is_partial ? Axes{} : first.image.axes();
+    for (const Axis axis : kAllAxes)
+      axes.set(axis, axes.has(axis) || sweep.search.region.shape[axis] > 1);
+    text = fmt::format("  tiles: {} of {}, {} at a time; halos add {:.0f}% to the work\n",
+                       sweep.tiling.count, to_text(sweep.tiling.tile, axes), lanes,
+                       std::max(sweep.tiling.redundancy - 1, 0.0) * 100);
+  }
+  text += fmt::format("  transfers: {} up, {} down\n  peak memory: {} on the host",
+                      bytes_text(demand.uploaded), bytes_text(demand.downloaded),
+                      bytes_text(demand.peak.host * lanes));
+  if (sweep.cached_bytes > 0)
+    text += fmt::format(" and up to {} of decoded chunks", bytes_text(sweep.cached_bytes));
+  if (device_lanes > 0)
+    text += fmt::format(", {} on a device", bytes_text(demand.peak.device * device_lanes));
+  return text + "\n";
+}
+
+std::string describe_sweep(const Sweep& sweep) {
+  const Plan& plan = sweep.crews[0].plan;
+  const Regions regions = find_regions(plan, sweep.wanted());
   std::string text;
   int passes = 0;
   for (std::size_t number = 0; number < plan.stages.size(); ++number) {
-    const runtime::Stage& stage = plan.stages[number];
-    if (!stage.box) continue;
-    passes += stage.pass && !is_alias(plan, stage) ? 1 : 0;
+    const Stage& stage = plan.stages[number];
+    if (!regions[number].box) continue;
+    passes += stage.pass && !stage.is_alias ? 1 : 0;
     const ImageInfo& info = stage.vertex.info();
-    text += fmt::format("  #{} {} {} = {}", number, to_text(stage.box->shape, info.axes),
-                        name_of(info.type), describe_stage(plan, stage));
+    text += fmt::format("  #{} {} {} = {}", number, to_text(regions[number].box->shape, info.axes),
+                        name_of(info.type), describe_stage(stage));
     text +=
         stage.inputs.empty() ? "\n" : fmt::format("; from #{}\n", fmt::join(stage.inputs, ", #"));
   }
-  return fmt::format("{} {} on {}\n{}", passes, passes == 1 ? "pass" : "passes",
-                     to_text(device.place()), text);
+  std::vector<std::string> devices;
+  devices.reserve(sweep.crews.size());
+  for (const Crew& crew : sweep.crews) devices.push_back(to_text(crew.device->place()));
+  return fmt::format("{} on {}\n{}{}", counted(passes, "pass", "passes"), fmt::join(devices, ","),
+                     text, describe_memory(sweep));
 }
 
+}  // namespace
+}  // namespace voxmill::runtime
+
+namespace voxmill {
+
 std::string explain(std::span<const Output> outputs) {
-  std::vector<Image> images;
-  for (const Output& output : outputs) images.push_back(output.image);
-  return explain(images);
+  runtime::Walk graph = runtime::settled_walk(runtime::images_of(outputs));
+  std::string text;
+  runtime::run_job([&] {
+    const runtime::Request request = runtime::request_for(graph, outputs, runtime::named_devices());
+    const std::vector<runtime::Sweep> sweeps = runtime::schedule(std::move(graph), request);
+    for (std::size_t k = 0; k < sweeps.size(); ++k) {
+      if (sweeps.size() > 1) text += fmt::format("sweep {} of {}: ", k + 1, sweeps.size());
+      text += runtime::describe_sweep(sweeps[k]);
+    }
+  });
+  return text;
 }
+
+std::string explain(std::span<const Image> images) { return explain(runtime::kept(images)); }
 
 std::string explain(const Image& image) { return explain(std::span(&image, 1)); }
 

@@ -91,22 +91,13 @@ class Fuser {
 
   // Gives the last axis of a filter that is too large for one pass a vertex of its own.
   bool split(int number) {
-    const Apply* apply = graph_.vertices[number].apply();
-    const auto* lines = apply != nullptr ? std::get_if<pattern::Lines>(&apply->pattern) : nullptr;
-    if (lines == nullptr || std::ranges::count_if(lines->terms[0], &pattern::Window::active) < 2 ||
-        device_.fuses(*lines, apply->domain)) {
-      return false;
-    }
-    auto [early, late] = split_last_axis(*lines);
     Vertex& vertex = graph_.vertices[number];
-    const auto node = [&](pattern::Lines part, expr::Program load) {
-      Apply recipe{std::move(part), std::move(load), apply->domain};
-      return std::make_shared<const Node>(vertex.info(), std::move(recipe), Node::State{});
-    };
-    Vertex first{node(std::move(early), apply->program), {}, std::move(vertex.inputs)};
-    vertex = {node(std::move(late), expr::identity(lines->type)),
-              {},
-              {static_cast<int>(graph_.vertices.size())}};
+    if (!can_split(vertex) ||
+        device_.fuses(std::get<pattern::Lines>(vertex.apply()->pattern), vertex.apply()->domain))
+      return false;
+    auto [early, late] = split_last_axis(*vertex.node, {});
+    Vertex first{.node = std::move(early), .inputs = std::move(vertex.inputs)};
+    vertex = {.node = std::move(late), .inputs = {static_cast<int>(graph_.vertices.size())}};
     graph_.vertices.push_back(std::move(first));
     readers_.emplace_back();
     result_.group_of.emplace_back();

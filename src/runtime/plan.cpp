@@ -6,7 +6,6 @@
 
 #include "expr/assembler.hpp"
 #include "runtime/fusion.hpp"
-#include "runtime/regions.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -70,7 +69,53 @@ void write_pass(const Walk& graph, Fusion& fusion, int number, Stage& stage) {
                       store.inputs().end());
 }
 
+// Sets what follows from the pattern and the size of its programs.
+void characterise(Stage& stage, const pattern::Pattern& pattern, const expr::Program& load,
+                  std::size_t instructions) {
+  stage.operations = static_cast<double>(instructions);
+  if (const auto* stencil = std::get_if<pattern::Stencil>(&pattern)) {
+    stage.reach = load.reach();
+    stage.wraps = stencil->border == Border::wrap;
+  } else if (const auto* lines = std::get_if<pattern::Lines>(&pattern)) {
+    stage.reach = lines->reach();
+    stage.wraps = lines->border == Border::wrap;
+    const bool is_direct = lines->kind == pattern::Lines::Kind::correlate;
+    for (const std::int64_t radius : stage.reach)
+      stage.operations +=
+          is_direct ? 2.0 * static_cast<double>(radius * std::ssize(lines->terms)) : 3;
+  } else if (const auto* rank = std::get_if<pattern::Rank>(&pattern)) {
+    stage.reach = rank->radius;
+    stage.wraps = rank->border == Border::wrap;
+    double window = 1;
+    for (const std::int64_t radius : rank->radius) window *= 2.0 * static_cast<double>(radius) + 1;
+    stage.operations +=
+        window * size_of(rank->type) * (window <= 27 ? 0.5 : 4 * size_of(rank->type));
+  } else if (std::holds_alternative<pattern::Histogram>(pattern)) {
+    stage.operations += 20;
+  }
+}
+
+void link(Plan& plan) {
+  for (int number = 0; number < std::ssize(plan.stages); ++number) {
+    for (const int input : plan.stages[number].inputs) plan.stages[input].last_reader = number;
+  }
+  for (const int output : plan.outputs)
+    plan.stages[output].last_reader = static_cast<int>(plan.stages.size());
+}
+
 }  // namespace
+
+Plan make_outline(const Walk& graph) {
+  Plan plan{.outputs = graph.outputs};
+  plan.stages.reserve(graph.vertices.size());
+  for (const Vertex& vertex : graph.vertices) {
+    Stage& stage = plan.stages.emplace_back(Stage{vertex, {}, vertex.inputs, vertex.inputs.size()});
+    if (const Apply* apply = vertex.apply())
+      characterise(stage, apply->pattern, apply->program, apply->program.code.size());
+  }
+  link(plan);
+  return plan;
+}
 
 Plan make_plan(Walk graph, const Device& device) {
   Fusion fusion = fuse(graph, device);
@@ -84,18 +129,19 @@ Plan make_plan(Walk graph, const Device& device) {
     } else {
       stage.inputs = stage.vertex.inputs;
     }
-    for (int& input : stage.inputs) {
-      input = fusion.group_of[input];
-      plan.stages[input].last_reader = number;
+    for (int& input : stage.inputs) input = fusion.group_of[input];
+    stage.is_alias = stage.vertex.view() != nullptr;
+    if (const std::optional<Pass>& pass = stage.pass) {
+      characterise(stage, pass->pattern, pass->load.program,
+                   pass->load.program.code.size() + pass->store.program.code.size());
+      stage.is_alias = std::holds_alternative<pattern::Stencil>(pass->pattern) &&
+                       pass->load.program.copied_input() &&
+                       plan.stages[stage.inputs[0]].shape() == stage.shape();
     }
   }
-  for (const int output : graph.outputs) {
-    plan.outputs.push_back(fusion.group_of[output]);
-    Stage& stage = plan.stages[plan.outputs.back()];
-    stage.last_reader = count;
-    stage.box = {{}, stage.shape()};
-  }
-  propagate_regions(plan);
+  plan.outputs = std::move(graph.outputs);
+  for (int& output : plan.outputs) output = fusion.group_of[output];
+  link(plan);
   return plan;
 }
 

@@ -1,4 +1,4 @@
-// A plan: the passes that compute some images, with their programs and regions.
+// A plan: the passes that compute some images, with their programs. It serves any part of them.
 #pragma once
 
 #include <optional>
@@ -12,19 +12,22 @@ namespace voxmill::runtime {
 /// What puts a box of one image into memory: kept pixels, a read, a view or a pass.
 struct Stage {
   Vertex vertex;
-  /// With no buffers yet.
+  /// With no regions or buffers yet.
   std::optional<Pass> pass;
   /// Earlier stages: a view's input, or the load hook's inputs and then the store hook's.
   std::vector<int> inputs;
   std::size_t load_input_count = 0;
-  /// What later stages need of the image; nothing if it is not needed at all.
-  std::optional<Box> box;
   /// The last stage that reads this one, or the number of stages for an output.
   int last_reader = 0;
+  /// The pattern's halo, and whether its border wraps around.
+  Index reach{};
+  bool wraps = false;
+  /// Roughly, for each sample.
+  double operations = 0;
+  /// Whether the result is the input's memory: a view, or a pass that would only repeat it.
+  bool is_alias = false;
 
   const Shape& shape() const { return vertex.info().shape; }
-  /// Whether the pass needs a whole image for any of its result.
-  bool is_global() const { return pass && is_reduction(pass->pattern); }
 };
 
 struct Plan {
@@ -33,5 +36,8 @@ struct Plan {
 };
 
 Plan make_plan(Walk graph, const Device& device);
+
+/// A stage for each vertex, under the same number and without passes: enough to find regions.
+Plan make_outline(const Walk& graph);
 
 }  // namespace voxmill::runtime

@@ -10,73 +10,97 @@ void take_whole_axis(Box& box, Axis axis, const Shape& shape) {
   box.shape[axis] = shape[axis];
 }
 
-// `box` with its halo, as far as the image goes.
-Box with_halo(const Box& box, const Index& reach, Border border, const Shape& shape) {
+// `box` with its halo, as far as the image goes. Only leaves can give the far side's samples for a
+// border that wraps; of anything else the whole axis is needed.
+Box with_halo(const Plan& plan, const Stage& stage, const Box& box) {
+  const auto is_leaf = [&](int input) { return plan.stages[input].vertex.is_leaf(); };
   Box grown;
   for (const Axis axis : kAllAxes) {
-    const std::int64_t start = box.start[axis] - reach[axis];
-    const std::int64_t end = box.end(axis) + reach[axis];
-    grown.start[axis] = std::max<std::int64_t>(start, 0);
-    grown.shape[axis] = std::min(end, shape[axis]) - grown.start[axis];
-    if (border == Border::wrap && (start < 0 || end > shape[axis])) {
-      take_whole_axis(grown, axis, shape);
+    const std::int64_t length = stage.shape()[axis];
+    std::int64_t start = box.start[axis] - stage.reach[axis];
+    std::int64_t end = box.end(axis) + stage.reach[axis];
+    if (!stage.wraps) {
+      start = std::max<std::int64_t>(start, 0);
+      end = std::min(end, length);
+    } else if ((start < 0 || end > length) &&
+               (end - start >= length ||
+                !std::ranges::all_of(std::span(stage.inputs).first(stage.load_input_count),
+                                     is_leaf))) {
+      start = 0;
+      end = length;
     }
+    grown.start[axis] = start;
+    grown.shape[axis] = end - start;
   }
   return grown;
 }
 
-// A whole-axis or global pass also widens the stage's own box.
-void set_domain(Stage& stage, Box& box, Pass& pass) {
-  if (stage.is_global()) {
-    box = {{}, stage.shape()};
-    pass.domain = {{}, stage.vertex.apply()->domain};
-    return;
-  }
-  if (const auto* stencil = std::get_if<pattern::Stencil>(&pass.pattern)) {
-    pass.domain = with_halo(box, pass.load.program.reach(), stencil->border, stage.shape());
-  } else if (const auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) {
-    pass.domain = with_halo(box, lines->reach(), lines->border, stage.shape());
-  } else if (const auto* rank = std::get_if<pattern::Rank>(&pass.pattern)) {
-    pass.domain = with_halo(box, rank->radius, rank->border, stage.shape());
-  } else {
+// A scan or a reduction also widens the stage's own box.
+Box domain_for(const Plan& plan, const Stage& stage, Box& box) {
+  const Apply& apply = *stage.vertex.apply();
+  const bool reduces = is_reduction(apply.pattern);
+  if (reduces || std::holds_alternative<pattern::Scan>(apply.pattern))
     take_whole_axis(box, kX, stage.shape());
-    pass.domain = box;
+  if (!reduces) return with_halo(plan, stage, box);
+  Box domain = box;
+  for (const Axis axis : kAllAxes) {
+    if (axis == kX || stage.shape()[axis] == 1) take_whole_axis(domain, axis, apply.domain);
   }
-  for (const Axis axis : kAllAxes) pass.offset[axis] = box.start[axis] - pass.domain.start[axis];
+  return domain;
+}
+
+void widen(Region& region, const Box& needed) {
+  region.box = region.box ? bounds(*region.box, needed) : needed;
 }
 
 }  // namespace
 
-Box input_box(const Stage& stage, std::size_t k, const Shape& shape) {
-  const Box own = stage.box.value();
-  Box box;
-  if (stage.pass) {
-    box = k < stage.load_input_count ? stage.pass->domain : own;
-    for (const Axis axis : kAllAxes) {
-      if (shape[axis] == 1) take_whole_axis(box, axis, shape);
-    }
-    return box;
-  }
-  const auto& view = std::get<graph::View>(stage.vertex.node->recipe);
+Box table_box(const Shape& table, const Box& domain) {
+  Box box = domain;
   for (const Axis axis : kAllAxes) {
-    const std::int64_t first = view.start[axis] + own.start[axis] * view.step[axis];
-    const std::int64_t last = first + (own.shape[axis] - 1) * view.step[axis];
-    box.start[view.from[axis]] = std::min(first, last);
-    box.shape[view.from[axis]] = std::abs(last - first) + 1;
+    if (axis == kX || table[axis] == 1) take_whole_axis(box, axis, table);
   }
   return box;
 }
 
-void propagate_regions(Plan& plan) {
-  for (auto stage = plan.stages.rbegin(); stage != plan.stages.rend(); ++stage) {
-    if (!stage->box || sample_count(stage->box->shape) == 0) continue;
-    if (stage->pass) set_domain(*stage, *stage->box, *stage->pass);
-    for (std::size_t k = 0; k < stage->inputs.size(); ++k) {
-      Stage& input = plan.stages[stage->inputs[k]];
-      const Box needed = input_box(*stage, k, input.shape());
-      input.box = input.box ? bounds(*input.box, needed) : needed;
+Box input_box(const Stage& stage, const Region& region, std::size_t k, const Shape& shape) {
+  const Box own = region.box.value();
+  const graph::View* view = stage.vertex.view();
+  Box box = k < stage.load_input_count ? region.domain : own;
+  for (const Axis axis : kAllAxes) {
+    if (view != nullptr) {
+      const std::int64_t first = view->start[axis] + own.start[axis] * view->step[axis];
+      const std::int64_t last = first + (own.shape[axis] - 1) * view->step[axis];
+      box.start[view->from[axis]] = std::min(first, last);
+      box.shape[view->from[axis]] = std::abs(last - first) + 1;
+    } else if (shape[axis] == 1) {
+      take_whole_axis(box, axis, shape);
     }
   }
+  return box;
+}
+
+Regions find_regions(const Plan& plan, std::span<const Wanted> wanted) {
+  Regions regions(plan.stages.size());
+  for (std::size_t k = 0; k < wanted.size(); ++k) {
+    Region& region = regions[plan.outputs[k]];
+    if (wanted[k].is_partial) region.domain = wanted[k].box;
+    widen(region, wanted[k].is_partial
+                      ? table_box(plan.stages[plan.outputs[k]].shape(), wanted[k].box)
+                      : wanted[k].box);
+  }
+  for (std::size_t number = regions.size(); number-- > 0;) {
+    const Stage& stage = plan.stages[number];
+    Region& region = regions[number];
+    if (!region.box || sample_count(region.box->shape) == 0) continue;
+    if (stage.vertex.apply() != nullptr && sample_count(region.domain.shape) == 0)
+      region.domain = domain_for(plan, stage, *region.box);
+    for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
+      widen(regions[stage.inputs[k]],
+            input_box(stage, region, k, plan.stages[stage.inputs[k]].shape()));
+    }
+  }
+  return regions;
 }
 
 }  // namespace voxmill::runtime

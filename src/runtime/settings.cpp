@@ -90,17 +90,14 @@ void check_interrupt() {
   if (const auto check = interrupt_check.load()) check();
 }
 
-namespace {
-
 // The callback is out of force while it runs, so that it may compute images too.
 void tell_progress(const Job& job) {
   if (!in_force.progress || job.total == 0) return;
   const Use restore(Settings{});
   const std::chrono::duration<double> time = Trace::Clock::now() - job.start;
-  std::exchange(in_force.progress, nullptr)({job.done, job.total, time.count()});
+  std::exchange(in_force.progress,
+                nullptr)({std::min(job.done.load(), job.total.load()), job.total, time.count()});
 }
-
-}  // namespace
 
 void report(const Job& job) {
   check_interrupt();

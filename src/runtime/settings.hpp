@@ -19,6 +19,7 @@ void configure(Job& job);
 /// Calls the interrupt check, and this thread's progress callback with the state of `job`.
 void report(const Job& job);
 void check_interrupt();
+void tell_progress(const Job& job);
 
 /// Runs `work` on this thread as a job under its settings, and throws the first cause of a failure.
 void run_job(const std::function<void()>& work);

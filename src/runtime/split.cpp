@@ -1,5 +1,6 @@
 #include "runtime/split.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -26,7 +27,16 @@ std::uint64_t filter_constant(std::uint64_t bits, const pattern::Separable& wind
 
 }  // namespace
 
-std::pair<pattern::Lines, pattern::Lines> split_last_axis(const pattern::Lines& lines) {
+bool can_split(const Vertex& vertex) {
+  const auto* lines =
+      vertex.apply() != nullptr ? std::get_if<pattern::Lines>(&vertex.apply()->pattern) : nullptr;
+  return lines != nullptr && std::ranges::count_if(lines->terms[0], &pattern::Window::active) >= 2;
+}
+
+std::pair<std::shared_ptr<const Node>, std::shared_ptr<const Node>> split_last_axis(
+    const Node& node, Node::Inputs inputs) {
+  const auto& apply = std::get<Apply>(node.recipe);
+  const auto& lines = std::get<pattern::Lines>(apply.pattern);
   Axis last = kX;
   for (const Axis axis : pattern::kLineOrder) {
     if (lines.terms[0][axis].active()) last = axis;
@@ -39,7 +49,13 @@ std::pair<pattern::Lines, pattern::Lines> split_last_axis(const pattern::Lines& 
                        ? filter_constant<float>(lines.outside, early.terms[0])
                        : filter_constant<double>(lines.outside, early.terms[0]);
   }
-  return {std::move(early), std::move(late)};
+  const auto make = [&](pattern::Lines part, expr::Program load, Node::Inputs from) {
+    return std::make_shared<const Node>(node.info,
+                                        Apply{std::move(part), std::move(load), apply.domain},
+                                        Node::State{.inputs = std::move(from)});
+  };
+  const auto first = make(std::move(early), apply.program, std::move(inputs));
+  return {first, make(std::move(late), expr::identity(lines.type), {first})};
 }
 
 }  // namespace voxmill::runtime

@@ -2,11 +2,16 @@
 
 #include <utility>
 
-#include "voxmill/graph/patterns.hpp"
+#include "runtime/walk.hpp"
 
 namespace voxmill::runtime {
 
-/// A filter of one term as two that give the same bits: all but its last axis, and then that axis.
-std::pair<pattern::Lines, pattern::Lines> split_last_axis(const pattern::Lines& lines);
+/// Whether the vertex is a separable filter along several axes.
+bool can_split(const Vertex& vertex);
+
+/// Such a filter of `inputs` as two that give the same bits: all but its last axis, and then that
+/// axis.
+std::pair<std::shared_ptr<const Node>, std::shared_ptr<const Node>> split_last_axis(
+    const Node& node, Node::Inputs inputs);
 
 }  // namespace voxmill::runtime

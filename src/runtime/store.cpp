@@ -1,5 +1,7 @@
 #include "runtime/store.hpp"
 
+#include <algorithm>
+
 #include "core/copy.hpp"
 #include "core/grid.hpp"
 #include "core/raw.hpp"
@@ -23,6 +25,13 @@ std::optional<Buffer> Store::memory() {
 }
 
 Buffer Store::read(const Box& box) const {
+  if (const Box held = overlap(box, box_); held != box) {
+    Buffer pixels = allocate_host(type_, box.shape);
+    std::ranges::fill(bytes_of(pixels), std::byte{});
+    if (sample_count(held.shape) > 0)
+      copy_samples(read(held), pixels.crop(relative(held, box.start)));
+    return pixels;
+  }
   const Box part = relative(box, box_.start);
   if (pixels_) return pixels_->crop(part);
   return read_raw(type_, box_.shape, part, [&](std::int64_t offset, std::span<std::byte> bytes) {

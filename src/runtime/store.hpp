@@ -10,11 +10,13 @@
 namespace voxmill::runtime {
 
 /// Holds a box of an image: in memory if the budget of the job that first writes has room, else in
-/// a file without a name. Any part that has been written may be read.
+/// a file without a name. Any part that has been written may be read; what lies outside the box
+/// reads as zeros, since a fused pass may ask for samples that it does not use.
 class Store final : public graph::Source, public graph::Sink {
  public:
   Store(PixelType type, const Box& box) : type_(type), box_(box) {}
 
+  const Box& box() const { return box_; }
   std::optional<Shape> chunk() const override { return std::nullopt; }
   Buffer read(const Box& box) const override;
   void write(const Box& box, const Buffer& pixels) override;

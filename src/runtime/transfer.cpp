@@ -1,38 +1,71 @@
 #include "runtime/transfer.hpp"
 
+#include <cstdlib>
+
 #include "backends/tally.hpp"
+#include "core/copy.hpp"
+#include "core/job.hpp"
 #include "runtime/choice.hpp"
 
 namespace voxmill::runtime {
+namespace {
 
-void run_pass(Device& device, const Pass& pass) {
-  device.run(pass);
+Device& queue_at(Device& lane, Place place) {
+  return lane.place() == place ? lane : device_at(place);
+}
+
+// Whether rows can be copied as they lie; otherwise a pass of the CPU does better.
+bool has_dense_rows(const Buffer& buffer) {
+  return (buffer.shape[kC] == 1 || buffer.strides[kC] == 1) &&
+         (buffer.shape[kX] == 1 || buffer.strides[kX] == buffer.shape[kC]);
+}
+
+}  // namespace
+
+void run_pass(Device& lane, const Pass& pass) {
+  const bool is_traced = current_trace() != nullptr;
+  const Span span(is_traced ? describe_pattern(pass) + " on " + to_text(lane.place()) : "");
+  lane.run(pass);
+  if (is_traced) lane.synchronize();
   ++tally.passes;
   tally.samples += sample_count(is_reduction(pass.pattern) ? pass.domain.shape : pass.output.shape);
 }
 
-Buffer copy_to(const Buffer& buffer, Place place) {
-  if (buffer.place != place && !buffer.is_dense()) {
-    return copy_to(copy_to(buffer, buffer.place), place);
+Buffer allocate_at(Device& lane, Place place, PixelType type, const Shape& shape) {
+  return queue_at(lane, place).allocate(type, shape);
+}
+
+void copy_into(Device& lane, const Buffer& from, const Buffer& to) {
+  if (to.bytes() == 0) return;
+  if (from.place == to.place) {
+    if (to.place.is_host() && (has_dense_rows(from) || !to.is_dense())) {
+      const Span span("copy", to.bytes());
+      return copy_samples(from, to);
+    }
+    return run_pass(
+        queue_at(lane, to.place),
+        {.domain = {{}, from.shape}, .load = {expr::identity(from.type), {from}}, .output = to});
   }
-  if (buffer.place != place && !buffer.place.is_host() && !place.is_host()) {
-    return copy_to(copy_to(buffer, Place{}), place);
-  }
-  Buffer copy = device_at(place).allocate(buffer.type, buffer.shape);
-  if (copy.bytes() == 0) return copy;
-  if (buffer.place == place) {
-    run_pass(device_at(place), {.domain = {{}, buffer.shape},
-                                .load = {expr::identity(buffer.type), {buffer}},
-                                .output = copy});
-  } else {
-    device_at(place.is_host() ? buffer.place : place).copy(buffer, copy);
-    (place.is_host() ? tally.bytes_downloaded : tally.bytes_uploaded) += copy.bytes();
-  }
+  if (from.place.is_host() ? !has_dense_rows(from) : !from.is_dense())
+    return copy_into(lane, copy_to(lane, from, from.place), to);
+  if (!to.place.is_host() && !from.place.is_host())
+    return copy_into(lane, copy_to(lane, from, {}), to);
+  if (!to.place.is_host() && !to.is_dense())
+    return copy_into(lane, copy_to(lane, from, to.place), to);
+
+  const Span span(to.place.is_host() ? "download" : "upload", to.bytes());
+  queue_at(lane, to.place.is_host() ? from.place : to.place).copy(from, to);
+  (to.place.is_host() ? tally.bytes_downloaded : tally.bytes_uploaded) += to.bytes();
+}
+
+Buffer copy_to(Device& lane, const Buffer& buffer, Place place) {
+  Buffer copy = allocate_at(lane, place, buffer.type, buffer.shape);
+  copy_into(lane, buffer, copy);
   return copy;
 }
 
-Buffer move_to(Buffer buffer, Place place) {
-  return buffer.place == place ? std::move(buffer) : copy_to(buffer, place);
+Buffer move_to(Device& lane, Buffer buffer, Place place) {
+  return buffer.place == place ? std::move(buffer) : copy_to(lane, buffer, place);
 }
 
 }  // namespace voxmill::runtime

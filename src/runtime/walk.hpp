@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/node.hpp"
@@ -13,11 +14,17 @@ namespace voxmill::runtime {
 struct Vertex {
   std::shared_ptr<const Node> node;
   std::optional<Buffer> pixels;
+  Node::Reader source;
   std::vector<int> inputs;
 
   const ImageInfo& info() const { return node->info; }
-  /// The pattern still to be applied, if that is what the node is.
-  const Apply* apply() const { return pixels ? nullptr : std::get_if<Apply>(&node->recipe); }
+  bool is_leaf() const { return pixels || source; }
+  /// The pattern or the view still to be applied, if that is what the node is.
+  const Apply* apply() const { return is_leaf() ? nullptr : std::get_if<Apply>(&node->recipe); }
+  const graph::View* view() const {
+    return is_leaf() ? nullptr : std::get_if<graph::View>(&node->recipe);
+  }
+  bool reduces() const;
 };
 
 /// All that some images depend on.
@@ -27,6 +34,9 @@ struct Walk {
   std::vector<int> outputs;
 };
 
-Walk walk(std::span<const Image> images);
+/// Nodes to be taken in place of others, whose pixels they give in another way.
+using Substitutes = std::unordered_map<std::shared_ptr<const Node>, std::shared_ptr<const Node>>;
+
+Walk walk(std::span<const Image> images, const Substitutes& substitutes = {});
 
 }  // namespace voxmill::runtime

@@ -73,22 +73,29 @@ class Compiler final : public gpu::Driver {
   Kernel load(const std::string& /*binary*/, const gpu::Blocks& /*grid*/) override {
     throw DeviceError("compile it again");
   }
-  void launch(Kernel /*kernel*/, const gpu::Blocks& /*grid*/, std::span<void* const> /*memories*/,
-              std::string_view /*arguments*/) override {}
+  void launch(Queue /*queue*/, Kernel /*kernel*/, const gpu::Blocks& /*grid*/,
+              std::span<void* const> /*memories*/, std::string_view /*arguments*/) override {}
   void* acquire(std::size_t /*bytes*/) override { return this; }
   void release(void* /*memory*/) override {}
-  void copy(const Buffer& /*from*/, const Buffer& /*to*/) override {}
-  void clear(const Buffer& /*buffer*/) override {}
-  void synchronize() override {}
+  std::optional<std::int64_t> free_memory() override { return std::nullopt; }
+  void* pin(std::size_t bytes) override { return pinned_.emplace_back(bytes).data(); }
+  Queue add_queue() override { return this; }
+  void copy(Queue /*queue*/, const Buffer& /*from*/, const Buffer& /*to*/) override {}
+  void start_copy(Queue /*queue*/, const Buffer& /*from*/, const Buffer& /*to*/,
+                  Event& /*done*/) override {}
+  void wait(Event /*event*/) override {}
+  void clear(Queue /*queue*/, const Buffer& /*buffer*/) override {}
+  void synchronize(Queue /*queue*/) override {}
 
   std::string sources;
 
  private:
   gpu::cuda::Nvrtc nvrtc_{13};
+  std::vector<std::vector<std::byte>> pinned_;
 };
 
 TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
-  gpu::GpuDevice device({Backend::cuda, 0}, 1 << 30, std::make_unique<Compiler>());
+  gpu::GpuDevice device({Backend::cuda, 0}, {.memory = 1 << 30}, std::make_unique<Compiler>());
   std::string& sources = static_cast<Compiler&>(device.driver()).sources;
   for (const std::int64_t offset : {std::int64_t{0}, std::int64_t{1} << 33}) {
     sources.clear();

@@ -6,6 +6,7 @@
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/simd/targets.hpp"
 #include "backends/cpu/workers.hpp"
+#include "core/copy.hpp"
 #include "core/os.hpp"
 
 namespace voxmill::cpu {
@@ -15,16 +16,15 @@ class Cpu final : public Device {
  public:
   Place place() const override { return {}; }
 
+  Hardware hardware() const override { return {Hardware::Kind::cpu, thread_count()}; }
+  Device& lane(int /*number*/) override { return *this; }
   std::int64_t free_memory() override { return os::free_memory(); }
 
   Buffer allocate(PixelType type, const Shape& shape) override {
     return allocate_host(type, shape);
   }
 
-  void copy(const Buffer& from, const Buffer& to) override {
-    if (to.bytes() == 0) return;
-    run({pattern::Stencil{}, {{}, from.shape}, {expr::identity(from.type), {from}}, {}, {}, to});
-  }
+  void copy(const Buffer& from, const Buffer& to) override { copy_samples(from, to); }
 
   bool fuses(const pattern::Lines& lines, const Shape& shape) const override {
     return cpu::fuses(lines, shape);

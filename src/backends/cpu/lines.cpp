@@ -5,6 +5,7 @@
 #include "backends/cpu/line_plan.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/tiling.hpp"
+#include "core/job.hpp"
 
 namespace voxmill::cpu {
 
@@ -58,6 +59,7 @@ class LineWorker {
       return plane;
     };
     const auto fill = [&](std::size_t turn, std::byte* slab) {
+      stop_if_cancelled();
       fill_plane(plane_at(turn), plane_at(turn + 1), slab);
     };
     planes_.start(tile_.start[outer], tile_.shape[outer]);

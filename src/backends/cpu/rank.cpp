@@ -4,6 +4,7 @@
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/tiling.hpp"
+#include "core/job.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -94,6 +95,7 @@ void run(const Rank& rank, const Pass& pass) {
       Box face = tile;
       face.shape[axis] = 1;
       each_row(face, [&](const Row& row) {
+        if (selection.method == Method::bisection) stop_if_cancelled();
         const std::byte* corner = loaded.data();
         for (const Axis a : {kT, kZ, kY}) corner += (row[a] - tile.start[a]) * strides[a];
         storer.store(row, run_of(tile), axis, tile.shape[axis],

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cpu/simd/kernels.hpp"
+#include "core/job.hpp"
 
 namespace voxmill::cpu {
 
@@ -19,9 +20,23 @@ std::int64_t threads_for(std::int64_t samples, std::int64_t cost) {
   return shares < 2 ? 1 : static_cast<std::int64_t>(std::min<double>(shares, thread_count()));
 }
 
+std::optional<std::int64_t> Tasks::next() {
+  const std::int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
+  if (task >= count_) return std::nullopt;
+  // Short tasks come in long runs, and the job's counter is shared.
+  const std::int64_t every = std::max<std::int64_t>(count_ / 4096, 1);
+  if (Job* const job = Job::current(); job != nullptr && task % every == 0) {
+    job->check();
+    job->done += voxels_ / divide_up(count_, every);
+  }
+  return task;
+}
+
 void share(std::int64_t tasks, std::int64_t threads, const std::function<void(Tasks&)>& worker) {
-  Tasks queue(tasks);
+  Tasks queue(tasks, Portion::take());
+  Job* const job = Job::current();
   const auto work = [&](std::int64_t /*thread*/) {
+    const Job::Scope scope(job);
     const ExactFloats exact;
     worker(queue);
     finish_streaming();

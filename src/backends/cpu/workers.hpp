@@ -28,18 +28,17 @@ class ExactFloats {
   std::fenv_t previous_{};
 };
 
-/// Hands out the numbers from 0 up to a count, each to one thread.
+/// Hands out the numbers from 0 up to a count, each to one thread, until the job is cancelled.
 class Tasks {
  public:
-  explicit Tasks(std::int64_t count) : count_(count) {}
+  /// The job's progress rises by `voxels` over all tasks.
+  Tasks(std::int64_t count, std::int64_t voxels) : count_(count), voxels_(voxels) {}
 
-  std::optional<std::int64_t> next() {
-    const std::int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
-    return task < count_ ? std::optional(task) : std::nullopt;
-  }
+  std::optional<std::int64_t> next();
 
  private:
   std::int64_t count_;
+  std::int64_t voxels_;
   std::atomic<std::int64_t> next_ = 0;
 };
 

@@ -1,9 +1,10 @@
-// What CUDA and OpenCL each provide: memory, a queue and a compiler.
+// What CUDA and OpenCL each provide: memory, queues and a compiler.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -41,6 +42,9 @@ class Driver {
  public:
   /// A kernel that is ready to launch; it lives as long as the process.
   using Kernel = void*;
+  /// Null is the main queue. Others live as long as the process.
+  using Queue = void*;
+  using Event = void*;
 
   struct Built {
     Kernel kernel;
@@ -58,16 +62,25 @@ class Driver {
   /// Throws `DeviceError` if the binary does not suit.
   virtual Kernel load(const std::string& binary, const Blocks& grid) = 0;
   /// Passes each of `memories` and then `arguments`, as one struct.
-  virtual void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
-                      std::string_view arguments) = 0;
+  virtual void launch(Queue queue, Kernel kernel, const Blocks& grid,
+                      std::span<void* const> memories, std::string_view arguments) = 0;
 
   /// Null when the memory is full.
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void release(void* memory) = 0;
-  /// Both are dense, and one is on the host.
-  virtual void copy(const Buffer& from, const Buffer& to) = 0;
-  virtual void clear(const Buffer& buffer) = 0;
-  virtual void synchronize() = 0;
+  /// Nothing where the driver does not say.
+  virtual std::optional<std::int64_t> free_memory() = 0;
+  /// Host memory that the device reaches directly; it is never released.
+  virtual void* pin(std::size_t bytes) = 0;
+
+  virtual Queue add_queue() = 0;
+  /// Both are dense, and one is on the host. Returns when it is done.
+  virtual void copy(Queue queue, const Buffer& from, const Buffer& to) = 0;
+  /// The same without waiting. `done`, which is null or an earlier event, becomes the copy's end.
+  virtual void start_copy(Queue queue, const Buffer& from, const Buffer& to, Event& done) = 0;
+  virtual void wait(Event event) = 0;
+  virtual void clear(Queue queue, const Buffer& buffer) = 0;
+  virtual void synchronize(Queue queue) = 0;
 };
 
 }  // namespace voxmill::gpu

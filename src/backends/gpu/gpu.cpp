@@ -61,7 +61,7 @@ GpuDevice& open(Place place) {
   }
   const Card& card = usable_card(place);
   const auto open_driver = place.backend == Backend::cuda ? cuda::open : opencl::open;
-  return *all.emplace_back(new GpuDevice(place, card.memory, open_driver(place.number)));
+  return *all.emplace_back(new GpuDevice(place, card, open_driver(place.number)));
 }
 
 }  // namespace
@@ -77,12 +77,12 @@ const Survey& survey(Backend backend) {
 
 Device& device(Place place) { return open(place); }
 
-std::optional<Place> best(std::int64_t memory) {
+std::optional<Place> best() {
   for (const Backend backend : {Backend::cuda, Backend::opencl}) {
     const std::vector<Card>& cards = survey(backend).cards;
     for (int number = 0; number < std::ssize(cards); ++number) {
       const Card& card = cards[number];
-      if (card.is_gpu && card.fault.empty() && card.memory >= memory) return Place{backend, number};
+      if (card.is_gpu && card.fault.empty()) return Place{backend, number};
     }
   }
   return std::nullopt;

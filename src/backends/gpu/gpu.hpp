@@ -34,8 +34,8 @@ const Survey& survey(Backend backend);
 /// Opens the device on first use. A missing one is a `ValueError`.
 Device& device(Place place);
 
-/// The first usable GPU, CUDA's before OpenCL's, that has this many bytes.
-std::optional<Place> best(std::int64_t memory);
+/// The first usable GPU, CUDA's before OpenCL's.
+std::optional<Place> best();
 
 /// Every usable GPU once, through CUDA where OpenCL lists it too.
 std::vector<Place> distinct_cards();

@@ -1,12 +1,17 @@
 #include "backends/gpu/gpu_device.hpp"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "backends/gpu/binary_cache.hpp"
 #include "backends/gpu/patterns.hpp"
 #include "backends/gpu/source.hpp"
+#include "backends/gpu/staging.hpp"
 #include "backends/tally.hpp"
+#include "core/job.hpp"
+#include "core/os.hpp"
+#include "core/pool.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::gpu {
@@ -16,21 +21,71 @@ constexpr std::size_t kMostWeightTables = 64;
 
 }  // namespace
 
-GpuDevice::GpuDevice(Place place, std::int64_t memory, std::unique_ptr<Driver> driver)
-    : place_(place),
-      driver_(std::move(driver)),
-      limits_(driver_->limits()),
-      pool_(
-          to_text(place), memory, [this](std::size_t bytes) { return driver_->acquire(bytes); },
-          [this](void* block, std::size_t /*bytes*/) { driver_->release(block); }) {}
+struct GpuDevice::Shared {
+  Shared(Place place, Card description, std::unique_ptr<Driver> opened)
+      : card(std::move(description)),
+        driver(std::move(opened)),
+        pool(
+            to_text(place), card.memory, card.memory / 8,
+            [this](std::size_t bytes) { return driver->acquire(bytes); },
+            [this](void* block, std::size_t /*bytes*/) { driver->release(block); }) {}
 
-// A block may be handed out while kernels still use it: the one queue keeps them in order.
+  Card card;
+  std::unique_ptr<Driver> driver;
+  Limits limits = driver->limits();
+  Pool pool;
+  Staging staging{*driver};
+  std::mutex mutex;
+  std::unordered_map<std::string, Driver::Kernel> kernels;
+  std::map<int, std::unique_ptr<GpuDevice>> lanes;
+};
+
+GpuDevice::GpuDevice(Place place, const Card& card, std::unique_ptr<Driver> driver)
+    : place_(place),
+      owned_(std::make_unique<Shared>(place, card, std::move(driver))),
+      shared_(*owned_) {}
+
+GpuDevice::GpuDevice(Place place, Shared& shared)
+    : place_(place), shared_(shared), queue_(driver().add_queue()) {}
+
+GpuDevice::~GpuDevice() = default;
+
+Driver& GpuDevice::driver() { return *shared_.driver; }
+
+const Limits& GpuDevice::limits() const { return shared_.limits; }
+
+Hardware GpuDevice::hardware() const {
+  return {shared_.card.is_gpu ? Hardware::Kind::gpu : Hardware::Kind::emulated, limits().units};
+}
+
+Device& GpuDevice::lane(int number) {
+  const std::lock_guard lock(shared_.mutex);
+  std::unique_ptr<GpuDevice>& lane = shared_.lanes[number];
+  if (!lane) lane.reset(new GpuDevice(place_, shared_));
+  return *lane;
+}
+
+std::int64_t GpuDevice::free_memory() {
+  if (!shared_.card.is_gpu) return std::min(shared_.card.memory, os::free_memory() / 2);
+  const std::optional<std::int64_t> bytes = driver().free_memory();
+  return bytes ? *bytes + static_cast<std::int64_t>(shared_.pool.idle_bytes())
+               : shared_.card.memory;
+}
+
+// A block may be handed out while kernels still use it: the queue keeps them in order.
 Buffer GpuDevice::allocate(PixelType type, const Shape& shape) {
-  return {pool_.allocate(checked_bytes(type, shape)), place_, type, shape, dense_strides(shape)};
+  return {shared_.pool.allocate(checked_bytes(type, shape), queue_), place_, type, shape,
+          dense_strides(shape)};
+}
+
+void GpuDevice::copy(const Buffer& from, const Buffer& to) {
+  const bool is_slight = !shared_.card.is_gpu || to.bytes() < Staging::kBlockBytes;
+  if (is_slight && from.is_dense() && to.is_dense()) return driver().copy(queue_, from, to);
+  shared_.staging.copy(queue_, from, to);
 }
 
 bool GpuDevice::fuses(const pattern::Lines& lines, const Shape& shape) const {
-  return can_march(lines, shape, limits_);
+  return can_march(lines, shape, limits());
 }
 
 void GpuDevice::run(const Pass& pass) {
@@ -38,25 +93,26 @@ void GpuDevice::run(const Pass& pass) {
 }
 
 void GpuDevice::submit(const Launch& launch) {
-  driver_->launch(find_kernel(launch), launch.grid, launch.memories(), launch.arguments());
+  driver().launch(queue_, find_kernel(launch), launch.grid, launch.memories(), launch.arguments());
 }
 
 Driver::Kernel GpuDevice::find_kernel(const Launch& launch) {
   std::string key = launch.key();
-  const std::lock_guard lock(mutex_);
-  Driver::Kernel& kernel = kernels_[std::move(key)];
+  const std::lock_guard lock(shared_.mutex);
+  Driver::Kernel& kernel = shared_.kernels[std::move(key)];
   if (kernel != nullptr) return kernel;
 
-  const std::string source = launch.source(driver_->prelude());
-  const std::string recipe = driver_->identity() + source;
+  const Span span("compile");
+  const std::string source = launch.source(driver().prelude());
+  const std::string recipe = driver().identity() + source;
   if (const std::optional<std::string> binary = find_binary(recipe)) {
     try {
-      return kernel = driver_->load(*binary, launch.grid);
+      return kernel = driver().load(*binary, launch.grid);
     } catch (const DeviceError&) {
       kernel = nullptr;  // Built again below.
     }
   }
-  const Driver::Built built = driver_->build(source, launch.grid);
+  const Driver::Built built = driver().build(source, launch.grid);
   ++tally.kernels_compiled;
   store_binary(recipe, built.binary);
   return kernel = built.kernel;

@@ -97,7 +97,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Histogram& histogra
   launch.grid.local_bytes = static_cast<int>(window + 8) * 4;
   launch.grid.resident_blocks = window > 8192 ? 1 : 2;
   lay_sweep(launch, pass, histogram.over, std::int64_t{launch.grid.resident_blocks} * limits.units);
-  device.driver().clear(pass.output);
+  device.clear(pass.output);
   device.submit(launch);
 }
 

@@ -18,6 +18,8 @@ inline constexpr int kMostSharedBytes = 97;
 inline constexpr int kDynamicSharedBytes = 8;
 // Of an event.
 inline constexpr unsigned kNoTiming = 2;
+// Of a stream.
+inline constexpr unsigned kNonBlocking = 1;
 
 #define VOXMILL_CUDA_CALLS(F)                                                              \
   F(cuInit, "", unsigned)                                                                  \
@@ -33,8 +35,12 @@ inline constexpr unsigned kNoTiming = 2;
   F(cuCtxPopCurrent, "_v2", void**)                                                        \
   F(cuMemAlloc, "_v2", void**, std::size_t)                                                \
   F(cuMemFree, "_v2", void*)                                                               \
-  F(cuMemcpyHtoD, "_v2", void*, const void*, std::size_t)                                  \
-  F(cuMemcpyDtoH, "_v2", void*, const void*, std::size_t)                                  \
+  F(cuMemGetInfo, "_v2", std::size_t*, std::size_t*)                                       \
+  F(cuMemAllocHost, "_v2", void**, std::size_t)                                            \
+  F(cuMemcpyHtoDAsync, "_v2", void*, const void*, std::size_t, void*)                      \
+  F(cuMemcpyDtoHAsync, "_v2", void*, const void*, std::size_t, void*)                      \
+  F(cuStreamCreate, "", void**, unsigned)                                                  \
+  F(cuEventSynchronize, "", void*)                                                         \
   F(cuMemsetD8Async, "", void*, unsigned char, std::size_t, void*)                         \
   F(cuModuleLoadData, "", void**, const void*)                                             \
   F(cuModuleGetFunction, "", void**, void*, const char*)                                   \

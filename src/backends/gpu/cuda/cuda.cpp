@@ -1,4 +1,4 @@
-// All work goes to the legacy default stream, which CuPy and PyTorch also use unless told
+// The main queue is the legacy default stream, which CuPy and PyTorch also use unless told
 // otherwise, so that handing arrays back and forth usually needs no event.
 #include "backends/gpu/cuda/cuda.hpp"
 
@@ -86,7 +86,7 @@ class CudaDriver final : public Driver {
     return kernel;
   }
 
-  void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
+  void launch(Queue queue, Kernel kernel, const Blocks& grid, std::span<void* const> memories,
               std::string_view arguments) override {
     std::vector<void*> values;
     values.reserve(memories.size() + 1);
@@ -94,7 +94,7 @@ class CudaDriver final : public Driver {
     values.push_back(const_cast<char*>(arguments.data()));
     const Current current(context_);
     check(api().cuLaunchKernel(kernel, grid.blocks, 1, 1, grid.threads, 1, 1, grid.local_bytes,
-                               nullptr, values.data(), nullptr),
+                               queue, values.data(), nullptr),
           "launch a kernel");
   }
 
@@ -112,21 +112,54 @@ class CudaDriver final : public Driver {
     api().cuMemFree(memory);
   }
 
-  void copy(const Buffer& from, const Buffer& to) override {
+  std::optional<std::int64_t> free_memory() override {
     const Current current(context_);
-    check((from.place.is_host() ? api().cuMemcpyHtoD : api().cuMemcpyDtoH)(
-              to.address(), from.address(), to.bytes()),
-          "copy pixels");
+    std::size_t bytes = 0;
+    std::size_t total = 0;
+    check(api().cuMemGetInfo(&bytes, &total), "tell what memory is free");
+    return bytes;
   }
 
-  void clear(const Buffer& buffer) override {
+  void* pin(std::size_t bytes) override {
     const Current current(context_);
-    check(api().cuMemsetD8Async(buffer.address(), 0, buffer.bytes(), nullptr), "clear memory");
+    void* memory = nullptr;
+    check(api().cuMemAllocHost(&memory, bytes), "pin memory");
+    return memory;
   }
 
-  void synchronize() override {
+  Queue add_queue() override {
     const Current current(context_);
-    check(api().cuStreamSynchronize(nullptr), "finish its work");
+    Queue queue = nullptr;
+    check(api().cuStreamCreate(&queue, kNonBlocking), "create a stream");
+    return queue;
+  }
+
+  void copy(Queue queue, const Buffer& from, const Buffer& to) override {
+    const Current current(context_);
+    enqueue_copy(queue, from, to);
+    check(api().cuStreamSynchronize(queue), "copy pixels");
+  }
+
+  void start_copy(Queue queue, const Buffer& from, const Buffer& to, Event& done) override {
+    const Current current(context_);
+    if (done == nullptr) check(api().cuEventCreate(&done, kNoTiming), "create an event");
+    enqueue_copy(queue, from, to);
+    check(api().cuEventRecord(done, queue), "record an event");
+  }
+
+  void wait(Event event) override {
+    const Current current(context_);
+    check(api().cuEventSynchronize(event), "copy pixels");
+  }
+
+  void clear(Queue queue, const Buffer& buffer) override {
+    const Current current(context_);
+    check(api().cuMemsetD8Async(buffer.address(), 0, buffer.bytes(), queue), "clear memory");
+  }
+
+  void synchronize(Queue queue) override {
+    const Current current(context_);
+    check(api().cuStreamSynchronize(queue), "finish its work");
   }
 
   void order_after(void* stream) {
@@ -140,6 +173,12 @@ class CudaDriver final : public Driver {
   }
 
  private:
+  static void enqueue_copy(Queue queue, const Buffer& from, const Buffer& to) {
+    check((from.place.is_host() ? api().cuMemcpyHtoDAsync : api().cuMemcpyDtoHAsync)(
+              to.address(), from.address(), to.bytes(), queue),
+          "copy pixels");
+  }
+
   int attribute(int which) const {
     int value = 0;
     check(api().cuDeviceGetAttribute(&value, which, device_), "describe the device");

@@ -29,6 +29,9 @@ namespace voxmill::gpu::opencl {
   F(clEnqueueReadBuffer)        \
   F(clEnqueueWriteBuffer)       \
   F(clEnqueueFillBuffer)        \
+  F(clEnqueueMapBuffer)         \
+  F(clWaitForEvents)            \
+  F(clReleaseEvent)             \
   F(clFlush)                    \
   F(clFinish)
 

@@ -110,8 +110,7 @@ class OpenClDriver final : public Driver {
     cl_int status = CL_SUCCESS;
     context_ = api().clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status);
     check(status, "open the device");
-    queue_ = api().clCreateCommandQueue(context_, device_, 0, &status);
-    check(status, "create a queue");
+    main_queue_ = add_queue();
   }
 
   Limits limits() const override { return limits_of(device_); }
@@ -151,7 +150,7 @@ class OpenClDriver final : public Driver {
     return link(program.get(), grid);
   }
 
-  void launch(Kernel kernel, const Blocks& grid, std::span<void* const> memories,
+  void launch(Queue queue, Kernel kernel, const Blocks& grid, std::span<void* const> memories,
               std::string_view arguments) override {
     auto* const function = static_cast<cl_kernel>(kernel);
     const std::size_t threads = grid.threads;
@@ -164,10 +163,10 @@ class OpenClDriver final : public Driver {
     }
     check(api().clSetKernelArg(function, position, arguments.size(), arguments.data()),
           "pass arguments");
-    check(api().clEnqueueNDRangeKernel(queue_, function, 1, nullptr, &all_threads, &threads, 0,
-                                       nullptr, nullptr),
+    check(api().clEnqueueNDRangeKernel(handle(queue), function, 1, nullptr, &all_threads, &threads,
+                                       0, nullptr, nullptr),
           "launch a kernel");
-    check(api().clFlush(queue_), "start its work");
+    check(api().clFlush(handle(queue)), "start its work");
   }
 
   void* acquire(std::size_t bytes) override {
@@ -176,23 +175,55 @@ class OpenClDriver final : public Driver {
 
   void release(void* memory) override { api().clReleaseMemObject(static_cast<cl_mem>(memory)); }
 
-  void copy(const Buffer& from, const Buffer& to) override {
-    check(from.place.is_host()
-              ? api().clEnqueueWriteBuffer(queue_, handle(to), CL_TRUE, start(to), to.bytes(),
-                                           from.address(), 0, nullptr, nullptr)
-              : api().clEnqueueReadBuffer(queue_, handle(from), CL_TRUE, start(from), to.bytes(),
-                                          to.address(), 0, nullptr, nullptr),
-          "copy pixels");
+  std::optional<std::int64_t> free_memory() override { return std::nullopt; }
+
+  // Drivers pin what they allocate for the host and then map.
+  void* pin(std::size_t bytes) override {
+    cl_int status = CL_SUCCESS;
+    cl_mem buffer = api().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                         nullptr, &status);
+    check(status, "pin memory");
+    void* memory =
+        api().clEnqueueMapBuffer(handle(main_queue_), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                 0, bytes, 0, nullptr, nullptr, &status);
+    check(status, "pin memory");
+    return memory;
   }
 
-  void clear(const Buffer& buffer) override {
+  Queue add_queue() override {
+    cl_int status = CL_SUCCESS;
+    Queue queue = api().clCreateCommandQueue(context_, device_, 0, &status);
+    check(status, "create a queue");
+    return queue;
+  }
+
+  void copy(Queue queue, const Buffer& from, const Buffer& to) override {
+    enqueue_copy(queue, from, to, nullptr);
+  }
+
+  void start_copy(Queue queue, const Buffer& from, const Buffer& to, Event& done) override {
+    cl_event event = nullptr;
+    enqueue_copy(queue, from, to, &event);
+    if (done != nullptr) api().clReleaseEvent(static_cast<cl_event>(done));
+    done = event;
+    check(api().clFlush(handle(queue)), "start its work");
+  }
+
+  void wait(Event event) override {
+    auto* const one = static_cast<cl_event>(event);
+    check(api().clWaitForEvents(1, &one), "copy pixels");
+  }
+
+  void clear(Queue queue, const Buffer& buffer) override {
     const std::uint64_t zero = 0;
-    check(api().clEnqueueFillBuffer(queue_, handle(buffer), &zero, size_of(buffer.type),
+    check(api().clEnqueueFillBuffer(handle(queue), handle(buffer), &zero, size_of(buffer.type),
                                     start(buffer), buffer.bytes(), 0, nullptr, nullptr),
           "clear memory");
   }
 
-  void synchronize() override { check(api().clFinish(queue_), "finish its work"); }
+  void synchronize(Queue queue) override {
+    check(api().clFinish(handle(queue)), "finish its work");
+  }
 
  private:
   using Program = std::unique_ptr<_cl_program, decltype(&clReleaseProgram)>;
@@ -200,6 +231,21 @@ class OpenClDriver final : public Driver {
   static Program own(cl_program program) { return {program, api().clReleaseProgram}; }
   static cl_mem handle(const Buffer& buffer) { return static_cast<cl_mem>(buffer.memory.get()); }
   static std::size_t start(const Buffer& buffer) { return buffer.offset * size_of(buffer.type); }
+
+  cl_command_queue handle(Queue queue) const {
+    return static_cast<cl_command_queue>(queue != nullptr ? queue : main_queue_);
+  }
+
+  // Without an event it waits.
+  void enqueue_copy(Queue queue, const Buffer& from, const Buffer& to, cl_event* event) {
+    const cl_bool waits = event == nullptr ? CL_TRUE : CL_FALSE;
+    check(from.place.is_host()
+              ? api().clEnqueueWriteBuffer(handle(queue), handle(to), waits, start(to), to.bytes(),
+                                           from.address(), 0, nullptr, event)
+              : api().clEnqueueReadBuffer(handle(queue), handle(from), waits, start(from),
+                                          to.bytes(), to.address(), 0, nullptr, event),
+          "copy pixels");
+  }
 
   Kernel link(cl_program program, const Blocks& grid) {
     std::string options = options_;
@@ -220,7 +266,7 @@ class OpenClDriver final : public Driver {
   cl_uint nvidia_generation_;
   std::string options_;
   cl_context context_ = nullptr;
-  cl_command_queue queue_ = nullptr;
+  Queue main_queue_ = nullptr;
   std::mutex launching_;
 };
 

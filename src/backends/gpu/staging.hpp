@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "backends/gpu/driver.hpp"
+
+namespace voxmill::gpu {
+
+/// Copies between a device and ordinary memory, at the speed of the bus: all cores move pieces
+/// through a ring of pinned blocks while the device takes or fills the others. Pinning the memory
+/// itself would take longer. Any thread may call it.
+class Staging {
+ public:
+  static constexpr std::int64_t kBlockBytes = 1 << 20;
+
+  explicit Staging(Driver& driver) : driver_(driver) {}
+
+  /// The device's buffer is dense. The host's has any strides, and is free to use on return.
+  void copy(Driver::Queue queue, const Buffer& from, const Buffer& to);
+
+ private:
+  struct Block {
+    void* memory = nullptr;
+    /// Of the last copy that used it.
+    Driver::Event event = nullptr;
+  };
+
+  Block take();
+  void give_back(const Block& block);
+
+  Driver& driver_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Block> idle_;  // Oldest first.
+  std::int64_t count_ = 0;
+};
+
+}  // namespace voxmill::gpu

@@ -1,0 +1,288 @@
+// What does not fit in one piece is tiled. Reductions that need the whole image get sweeps of their
+// own first, and a graph whose tiles would be mostly halo is cut in two at a store.
+#include "runtime/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/job.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/cuts.hpp"
+#include "runtime/split.hpp"
+#include "voxmill/core/error.hpp"
+#include "voxmill/runtime/settings.hpp"
+
+namespace voxmill::runtime {
+namespace {
+
+// Past this many times the work, storing an image in between costs less.
+constexpr double kMostRedundancy = 3;
+constexpr int kMostWindows = 32;
+// Operations a sample that are not done again after a reduction, with a store in memory and on
+// disk.
+constexpr double kWorthStoring = 20;
+constexpr double kWorthSpilling = 200;
+
+struct TooSmall {};
+
+std::vector<std::vector<Target>> by_box(std::vector<Target> targets) {
+  std::vector<std::vector<Target>> groups;
+  for (Target& target : targets) {
+    const auto group = std::ranges::find(groups, target.wanted.box,
+                                         [](const auto& each) { return each[0].wanted.box; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(std::move(target));
+  }
+  return groups;
+}
+
+class Scheduler {
+ public:
+  explicit Scheduler(const Request& request)
+      : request_(request), shaper_(request), substitutes_(request.substitutes) {}
+
+  std::vector<Sweep> run(Walk graph) && {
+    Sweep whole = shaper_.whole(std::move(graph), request_.targets);
+    const bool fits = whole.tiling.fits;
+    if (!fits || shaper_.prefers_tiles(whole)) {
+      try {
+        add_all();
+      } catch (const TooSmall&) {
+        if (!fits) throw;
+        sweeps_.clear();
+      }
+    }
+    const auto is_one_tile = [](const Sweep& sweep) { return sweep.tiling.count == 1; };
+    if (fits && std::ranges::all_of(sweeps_, is_one_tile)) {
+      sweeps_.clear();
+      sweeps_.push_back(std::move(whole));
+    }
+    return std::move(sweeps_);
+  }
+
+ private:
+  /// A target that fills a store, and the node that reads it.
+  struct Stored {
+    Target target;
+    Image reader;
+  };
+
+  Walk walk_of(std::span<const Target> targets) const {
+    return walk(images_of(targets), substitutes_);
+  }
+
+  static Regions regions_of(const Plan& outline, std::span<const Target> targets) {
+    std::vector<Wanted> wanted;
+    for (const Target& target : targets) wanted.push_back(target.wanted);
+    return find_regions(outline, wanted);
+  }
+
+  Stored stored(const Vertex& vertex, const Region& region) const {
+    Box box = *region.box;
+    for (const Axis axis : kAllAxes) {
+      if (box.start[axis] >= 0 && box.end(axis) <= vertex.info().shape[axis]) continue;
+      std::tie(box.start[axis], box.shape[axis]) = std::pair(0, vertex.info().shape[axis]);
+    }
+    const auto store = std::make_shared<Store>(vertex.info().type, box);
+    const Target target = vertex.reduces()
+                              ? Target{Image(vertex.node),
+                                       {region.domain, true},
+                                       to_table(vertex.node, box, store, request_.keeps_tables)}
+                              : Target{Image(vertex.node), {box}, to_store(store)};
+    return {target, graph::sourced(vertex.info(), store)};
+  }
+
+  void add_stores(const std::vector<Stored>& stores) {
+    std::vector<Target> targets;
+    targets.reserve(stores.size());
+    for (const Stored& each : stores) targets.push_back(each.target);
+    for (const std::vector<Target>& group : by_box(std::move(targets))) {
+      add_local(group);
+      for (const auto& [target, reader] : stores) {
+        if (target.wanted.box == group[0].wanted.box)
+          substitutes_[target.image.node()] = reader.node();
+      }
+    }
+  }
+
+  void add_all() {
+    const Walk graph = walk_of(request_.targets);
+    const std::vector<std::vector<Target>> groups = by_box(request_.targets);
+    if (std::ranges::any_of(graph.vertices, &Vertex::reduces)) {
+      if (groups.size() == 1 && add_with_reductions(graph)) return;
+      add_reductions(graph);
+    }
+    for (const std::vector<Target>& group : groups) add_local(group);
+  }
+
+  // Reductions of each frame or channel can stay inside the tiles, if these take whole ones.
+  bool add_with_reductions(const Walk& graph) {
+    const auto needs_all = [](const Vertex& vertex) {
+      return vertex.reduces() && sample_count(vertex.info().shape) == vertex.info().shape[kX];
+    };
+    if (std::ranges::any_of(graph.vertices, needs_all) ||
+        sample_count(request_.targets[0].wanted.box.shape) == 0)
+      return false;
+    Sweep sweep = shaper_.tiled(graph, request_.targets);
+    if (!sweep.tiling.fits || sweep.tiling.redundancy > 1.5) return false;
+    sweeps_.push_back(std::move(sweep));
+    return true;
+  }
+
+  void add_reductions(const Walk& graph) {
+    const Regions regions = regions_of(make_outline(graph), request_.targets);
+    const Levels levels(graph);
+    std::unordered_map<const Node*, int> numbers;
+    for (const Vertex& vertex : graph.vertices) numbers.emplace(vertex.node.get(), numbers.size());
+
+    for (int level = 0; level < std::ssize(levels.reductions()); ++level) {
+      std::vector<Stored> stores;
+      std::vector<Image> tables;
+      for (const int number : levels.reductions()[level]) {
+        if (!regions[number].box) continue;
+        stores.push_back(stored(graph.vertices[number], regions[number]));
+        tables.push_back(stores.back().target.image);
+      }
+      if (stores.empty()) continue;
+
+      // What is costly, and needed again afterwards, is stored on the way.
+      const Box domain = stores[0].target.wanted.box;
+      std::vector<int> members;
+      std::vector<bool> in_sweep(graph.vertices.size());
+      double operations = 0;
+      for (const Stage& stage : make_outline(walk(tables, substitutes_)).stages) {
+        const auto number = numbers.find(stage.vertex.node.get());
+        if (number == numbers.end() || stage.vertex.is_leaf()) continue;
+        in_sweep[number->second] = true;
+        if (stage.vertex.reduces()) continue;
+        operations += stage.operations;
+        if (regions[number->second].box == domain) members.push_back(number->second);
+      }
+      for (const int number : members) {
+        const Vertex& vertex = graph.vertices[number];
+        const bool is_small =
+            checked_bytes(vertex.info().type, domain.shape) <= shaper_.kept_memory() / 2;
+        if (operations > (is_small ? kWorthStoring : kWorthSpilling) &&
+            levels.is_read_later(number, level, in_sweep))
+          stores.push_back(stored(vertex, regions[number]));
+      }
+      add_stores(stores);
+    }
+  }
+
+  // The targets share a box, and no reduction lies on the way to them.
+  void add_local(const std::vector<Target>& targets) {
+    const Walk graph = walk_of(targets);
+    if (sample_count(targets[0].wanted.box.shape) == 0)
+      return sweeps_.push_back(shaper_.whole(graph, targets));
+    const Plan outline = make_outline(graph);
+    Sweep sweep = count_windows(outline) <= kMostWindows ? shaper_.tiled(graph, targets) : Sweep{};
+    const bool fits = sweep.tiling.fits;
+    if (fits && sweep.tiling.redundancy <= kMostRedundancy)
+      return sweeps_.push_back(std::move(sweep));
+
+    // The stores hold only what these targets need, so nothing else may read them.
+    const Substitutes outer = substitutes_;
+    const auto count = std::ssize(sweeps_);
+    bool is_cut = false;
+    try {
+      is_cut = cut(outline, targets, sweep.tiling);
+    } catch (const TooSmall&) {
+      sweeps_.erase(sweeps_.begin() + count, sweeps_.end());
+    }
+    substitutes_ = outer;
+    if (!is_cut && !fits) throw TooSmall();
+    if (!is_cut) sweeps_.push_back(std::move(sweep));
+  }
+
+  bool cut(const Plan& outline, const std::vector<Target>& targets, const Tiling& tried) {
+    const Regions regions = regions_of(outline, targets);
+    std::vector<int> vertices;
+    const bool has_work = !std::ranges::all_of(
+        outline.stages, [](const Stage& stage) { return stage.vertex.is_leaf(); });
+    if (has_work && tried.fits && tried.demand.decoding > tried.demand.work / 2) {
+      for (int number = 0; number < std::ssize(regions); ++number) {
+        const Node::Reader& source = outline.stages[number].vertex.source;
+        if (source && source->chunk() && regions[number].box) vertices.push_back(number);
+      }
+    }
+    if (vertices.empty()) vertices = find_cut(outline, regions, tried.fits);
+    std::vector<Stored> stores;
+    stores.reserve(vertices.size());
+    for (const int number : vertices)
+      stores.push_back(stored(outline.stages[number].vertex, regions[number]));
+    add_stores(stores);
+
+    if (!stores.empty() || split_lines(outline)) {
+      add_local(targets);
+    } else if (!tried.fits && targets.size() > 1) {
+      for (const Target& target : targets) add_local({target});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Makes two filters of one that works along several axes.
+  bool split_lines(const Plan& outline) {
+    for (const Stage& stage : outline.stages) {
+      if (!can_split(stage.vertex)) continue;
+      Node::Inputs inputs;
+      for (const int input : stage.inputs) inputs.push_back(outline.stages[input].vertex.node);
+      substitutes_[stage.vertex.node] =
+          split_last_axis(*stage.vertex.node, std::move(inputs)).second;
+      return true;
+    }
+    return false;
+  }
+
+  const Request& request_;
+  Shaper shaper_;
+  Substitutes substitutes_;
+  std::vector<Sweep> sweeps_;
+};
+
+[[noreturn]] void refuse(const Request& request) {
+  const bool is_users = Job::current()->memory.has_value();
+  const std::int64_t budget = budget_at({});
+  Request unbounded = request;
+  unbounded.cap.reset();
+  const auto suffices = [&](std::int64_t bytes) {
+    stop_if_cancelled();
+    Job trial;
+    trial.memory = bytes;
+    const Job::Scope scope(&trial);
+    try {
+      return !Scheduler(unbounded)
+                  .run(walk(images_of(request.targets), request.substitutes))
+                  .empty();
+    } catch (const TooSmall&) {
+      return false;
+    }
+  };
+  std::int64_t low = 0;
+  std::int64_t high = 4096;
+  while (high < std::int64_t{1} << 56 && !suffices(high)) low = std::exchange(high, high * 8);
+  while (high - low > std::max<std::int64_t>(high / 2000, 1))
+    (suffices((low + high) / 2) ? high : low) = (low + high) / 2;
+  throw MemoryError(
+      is_users && !request.cap
+          ? fmt::format(
+                "memory is {}, which is too small for one tile; the least that would do is {}",
+                bytes_text(budget), bytes_text(high))
+          : fmt::format("too little memory is free for one tile; the least that would do is {}",
+                        bytes_text(high)));
+}
+
+}  // namespace
+
+std::vector<Sweep> schedule(Walk graph, const Request& request) {
+  try {
+    return Scheduler(request).run(std::move(graph));
+  } catch (const TooSmall&) {
+    refuse(request);
+  }
+}
+
+}  // namespace voxmill::runtime
