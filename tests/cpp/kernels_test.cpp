@@ -122,7 +122,7 @@ TEST_P(Kernels, GiveTheRightBits) { expect_exact(every_kind_of_pass()[GetParam()
 TEST_P(Kernels, AreCleanUnderOclgrind) {
   const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
   if (cards.empty() || !cards[0].name.starts_with("Oclgrind")) GTEST_SKIP() << "ctest runs this";
-  static gpu::GpuDevice device({Backend::opencl, 0}, cards[0].memory, gpu::opencl::open(0));
+  static gpu::GpuDevice device({Backend::opencl, 0}, cards[0], gpu::opencl::open(0));
   expect_exact(every_kind_of_pass()[GetParam()], [](const auto& check) { check(device); });
 }
 
