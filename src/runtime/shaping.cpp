@@ -41,6 +41,7 @@ void set_sides(TileSearch& search, const Plan& plan, std::span<const Target> tar
       search.unit[axis] = std::min(std::lcm(search.unit[axis], target.outlet->unit()[axis]),
                                    search.region.shape[axis]);
     }
+    if (skips_samples(plan)) continue;
     for (const Stage& stage : plan.stages)
       search.least[axis] = std::max(search.least[axis], stage.reach[axis]);
   }
