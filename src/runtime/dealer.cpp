@@ -37,7 +37,9 @@ Dealer::Verdict Dealer::judge(Record& record, double samples) {
                                                                         : Verdict::wait;
 
   if (record.contends && leader.lanes > 0) {
-    if (rate < best / 4) return Verdict::stop;
+    // Finding out whether it helps may cost the leader the time of a few tiles.
+    const double trial_seconds = samples * (2 / rate + leader.lanes / best);
+    if (rate < best / 4 || trial_seconds > 0.05 * size(tiles_.box()) / best) return Verdict::stop;
     if (leader.finished < record.pause_until) return Verdict::wait;
     if (!record.alone) record.alone = leader.rate();
     if (leader.rate() + rate < *record.alone) return Verdict::stop;

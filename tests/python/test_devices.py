@@ -61,7 +61,8 @@ def test_all_counts_each_piece_of_hardware_once():
     with vm.use(device="all", memory="200kB"):
         names = image.explain().splitlines()[0].split(" on ")[1].split(",")
     cudas = [name for name in DEVICES if name.startswith("cuda")]
-    assert "cpu" in names and set(cudas) <= set(names) and not set(POCL) & set(names)
+    assert {"cpu", *cudas} <= set(names)
+    assert not set(POCL) & set(names)
     assert not cudas or len(names) == len(cudas) + 1
 
 
