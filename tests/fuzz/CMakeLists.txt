@@ -1,6 +1,6 @@
 # Each file is a libFuzzer target. Builds with tests describe them too, for clang-tidy.
 add_custom_target(voxmill_fuzzers)
-foreach(name arguments calc nifti png tiff zarr)
+foreach(name arguments calc nifti png tiff zarr y4m)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE voxmill_commands)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

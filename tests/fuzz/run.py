@@ -62,6 +62,13 @@ def seed_zarr(folder):
             (folder / f"{version}-{compression}").write_bytes(b"\0".join([*texts, chunk]))
 
 
+def seed_y4m(folder):
+    for space, size in {"mono": 15, "mono10": 30, "420jpeg": 27, "411": 27, "444alpha": 60}.items():
+        header = f"YUV4MPEG2 W5 H3 F25:1 C{space}\n".encode()
+        for i, marker in enumerate([b"FRAME\n", b"FRAME Itpp\n"]):
+            (folder / f"{space}-{i}").write_bytes(header + 2 * (marker + bytes(size)))
+
+
 def seed_calc(folder):
     for i, text in enumerate(EXPRESSIONS):
         (folder / str(i)).write_text(text)
@@ -74,7 +81,7 @@ def seed_arguments(folder):
 
 def main():
     folder = Path(sys.argv[1]).resolve() / "tests" / "fuzz"
-    for seed in [seed_nifti, seed_png, seed_tiff, seed_zarr, seed_calc, seed_arguments]:
+    for seed in [seed_nifti, seed_png, seed_tiff, seed_zarr, seed_y4m, seed_calc, seed_arguments]:
         name = seed.__name__.removeprefix("seed_")
         corpus = folder / f"{name}-corpus"
         corpus.mkdir(exist_ok=True)

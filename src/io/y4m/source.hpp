@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "voxmill/graph/image.hpp"
+
+namespace voxmill::io::y4m {
+
+/// A regular file as an image with the axes tyx or tyxc, which is read by region.
+Image open(const std::filesystem::path& path);
+
+}  // namespace voxmill::io::y4m
