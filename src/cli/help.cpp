@@ -17,19 +17,28 @@ namespace {
 using Kind = Parameter::Kind;
 
 constexpr std::string_view kUsage = R"(Usage:
-  voxmill [--device DEVICE] [--explain] STEP [ARGUMENTS] ! STEP [ARGUMENTS] ! ...
+  voxmill [OPTIONS] STEP [ARGUMENTS] ! STEP [ARGUMENTS] ! ...
   voxmill info FILE...   What the files' headers say.
   voxmill devices        The devices, and why a back end is off.
   voxmill help [STEP]    This page, or a step's arguments.
   voxmill reference      Every step, as Markdown.
   voxmill --version
 
-Options:
-  --device DEVICE   cpu, cuda:N, opencl:N or auto. The default is VOXMILL_DEVICE, then auto.
+Options, which go before the first step:
+  --device DEVICE   cpu, cuda:N, opencl:N, a list of these with commas, all or auto. The default is
+                    VOXMILL_DEVICE, then auto.
+  --memory SIZE     The working memory on the host and on each device, such as 500MB or 2GiB. The
+                    default is VOXMILL_MEMORY, then most of what is free.
+  --trace FILE      Saves a timeline as JSON, which Perfetto opens.
+  --quiet           Shows no progress bar.
   --explain         Prints the passes that the pipeline would run, and writes nothing.
 
-Example:
+"read -" and "write -" take YUV4MPEG2 video through standard input and output. Its channels are Y,
+Cb and Cr; "select --c 0" takes the luma.
+
+Examples:
   voxmill read ct.nii.gz ! gaussian --sigma 0.8mm ! threshold --above 300 ! write bone.nii.gz
+  ffmpeg -i in.mp4 -f yuv4mpegpipe - | voxmill read - ! median ! write - | ffmpeg -i - out.mp4
 )";
 
 constexpr std::string_view kReferenceHead = R"(# Reference

@@ -6,8 +6,11 @@
 #include <optional>
 
 #include "cli/help.hpp"
+#include "cli/monitor.hpp"
 #include "cli/pipeline.hpp"
 #include "cli/report.hpp"
+#include "cli/streaming.hpp"
+#include "core/process.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/devices.hpp"
 
@@ -16,8 +19,11 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-struct Settings {
+struct Options {
   std::optional<std::string> device;
+  std::optional<std::string> memory;
+  std::optional<std::string> trace;
+  bool quiet = false;
   bool explain = false;
   bool help = false;
   bool version = false;
@@ -25,24 +31,28 @@ struct Settings {
   std::vector<std::string> words;
 };
 
-Settings parse_settings(int count, char** arguments) {
-  Settings settings;
-  std::string device;
+Options parse_options(int count, char** arguments) {
+  Options options;
   CLI::App app;
   app.set_help_flag();
   app.prefix_command();
-  const CLI::Option* device_option = app.add_option("--device", device);
-  app.add_flag("--explain", settings.explain);
-  app.add_flag("-h,--help", settings.help);
-  app.add_flag("--version", settings.version);
+  const auto add_text = [&](const char* name, std::optional<std::string>& value) {
+    app.add_option_function<std::string>(name, [&value](const std::string& text) { value = text; });
+  };
+  add_text("--device", options.device);
+  add_text("--memory", options.memory);
+  add_text("--trace", options.trace);
+  app.add_flag("--quiet", options.quiet);
+  app.add_flag("--explain", options.explain);
+  app.add_flag("-h,--help", options.help);
+  app.add_flag("--version", options.version);
   app.parse(count, arguments);
-  if (device_option->count() > 0) settings.device = device;
-  settings.words = app.remaining();
-  if (!settings.words.empty() && settings.words[0].starts_with('-')) {
+  options.words = app.remaining();
+  if (!options.words.empty() && options.words[0].starts_with('-')) {
     throw ValueError(
-        fmt::format("there is no option {:?}; see \"voxmill help\"", settings.words[0]));
+        fmt::format("there is no option {:?}; see \"voxmill help\"", options.words[0]));
   }
-  return settings;
+  return options;
 }
 
 void expect_at_most(Words words, std::size_t count) {
@@ -70,11 +80,27 @@ std::string info_on(Words paths) {
   return fmt::format("{}", fmt::join(reports, "\n"));
 }
 
+std::string run_pipeline(const Options& options) {
+  const std::vector<Call> calls = parse_pipeline(options.words);
+  Monitor& monitor = Monitor::get();
+  ProgressBar& bar = monitor.bar();
+  if (options.quiet) bar.close();
+  const Use use({.trace = options.trace ? monitor.start_trace(*options.trace) : nullptr,
+                 .progress = [&bar](const Progress& progress) { bar.show(progress); }});
+  if (!reads_stream(calls)) {
+    Pipeline pipeline(calls);
+    return options.explain ? pipeline.explain() : pipeline.run();
+  }
+  if (options.explain) return explain_frames(calls);
+  run_frames(calls, bar);
+  return "";
+}
+
 /// Returns what there is to print.
-std::string run(const Settings& settings) {
-  const Words words = settings.words;
-  if (settings.version) return "voxmill " VOXMILL_VERSION "\n";
-  if (settings.help) return words.empty() ? overview_text() : help_on(words[0]);
+std::string run(const Options& options) {
+  const Words words = options.words;
+  if (options.version) return "voxmill " VOXMILL_VERSION "\n";
+  if (options.help) return words.empty() ? overview_text() : help_on(words[0]);
   if (words.empty()) throw ValueError("there is nothing to do; see \"voxmill help\"");
   if (const auto step = wants_help(words)) return help_on(*step);
   if (words[0] == "help") {
@@ -82,31 +108,36 @@ std::string run(const Settings& settings) {
     return words.size() == 1 ? overview_text() : help_on(words[1]);
   }
 
-  std::optional<Use> use;
-  if (settings.device) use.emplace(*settings.device);
+  Settings settings{.device = options.device};
+  if (options.memory) settings.memory = parse_bytes(*options.memory);
+  const Use use(std::move(settings));
   if (words[0] == "info") return info_on(words.subspan(1));
   if (words[0] == "devices" || words[0] == "reference") {
     expect_at_most(words, 1);
     return words[0] == "devices" ? devices_text() : reference_markdown();
   }
-  Pipeline pipeline(parse_pipeline(words));
-  return settings.explain ? pipeline.explain() : pipeline.run();
+  return run_pipeline(options);
 }
 
 }  // namespace
 }  // namespace voxmill::cli
 
 int main(int count, char** arguments) {
+  namespace cli = voxmill::cli;
+  cli::Monitor& monitor = cli::Monitor::get();
   try {
-    std::string text = voxmill::cli::run(voxmill::cli::parse_settings(count, arguments));
+    std::string text = cli::run(cli::parse_options(count, arguments));
     if (!text.empty() && !text.ends_with('\n')) text += '\n';
-    fmt::print("{}", text);
-    if (std::fflush(stdout) != 0) throw fmt::system_error(errno, "cannot write to standard output");
+    monitor.close();
+    cli::print(text);
+    voxmill::os::die_if_signalled();
     return 0;
   } catch (const std::exception& error) {
+    monitor.close_quietly();
+    voxmill::os::die_if_signalled();
     std::string message = error.what();
     std::ranges::replace(message, '\n', ' ');
-    fmt::print(stderr, "voxmill: {}\n", message);
+    std::fputs(fmt::format("voxmill: {}\n", message).c_str(), stderr);
     return 1;
   }
 }

@@ -20,6 +20,11 @@ template <class... T>
 // Every option has two hyphens, so that a word with one is a value, such as -300 or "-a".
 bool is_option(std::string_view word) { return word.starts_with("--"); }
 
+bool is_global(std::string_view name) {
+  return name == "--device" || name == "--memory" || name == "--trace" || name == "--quiet" ||
+         name == "--explain";
+}
+
 bool has_operands(const Step& step) {
   return std::ranges::count(step.parameters, Kind::operands, &Parameter::kind) > 0;
 }
@@ -42,7 +47,7 @@ std::optional<std::size_t> find_option(const Step& step, std::string name) {
 }
 
 [[noreturn]] void refuse_option(const Step& step, const std::string& name) {
-  if (name == "--device" || name == "--explain") fail(step, "{} goes before the first step", name);
+  if (is_global(name)) fail(step, "{} goes before the first step", name);
   std::vector<std::string> known;
   for (const std::size_t i : typed_parameters(step))
     known.push_back(option_name(step.parameters[i]));
@@ -58,9 +63,7 @@ void take_option(Call& call, Words& words) {
   const std::size_t equals = word.find('=');
   const std::string name = word.substr(0, equals);
   const std::optional<std::size_t> position = find_option(step, name);
-  if (!position && (!has_operands(step) || name == "--device" || name == "--explain")) {
-    refuse_option(step, name);
-  }
+  if (!position && (!has_operands(step) || is_global(name))) refuse_option(step, name);
 
   std::string value = "true";
   if (equals != std::string::npos) {
@@ -116,6 +119,17 @@ Call parse_call(Words words) {
 }
 
 }  // namespace
+
+std::optional<std::size_t> Call::position(std::string_view name) const {
+  const auto found = std::ranges::find(step->parameters, name, &Parameter::name);
+  if (found == step->parameters.end()) return std::nullopt;
+  return found - step->parameters.begin();
+}
+
+std::optional<std::string> Call::value(std::string_view name) const {
+  const std::optional<std::size_t> found = position(name);
+  return found ? values[*found] : std::nullopt;
+}
 
 bool pipes_first(const Step& step) {
   if (step.parameters.empty()) return false;

@@ -17,6 +17,10 @@ struct Call {
   std::vector<std::optional<std::string>> values;
   /// Names and texts for a parameter of the kind `operands`.
   std::vector<std::pair<std::string, std::string>> operands;
+
+  /// Of the parameter with this name, if the step has one.
+  std::optional<std::size_t> position(std::string_view name) const;
+  std::optional<std::string> value(std::string_view name) const;
 };
 
 /// The name of the piped image among a step's `operands`.

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cli/report.hpp"
+#include "core/pipe.hpp"
+#include "filters/declare.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/io/files.hpp"
 #include "voxmill/runtime/compute.hpp"
@@ -16,10 +18,57 @@ using Kind = Parameter::Kind;
 
 bool is_spatial(const Image& image) { return !(image.axes() & kSpatialAxes).empty(); }
 
+bool is_video_file(const std::string& path) { return format_name(path) == "YUV4MPEG2"; }
+
+std::optional<VideoFormat> format_of(const std::string& path) {
+  if (!is_video_file(path)) return std::nullopt;
+  return VideoReader(path).format();
+}
+
+bool writes_file(const Step& step) { return step.name == "write" || step.name == "preview"; }
+
 }  // namespace
 
-Pipeline::Pipeline(std::span<const Call> calls) {
-  for (const Call& call : calls) add(call);
+bool is_video_pipe(const std::string& path) {
+  return os::is_pipe(path) && (!format_name(path) || is_video_file(path));
+}
+
+Pipeline::Pipeline(std::span<const Call> calls, const std::optional<Video>& frame)
+    : is_stream_(frame.has_value()) {
+  if (frame) start_stream(calls[0], *frame);
+  for (const Call& call : calls.subspan(frame ? 1 : 0)) {
+    add(call);
+    if (printed_.fields.empty() || !pipes_.contains("-")) continue;
+    throw ValueError(
+        fmt::format("{}: standard output cannot carry both video and text; write the video to a "
+                    "file or a named pipe",
+                    call.step->name));
+  }
+}
+
+void Pipeline::start_stream(const Call& read, const Video& frame) {
+  const std::array fields{
+      option("axes", &Description::axes, ""), option("spacing", &Description::spacing, ""),
+      option("unit", &Description::unit, ""), option("affine", &Description::affine, ""),
+      option("like", &Description::like, ""), option("labels", &Description::labels, "")};
+  levels_.emplace(frame.image, frame.format);
+  const std::vector<Argument> arguments = arguments_of(read);
+  Description description;
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    if (!read.values[i]) continue;
+    const Parameter& parameter = read.step->parameters[i];
+    const auto* field = std::ranges::find(fields, parameter.name,
+                                          [](const Field& each) { return each.parameter.name; });
+    if (field == fields.end())
+      refuse("read", parameter.name, *read.values[i], "left out for a stream");
+    try {
+      field->write(&description, arguments[i]);
+    } catch (const Error&) {
+      refuse("read", parameter.name, fmt::format("{:?}", *read.values[i]), parameter.takes);
+    }
+  }
+  image_ = describe("read", frame.image, description);
+  unused_ = read.step;
 }
 
 void Pipeline::add(const Call& call) {
@@ -32,18 +81,54 @@ void Pipeline::add(const Call& call) {
         fmt::format("{0}: it needs an image; begin with \"read FILE ! {0}\"", step.name));
   }
 
-  const Result result = step.call(arguments_of(call));
   unused_ = nullptr;
+  const std::string path = call.value("path").value_or("");
+  if (step.name == "write" && (is_video_pipe(path) || is_video_file(path))) return add_video(call);
+  if (writes_file(step) && is_stream_) {
+    throw ValueError(
+        fmt::format("{}: a stream has no known end, so it can go only to -, a named pipe or a .y4m "
+                    "file, not to "
+                    "{:?}; save it as a .y4m file first",
+                    step.name, path));
+  }
+
+  std::vector<Argument> arguments = arguments_of(call);
+  if (levels_) levels_->complete(call, arguments);
+  if (writes_file(step)) arguments[0] = {levels_->picture(*image_)};
+  const Result result = step.call(arguments);
   if (const auto* record = std::get_if<Record>(&result)) {
     std::ranges::copy(record->fields, std::back_inserter(printed_.fields));
   } else if (const auto* image = std::get_if<Image>(&result)) {
     if (image_ && is_spatial(*image_) && !is_spatial(*image)) {
       printed_.fields.emplace_back("", *image);
     } else {
+      if (!levels_) levels_.emplace(*image, format_of(path));
+      levels_->follow(call, arguments, *image);
       image_ = *image;
       unused_ = &step;
     }
   }
+}
+
+void Pipeline::add_video(const Call& write) {
+  const std::string path = *write.value("path");
+  for (std::size_t i = 0; i < write.values.size(); ++i) {
+    const Parameter& parameter = write.step->parameters[i];
+    if (parameter.positional || write.values[i].value_or("none") == "none") continue;
+    refuse("write", parameter.name, *write.values[i], "left out for video");
+  }
+  if (is_video_pipe(path) && !pipes_.insert(os::is_standard_output(path) ? "-" : path).second) {
+    throw ValueError(
+        fmt::format("write: {:?} is written twice, but a pipe carries one video", path));
+  }
+  const Video video = levels_->video(*image_);
+  if (!is_stream_) return write_video(video, path);
+  if (video.image.info().shape[kT] > 1 || video.image.info().shape[kZ] > 1) {
+    throw ValueError(fmt::format(
+        "write: each frame of the stream has become {} ({}); a second image must be one picture",
+        to_text(video.image.info().shape, video.image.axes()), video.image.axes().letters()));
+  }
+  videos_.emplace_back(path, video);
 }
 
 std::vector<Argument> Pipeline::arguments_of(const Call& call) {
@@ -78,8 +163,11 @@ Argument Pipeline::operands_of(const Call& call, const Parameter& parameter) {
 Argument Pipeline::argument_of(const Parameter& parameter, const std::string& text) {
   // An operand is told by its extension, so that no file called "otsu" or "300" changes a result.
   const bool may_be_file = parameter.kind == Kind::operand || parameter.kind == Kind::operands;
-  if (parameter.kind == Kind::image || (may_be_file && format_name(text))) return {open(text)};
-  return {text};
+  if (parameter.kind == Kind::image) return {open(text)};
+  if (!may_be_file || !format_name(text)) return {text};
+  const Image image = open(text);
+  if (!levels_) levels_.emplace(image, format_of(text));
+  return {levels_->matched(image, is_video_file(text))};
 }
 
 Image Pipeline::open(const std::string& path) {
@@ -93,30 +181,31 @@ Image Pipeline::open(const std::string& path) {
   return opened_.at(path);
 }
 
-std::vector<Image> Pipeline::printed_images() const {
+std::vector<Image> Pipeline::results() const {
   std::vector<Image> images;
-  images.reserve(printed_.fields.size());
+  images.reserve(videos_.size() + printed_.fields.size() + 1);
+  for (const auto& [path, video] : videos_) images.push_back(video.image);
   for (const auto& [name, image] : printed_.fields) images.push_back(image);
+  if (unused_ != nullptr) images.push_back(*image_);
   return images;
 }
 
-std::string Pipeline::explain() const {
-  std::vector<Image> images = printed_images();
-  if (unused_ != nullptr) images.push_back(*image_);
-  return batch_.explain(images);
+void Pipeline::refuse_unused() const {
+  if (unused_ == nullptr) return;
+  throw ValueError(fmt::format(
+      "{}: nothing writes or prints its result; end with \"! write FILE\" or \"! statistics\"",
+      unused_->name));
 }
 
+std::string Pipeline::explain() const { return batch_.explain(results()); }
+
 std::string Pipeline::run() {
-  if (unused_ != nullptr) {
-    throw ValueError(fmt::format(
-        "{}: nothing writes or prints its result; end with \"! write FILE\" or \"! statistics\"",
-        unused_->name));
-  }
-  const std::vector<Image> results = printed_images();
-  batch_.run(results);
+  refuse_unused();
+  batch_.run(results());
   std::vector<Row> rows;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    rows.push_back({printed_.fields[i].first, values_text(results[i])});
+  rows.reserve(printed_.fields.size());
+  for (const auto& [name, image] : printed_.fields) {
+    rows.push_back({name, values_text(copy_pixels(image))});
   }
   return table_text(rows);
 }

@@ -2,20 +2,34 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cli/levels.hpp"
 #include "cli/parse.hpp"
 #include "voxmill/io/batch.hpp"
 
 namespace voxmill::cli {
 
+/// Whether the path stands for video that comes or goes a frame at a time.
+bool is_video_pipe(const std::string& path);
+
 /// Each step takes the image of the one before. One that writes or prints passes its input on.
 class Pipeline {
  public:
-  /// Builds the whole graph and checks every argument and output. Reads no pixels.
-  explicit Pipeline(std::span<const Call> calls);
+  /// Builds the whole graph and checks every argument and output. Reads no pixels. For a stream,
+  /// `frame` is what the first step reads.
+  explicit Pipeline(std::span<const Call> calls, const std::optional<Video>& frame = {});
+
+  void refuse_unused() const;
+  /// What a stream writes, and to which paths. Other pipelines write theirs in `run`.
+  const std::vector<std::pair<std::string, Video>>& videos() const { return videos_; }
+  /// A field without a name is a bare value.
+  const Record& printed() const { return printed_; }
+  /// The images of `videos` and `printed`, and then any that is unused.
+  std::vector<Image> results() const;
 
   /// The passes that `run` would make.
   std::string explain() const;
@@ -23,18 +37,23 @@ class Pipeline {
   std::string run();
 
  private:
+  void start_stream(const Call& read, const Video& frame);
   void add(const Call& call);
+  void add_video(const Call& write);
   std::vector<Argument> arguments_of(const Call& call);
   Argument operands_of(const Call& call, const Parameter& parameter);
   Argument argument_of(const Parameter& parameter, const std::string& text);
   Image open(const std::string& path);
-  std::vector<Image> printed_images() const;
 
   WriteBatch batch_;
   /// A file that several steps name is decoded once.
   std::map<std::string, Image> opened_;
   std::optional<Image> image_;
-  /// A field without a name is a bare value.
+  std::optional<Levels> levels_;
+  bool is_stream_;
+  std::vector<std::pair<std::string, Video>> videos_;
+  /// The pipes that are written, with "-" for standard output.
+  std::set<std::string> pipes_;
   Record printed_;
   /// The last step, unless its image has been written or printed from.
   const Step* unused_ = nullptr;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <vector>
 
 #include "voxmill/io/files.hpp"
-#include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
 
 namespace voxmill::cli {
@@ -48,8 +48,7 @@ std::string table_text(std::span<const Row> rows) {
   return text;
 }
 
-std::string values_text(const Image& image) {
-  const Buffer pixels = copy_pixels(image);
+std::string values_text(const Buffer& pixels) {
   return with_sample(pixels.type, [&](auto zero) {
     const std::span samples(pixels.data<decltype(zero)>(), sample_count(pixels.shape));
     return fmt::format("{}", fmt::join(samples, " "));
@@ -78,6 +77,12 @@ std::string devices_text() {
                                      : "off: " + device.description});
   }
   return table_text(rows);
+}
+
+void print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
+  throw fmt::system_error(errno, "cannot write to standard output");
 }
 
 }  // namespace voxmill::cli

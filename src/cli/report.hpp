@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "voxmill/graph/image.hpp"
+#include "voxmill/core/buffer.hpp"
 
 namespace voxmill::cli {
 
@@ -16,12 +16,16 @@ struct Row {
 /// A line for each row, with the texts aligned. A row without a name is just its text.
 std::string table_text(std::span<const Row> rows);
 
-/// Every sample in the order tzyxc, with as many digits as tell it from its neighbours.
-std::string values_text(const Image& image);
+/// Every sample of a dense buffer, in the order tzyxc, with as many digits as tell it from its
+/// neighbours.
+std::string values_text(const Buffer& pixels);
 
 /// What the header of a file says.
 std::string info_text(const std::string& path);
 
 std::string devices_text();
+
+/// To standard output, at once.
+void print(const std::string& text);
 
 }  // namespace voxmill::cli

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shlex
@@ -113,6 +114,24 @@ def test_a_histogram_is_printed(run):
     assert list(map(float, printed["edges"])) == edges.tolist()
 
 
+def test_budgets_and_devices_change_no_result(run):
+    big = noise((24, 200, 240), "int16")
+    vm.write(big, "big.nii")
+    steps = "median ! statistics ! histogram --bins 8 ! threshold --above otsu ! write out.nii"
+    results = set()
+    for options in ["", "--memory 4MB", "--memory=5MiB --device all", "--device cpu,cpu"]:
+        printed = run(f"{options} read big.nii ! {steps}")
+        results.add((printed, Path("out.nii").read_bytes()))
+    assert len(results) == 1
+    assert float(*fields(printed)["mean"]) == ndimage.median_filter(big, 3, mode="nearest").mean()
+
+
+def test_a_trace_is_saved(run):
+    run("--trace trace.json read a.nii ! median ! write out.nii")
+    events = json.loads(Path("trace.json").read_text())["traceEvents"]
+    assert {"read", "write"} <= {event["name"] for event in events if event["ph"] == "X"}
+
+
 def test_explain_writes_nothing(run):
     for ending in ["", "! write out.nii"]:
         assert "cpu" in run(f"--explain read a.nii ! gaussian --sigma 1 {ending}")
@@ -131,6 +150,7 @@ def test_explain_writes_nothing(run):
         ("gaussian --sgima 1", "no option.*--sigma"),
         ("gaussian --sigma 1 write c.nii", '"write" was not expected'),
         ("gaussian --sigma 1 --device cpu", "before the first step"),
+        ("calc a --memory 1GB", "--memory goes before the first step"),
         ("gaussian --sigma 1", "nothing writes or prints"),
         ("threshold --above otsoo", "otsoo.*otsu"),
         ("add absent.nii", r"absent\.nii.*No such file"),
@@ -162,6 +182,11 @@ def test_a_late_fault_is_found_before_anything_is_written(run, ending, cause):
         ("--device", "--device"),
         ("--device abacus read a.nii ! statistics", "abacus"),
         ("--device cuda:99 read a.nii ! statistics", "cuda:99"),
+        ("--device cpu,abacus read a.nii ! statistics", "abacus"),
+        ("--memory lots read a.nii ! statistics", 'memory is "lots"'),
+        ("--memory 10 read a.nii ! median ! write c.nii", "the least that would do"),
+        ("--trace absent/t.json read absent.nii ! statistics", "absent/t.json"),
+        ("--trace a.nii read b.nii ! statistics", "a file of its own"),
         ("gaussian --sigma 1", "read FILE"),
         ("read a.nii", "nothing writes or prints"),
         ("help gausian", "gaussian"),
