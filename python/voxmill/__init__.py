@@ -17,3 +17,4 @@ from voxmill._core import explain as explain
 from voxmill._core import synchronize as synchronize
 from voxmill._core import use as use
 from voxmill._steps import *  # noqa: F403
+from voxmill._stream import stream as stream

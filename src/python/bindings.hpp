@@ -11,6 +11,7 @@ namespace nb = nanobind;
 
 void bind_functions(nb::module_& module);
 void bind_image(nb::module_& module);
+void bind_stream(nb::module_& module);
 
 /// An attribute of a module, imported on first use and never released. It is made in constant
 /// time and without a lock, since a static's guard could deadlock with the GIL during the import.

@@ -48,7 +48,7 @@ using Shared = std::shared_ptr<PyObject>;
 Shared share(nb::handle object);
 
 /// A Python exception on its way through the engine. Unlike nanobind's, it can be raised twice, as
-/// the failure of `compute` is by each use of the image.
+/// a failure of `compute` is in each thread that waits for it.
 struct Raised : std::exception {
   explicit Raised(nb::handle exception) : value(share(exception)) {}
   const char* what() const noexcept override { return "Python code raised an exception"; }

@@ -108,6 +108,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_functions(module);
   bind_runtime(module);
   bind_settings(module);
+  bind_stream(module);
   bind_interrupts();
   module.def("asimage", python_asimage, "data"_a.none(), nb::kw_only(), "axes"_a = nb::none(),
              "spacing"_a = nb::none(), "unit"_a = nb::none(), "affine"_a = nb::none(),

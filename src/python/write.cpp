@@ -66,9 +66,9 @@ nb::object origin_of(const runtime::Vertex& vertex) {
     if (!vertex.pixels->place.is_host()) return {};
     return to_numpy(*vertex.pixels, {kAllAxes.begin(), kAllAxes.end()}, Access::read);
   }
-  const auto* reader = std::get_if<Node::Reader>(&vertex.node->recipe);
-  if (reader == nullptr || dynamic_cast<const runtime::Store*>(reader->get()) != nullptr) return {};
-  const auto* source = dynamic_cast<const RegionSource*>(reader->get());
+  const graph::Source* any = vertex.source.get();
+  if (any == nullptr || dynamic_cast<const runtime::Store*>(any) != nullptr) return {};
+  const auto* source = dynamic_cast<const RegionSource*>(any);
   return source != nullptr ? source->regions().data() : decoded(vertex.info().name);
 }
 
