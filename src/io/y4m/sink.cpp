@@ -7,6 +7,7 @@
 #include "core/grid.hpp"
 #include "core/job.hpp"
 #include "io/format.hpp"
+#include "io/options.hpp"
 #include "io/y4m/header.hpp"
 #include "io/y4m/source.hpp"
 #include "voxmill/io/batch.hpp"
@@ -64,10 +65,7 @@ class VideoSink final : public graph::Sink {
 
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const std::filesystem::path& path,
                                          const WriteOptions& options) {
-  if (options.compression.value_or(Compression::none) != Compression::none) {
-    throw ValueError(fmt::format("write: compression is {}, but YUV4MPEG2 has none",
-                                 name_of(*options.compression)));
-  }
+  choose_compression(options, path, {Compression::none});
   const bool is_mask = info.type == PixelType::boolean && info.shape[kC] == 1;
   if (!is_mask && info.type != PixelType::uint8 && info.type != PixelType::uint16) {
     throw TypeError(fmt::format(
