@@ -1,5 +1,6 @@
 """Array-likes that are read and written a region at a time, from the engine's threads."""
 
+import math
 import mmap
 import operator
 from typing import Any
@@ -13,6 +14,10 @@ Key = tuple[slice, ...]
 _THREAD_SAFE = ("numpy", "zarr", "dask")
 # A page fault may map this much around the page that was touched.
 _FAULT_BYTES = 2 << 20
+# A call for each block lets the engine keep some for the next tile, which repays only large ones.
+_LEAST_KEPT_BYTES = 256 << 10
+# Their blocks are of any size and only recipes, so they are slower that way.
+_LAZY = ("dask", "xarray")
 
 
 def library_of(data: object) -> str:
@@ -42,7 +47,7 @@ def _blocks(data: Any, rank: int) -> tuple[int, ...] | None:
     """The shape of the blocks that are coded whole, if all but the last have the same."""
     try:
         chunks = getattr(data, "chunks", None)
-        if library_of(data) == "dask" or library_of(data) == "xarray":
+        if library_of(data) in _LAZY:
             chunks = chunks and [max(lengths) for lengths in chunks]
         blocks = tuple(map(operator.index, chunks or ()))
     except (TypeError, ValueError, NotImplementedError):
@@ -70,6 +75,8 @@ class Regions:
             self.dtype = data[(slice(0, 1),) * rank].dtype.newbyteorder("=")
 
         self.blocks = _blocks(data, rank)
+        block_bytes = math.prod(self.blocks or ()) * self.dtype.itemsize
+        self.is_read_by_block = block_bytes >= _LEAST_KEPT_BYTES and library not in _LAZY
         self.is_thread_safe = library in _THREAD_SAFE
         if writing and library == "zarr":
             # To write a part of a shard is to write all of it anew.

@@ -53,7 +53,8 @@ def _iterate(frames: Any) -> Iterator[Any]:
     elif not isinstance(frames, str) and (
         isinstance(frames, Iterable) or hasattr(frames, "__getitem__")
     ):
-        return iter(frames)
+        iterator: Iterator[Any] = iter(frames)
+        return iterator
     raise TypeError(
         f"stream: frames is of type {type(frames).__name__}, but must be an iterable of frames, or "
         "an array or image with at least one axis"

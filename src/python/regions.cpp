@@ -46,7 +46,8 @@ Regions::Regions(nb::handle object)
     : object_(share(object)),
       shape_(nb::cast<std::vector<std::int64_t>>(object.attr("shape"))),
       fastest_first_(nb::cast<std::vector<std::size_t>>(object.attr("fastest_first"))),
-      is_mapped_(!object.attr("mapping").is_none()) {
+      is_mapped_(!object.attr("mapping").is_none()),
+      is_read_by_block_(nb::cast<bool>(object.attr("is_read_by_block"))) {
   nb::try_cast(object.attr("blocks"), blocks_);
   if (!nb::cast<bool>(object.attr("is_thread_safe"))) turn_ = &turn_of(data().type());
 }
@@ -112,7 +113,9 @@ void Regions::transfer(const Box& box, const Buffer& pixels, const std::vector<A
   for (std::int64_t k = 0; k < pieces.count(); ++k) move_piece(k);
 }
 
-std::optional<Shape> RegionSource::chunk() const { return regions_->blocks(axes_); }
+std::optional<Shape> RegionSource::chunk() const {
+  return regions_->is_read_by_block() ? regions_->blocks(axes_) : std::nullopt;
+}
 
 Buffer RegionSource::read(const Box& box) const {
   Buffer pixels = regions_->allocate(type_, box.shape, axes_);

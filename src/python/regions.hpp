@@ -20,6 +20,7 @@ class Regions {
   nb::object data() const { return nb::handle(object_.get()).attr("data"); }
   /// The blocks that it codes whole, if `axes` are its axes.
   std::optional<Shape> blocks(const std::vector<Axis>& axes) const;
+  bool is_read_by_block() const { return is_read_by_block_; }
   /// A buffer for a region, laid out as the object is.
   Buffer allocate(PixelType type, const Shape& shape, const std::vector<Axis>& axes) const;
 
@@ -36,6 +37,7 @@ class Regions {
   std::vector<std::int64_t> blocks_;
   std::vector<std::size_t> fastest_first_;
   bool is_mapped_;
+  bool is_read_by_block_;
   /// Null if the library is thread-safe.
   std::recursive_timed_mutex* turn_ = nullptr;
 };

@@ -107,6 +107,17 @@ def test_only_what_is_needed_is_read_and_never_all_at_once():
     assert max(data.sizes) < ARRAY.size / 4
 
 
+def test_large_chunks_are_decoded_once_for_all_tiles():
+    array = noise((40, 300, 500), "uint16")
+    data = Sliced(array)
+    data.chunks = (1, 300, 500)
+    with vm.use(memory="16MB"):
+        result = vm.dilate(data)
+    assert_same_bits(result, ndimage.maximum_filter(array, 3, mode="nearest"))
+    assert set(data.sizes) == {300 * 500}
+    assert len(data.sizes) < 1.2 * 40
+
+
 def test_axes_are_in_the_datas_own_order(tmp_path):
     array = noise((2, 5, 30, 40), "int16")
     source = hdf5(array, tmp_path / "in.h5", chunks=(1, 2, 16, 16))
