@@ -11,7 +11,6 @@
 #include "cli/pipeline.hpp"
 #include "cli/report.hpp"
 #include "core/process.hpp"
-#include "runtime/settings.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/graph/build.hpp"
 #include "voxmill/runtime/compute.hpp"
@@ -118,12 +117,8 @@ void run_frames(std::span<const Call> calls, ProgressBar& bar) {
   });
   if (outputs->prints() && os::terminal_width(stdout)) bar.close();
 
-  // Puts the reads and writes in the trace.
-  Job job;
-  runtime::configure(job);
   Parameters parameters;
   const auto next = [&] {
-    const Job::Scope scope(&job);
     std::optional<Buffer> frame = reader.read();
     if (frame) parameters.push(reader.parameters());
     return frame;
@@ -131,14 +126,7 @@ void run_frames(std::span<const Call> calls, ProgressBar& bar) {
   const auto start = std::chrono::steady_clock::now();
   std::int64_t frames = 0;
   run_stream(stream, next, [&](const std::vector<Buffer>& results) {
-    try {
-      const Job::Scope scope(&job);
-      const Span span("write");
-      outputs->write(results, parameters.pop());
-    } catch (...) {
-      reader.cancel();
-      throw;
-    }
+    outputs->write(results, parameters.pop());
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     bar.show_frames(++frames, time.count());
   });

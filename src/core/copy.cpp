@@ -70,8 +70,10 @@ void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& fu
     stop_if_cancelled();
     function(k);
   };
+  // In a context of its own: cancelled with its caller's, it would return as if it were done.
+  tbb::task_group_context context(tbb::task_group_context::isolated);
   tbb::this_task_arena::isolate(
-      [&] { tbb::parallel_for(std::int64_t{0}, count, work, tbb::simple_partitioner()); });
+      [&] { tbb::parallel_for(std::int64_t{0}, count, work, tbb::simple_partitioner(), context); });
 }
 
 }  // namespace voxmill

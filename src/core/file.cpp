@@ -24,24 +24,18 @@ namespace fs = std::filesystem;
 constexpr int kMostHeldOpen = 128;
 std::atomic<int> held_open = 0;
 
-[[noreturn]] void fail(std::string_view verb, const fs::path& path, int code = errno) {
-  throw FileError(
-      fmt::format("cannot {} {}: {}", verb, in_quotes(path), std::generic_category().message(code)),
-      code);
-}
-
 void require_regular(std::string_view verb, const fs::path& path, const struct stat& status) {
   if (S_ISREG(status.st_mode)) return;
-  if (S_ISDIR(status.st_mode)) fail(verb, path, EISDIR);
+  if (S_ISDIR(status.st_mode)) cannot(verb, path, EISDIR);
   throw FileError(fmt::format("cannot {} {}: it is not a regular file", verb, in_quotes(path)));
 }
 
 fs::path absolute_path(std::string_view verb, const fs::path& path) {
   // The system would cut the name short at a zero byte, and open some other file.
-  if (path.native().find('\0') != std::string::npos) fail(verb, path, EINVAL);
+  if (path.native().find('\0') != std::string::npos) cannot(verb, path, EINVAL);
   std::error_code error;
   fs::path absolute = fs::absolute(path, error);
-  if (error) fail(verb, path, error.value());
+  if (error) cannot(verb, path, error.value());
   return absolute;
 }
 
@@ -97,7 +91,7 @@ bool read_at(int descriptor, std::int64_t offset, std::span<std::byte> bytes,
     const ssize_t count = ::pread(descriptor, bytes.data(), bytes.size(), offset);
     if (count == 0) return false;
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("read", path);
+    if (count < 0) cannot("read", path);
     bytes = bytes.subspan(count);
     offset += count;
   }
@@ -117,6 +111,12 @@ bool write_at(int descriptor, std::int64_t offset, std::span<const std::byte> by
 
 }  // namespace
 
+void cannot(std::string_view verb, const fs::path& path, int code) {
+  throw FileError(
+      fmt::format("cannot {} {}: {}", verb, in_quotes(path), std::generic_category().message(code)),
+      code);
+}
+
 std::string in_quotes(const fs::path& path) { return fmt::format("{:?}", path.string()); }
 
 bool Descriptor::reset(int number) {
@@ -129,7 +129,7 @@ InputFile::InputFile(fs::path path)
       absolute_(absolute_path("open", path_)),
       descriptor_(open_to_read(absolute_)) {
   struct stat status {};
-  if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) fail("open", path_);
+  if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status) != 0) cannot("open", path_);
   require_regular("open", path_, status);
   size_ = status.st_size;
   version_ = version_of(status);
@@ -150,11 +150,11 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
 void InputFile::read_many(const std::function<void(const ReadBytes&)>& function) const {
   const Descriptor reopened(descriptor_.is_open() ? -1 : open_to_read(absolute_));
   const int descriptor = descriptor_.is_open() ? descriptor_.get() : reopened.get();
-  if (descriptor < 0) fail("open", path_);
+  if (descriptor < 0) cannot("open", path_);
 
   const auto require_unchanged = [&] {
     struct stat status {};
-    if (::fstat(descriptor, &status) != 0) fail("read", path_);
+    if (::fstat(descriptor, &status) != 0) cannot("read", path_);
     if (version_of(status) != version_) {
       throw FileError(fmt::format("{} has changed since it was opened", in_quotes(path_)));
     }
@@ -173,11 +173,11 @@ OutputFile::OutputFile(fs::path target)
     : path_(std::move(target)), target_(follow_links(absolute_path("write", path_))) {
   struct stat old {};
   const bool exists = ::stat(target_.c_str(), &old) == 0;
-  if (!exists && errno != ENOENT) fail("write", path_);
+  if (!exists && errno != ENOENT) cannot("write", path_);
   if (exists) {
     // Renaming would replace a device, and would ignore the target's write protection.
     require_regular("write", path_, old);
-    if (::access(target_.c_str(), W_OK) != 0) fail("write", path_);
+    if (::access(target_.c_str(), W_OK) != 0) cannot("write", path_);
   }
 
   const mode_t mode = exists ? 0600 : 0666;
@@ -185,7 +185,7 @@ OutputFile::OutputFile(fs::path target)
   if (!descriptor_.is_open()) {
     temporary_ = unused_name_beside(target_);
     descriptor_.reset(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
-    if (!descriptor_.is_open()) fail("write", path_);
+    if (!descriptor_.is_open()) cannot("write", path_);
   }
   if (exists) copy_permissions(old, descriptor_.get());
 }
@@ -200,7 +200,7 @@ void OutputFile::append(std::span<const std::byte> bytes) {
 }
 
 void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
-  if (!write_at(descriptor_.get(), offset, bytes)) fail("write", path_);
+  if (!write_at(descriptor_.get(), offset, bytes)) cannot("write", path_);
 }
 
 void OutputFile::commit() {
@@ -209,27 +209,27 @@ void OutputFile::commit() {
     const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_.get());
     temporary_ = unused_name_beside(target_);
     if (::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      fail("write", path_);
+      cannot("write", path_);
     }
   }
   // Network file systems report a full disk as late as this.
-  if (!descriptor_.reset()) fail("write", path_);
-  if (::rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
+  if (!descriptor_.reset()) cannot("write", path_);
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) cannot("write", path_);
   temporary_.clear();
 }
 
 ScratchFile::ScratchFile() : folder_(environment("TMPDIR").value_or("/var/tmp")) {
   std::string name = folder_ / "voxmill-XXXXXX";
   descriptor_.reset(::mkostemp(name.data(), O_CLOEXEC));
-  if (!descriptor_.is_open() || ::unlink(name.c_str()) != 0) fail("spill pixels to", folder_);
+  if (!descriptor_.is_open() || ::unlink(name.c_str()) != 0) cannot("spill pixels to", folder_);
 }
 
 void ScratchFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
-  if (!read_at(descriptor_.get(), offset, bytes, folder_)) fail("read", folder_, EIO);
+  if (!read_at(descriptor_.get(), offset, bytes, folder_)) cannot("read", folder_, EIO);
 }
 
 void ScratchFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
-  if (!write_at(descriptor_.get(), offset, bytes)) fail("spill pixels to", folder_);
+  if (!write_at(descriptor_.get(), offset, bytes)) cannot("spill pixels to", folder_);
 }
 
 }  // namespace voxmill::os

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -15,6 +16,10 @@ namespace voxmill::os {
 
 /// A path for a message: in quotes, and on one line whatever it holds.
 std::string in_quotes(const std::filesystem::path& path);
+
+/// Throws "cannot `verb` `path`", with the system's words for the errno value `code`.
+[[noreturn]] void cannot(std::string_view verb, const std::filesystem::path& path,
+                         int code = errno);
 
 /// Closes a file descriptor when it goes.
 class Descriptor {

@@ -53,12 +53,6 @@ std::array<std::int64_t, 4> version_of(const fs::path& path) {
 
 }  // namespace
 
-void cannot(std::string_view verb, const fs::path& path, int code) {
-  throw FileError(
-      fmt::format("cannot {} {}: {}", verb, in_quotes(path), std::generic_category().message(code)),
-      code);
-}
-
 std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;

@@ -14,9 +14,6 @@
 
 namespace voxmill::os {
 
-/// Throws "cannot `verb` `path`", with the system's words for the errno value `code`.
-[[noreturn]] void cannot(std::string_view verb, const std::filesystem::path& path, int code);
-
 /// The names of a folder's entries, sorted.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 

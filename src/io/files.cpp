@@ -20,7 +20,7 @@ namespace {
 
 const Declaration kRead(
     "read", "Files",
-    "Opens a NIfTI, PNG or TIFF file, or an OME-Zarr store.\n"
+    "Opens a NIfTI, PNG, TIFF or YUV4MPEG2 file, or an OME-Zarr store.\n"
     "The header is read at once and the pixels when they are needed. The options override "
     "what the file says.",
     &read,
@@ -34,7 +34,7 @@ const Declaration kRead(
 
 const Declaration kWrite(
     "write", "Files",
-    "Saves an image as a NIfTI, PNG or TIFF file, or an OME-Zarr store.\n"
+    "Saves an image as a NIfTI, PNG, TIFF or YUV4MPEG2 file, or an OME-Zarr store.\n"
     "Values, type and geometry are kept, or the format is refused. The old file stays whole until "
     "the new one is complete, so the output may be the input.",
     &write,

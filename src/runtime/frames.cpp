@@ -24,6 +24,24 @@ class EveryFrame final : public graph::Source {
   }
 };
 
+// A copy at the lane's place. One without gaps keeps its layout, such as planes of colours.
+Buffer snapshot(Device& lane, const Buffer& frame) {
+  std::array axes = kAllAxes;
+  std::ranges::sort(axes, {}, [&](Axis axis) { return frame.strides[axis]; });
+  std::int64_t run = 1;
+  for (const Axis axis : axes) {
+    if (frame.shape[axis] > 1 && frame.strides[axis] != run)
+      return copy_to(lane, frame, lane.place());
+    run *= frame.shape[axis];
+  }
+  Buffer block = frame;
+  block.shape = {1, 1, 1, run, 1};
+  block.strides = dense_strides(block.shape);
+  block = copy_to(lane, block, lane.place());
+  std::tie(block.shape, block.strides) = std::tie(frame.shape, frame.strides);
+  return block;
+}
+
 }  // namespace
 
 FrameWork::FrameWork(const ImageInfo& frame, const FrameFunction& function)
@@ -108,10 +126,10 @@ void FrameWork::check(const Buffer& frame) const {
 
 Buffer FrameWork::take(std::size_t lane, const Buffer& frame) {
   Device& device = *lanes_[lane].device;
-  if (frame.place.is_host()) return copy_to(device, frame, device.place());
+  if (frame.place.is_host()) return snapshot(device, frame);
   // The main queue may still be making the frame, and may overwrite it next.
   device_at(frame.place).synchronize();
-  Buffer copy = copy_to(device, frame, device.place());
+  Buffer copy = snapshot(device, frame);
   device.synchronize();
   return copy;
 }

@@ -155,8 +155,11 @@ std::optional<std::vector<Buffer>> Stream::pop() { return state_->pop(); }
 void run_stream(Stream& stream, const std::function<std::optional<Buffer>()>& next,
                 const std::function<void(std::vector<Buffer>)>& consume) {
   std::exception_ptr failure;
+  Job job;
+  runtime::configure(job);
   std::jthread feeder([&] {
     try {
+      const Job::Scope scope(&job);
       for (std::optional<Buffer> frame; (frame = next()) && stream.push(*frame);) frame.reset();
     } catch (...) {
       failure = std::current_exception();
@@ -164,8 +167,13 @@ void run_stream(Stream& stream, const std::function<std::optional<Buffer>()>& ne
     stream.close();
   });
   try {
-    while (std::optional<std::vector<Buffer>> results = stream.pop()) consume(std::move(*results));
+    while (std::optional<std::vector<Buffer>> results = stream.pop()) {
+      const Job::Scope scope(&job);
+      const Span span("write");
+      consume(std::move(*results));
+    }
   } catch (...) {
+    job.cancel();
     stream.close();
     throw;
   }

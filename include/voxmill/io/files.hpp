@@ -1,6 +1,6 @@
 // Reading and writing image files. The extension, in either case, names the format: NIfTI (.nii,
-// .nii.gz, and to read .hdr and .img), PNG (.png), TIFF (.tif, .tiff) or OME-Zarr (a folder named
-// .zarr or .ome.zarr, and to read any image or array inside one).
+// .nii.gz, and to read .hdr and .img), PNG (.png), TIFF (.tif, .tiff), YUV4MPEG2 (.y4m) or OME-Zarr
+// (a folder named .zarr or .ome.zarr, and to read any image or array inside one).
 #pragma once
 
 #include <filesystem>

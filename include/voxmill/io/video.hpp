@@ -69,8 +69,6 @@ class VideoReader {
   std::optional<Buffer> read();
   /// What followed "FRAME" on that frame's line; mostly nothing.
   const std::string& parameters() const;
-  /// Makes a `read` that waits, on another thread, throw `Cancelled`.
-  void cancel();
 
  private:
   struct State;

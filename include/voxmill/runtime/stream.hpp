@@ -43,6 +43,7 @@ class Stream {
 
 /// Feeds `stream` from `next`, on another thread, until that gives nothing, and hands each frame's
 /// results to `consume` on this one, in order. If `next` throws, the earlier frames come out first.
+/// If anything else does, `next` is waited for, but a `VideoReader` in it gives up.
 void run_stream(Stream& stream, const std::function<std::optional<Buffer>()>& next,
                 const std::function<void(std::vector<Buffer>)>& consume);
 

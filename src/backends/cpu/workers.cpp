@@ -1,6 +1,5 @@
 #include "backends/cpu/workers.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "backends/cpu/simd/kernels.hpp"
+#include "core/copy.hpp"
 #include "core/job.hpp"
 
 namespace voxmill::cpu {
@@ -34,18 +34,11 @@ std::optional<std::int64_t> Tasks::next() {
 
 void share(std::int64_t tasks, std::int64_t threads, const std::function<void(Tasks&)>& worker) {
   Tasks queue(tasks, Portion::take());
-  Job* const job = Job::current();
-  const auto work = [&](std::int64_t /*thread*/) {
-    const Job::Scope scope(job);
+  in_parallel(std::min(threads, tasks), [&](std::int64_t /*thread*/) {
     const ExactFloats exact;
     worker(queue);
     finish_streaming();
-  };
-  threads = std::min(threads, tasks);
-  if (threads == 1) return work(0);
-  // A caller that waits here may hold locks, so it must not pick up unrelated tasks meanwhile.
-  tbb::this_task_arena::isolate(
-      [&] { tbb::parallel_for(std::int64_t{0}, threads, work, tbb::simple_partitioner()); });
+  });
 }
 
 Scratch::Scratch(std::int64_t bytes)

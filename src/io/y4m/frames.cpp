@@ -1,7 +1,6 @@
 // Reading and writing a video from its start to its end.
 #include <fmt/format.h>
 
-#include <atomic>
 #include <utility>
 
 #include "core/job.hpp"
@@ -19,8 +18,7 @@ struct VideoReader::State {
   explicit State(const std::filesystem::path& path)
       : pipe(path, [this] { check(); }), format(read_header(next, pipe.name())) {}
 
-  void check() const {
-    if (is_cancelled) throw Cancelled("read: the video is no longer wanted");
+  static void check() {
     stop_if_cancelled();
     runtime::check_interrupt();
   }
@@ -47,7 +45,6 @@ struct VideoReader::State {
     return frame;
   }
 
-  std::atomic<bool> is_cancelled = false;
   os::InputPipe pipe;
   const NextBytes next = [this](std::span<std::byte> bytes) { return pipe.read(bytes); };
   const VideoFormat format;
@@ -67,8 +64,6 @@ std::optional<Buffer> VideoReader::read() {
 }
 
 const std::string& VideoReader::parameters() const { return state_->parameters; }
-
-void VideoReader::cancel() { state_->is_cancelled = true; }
 
 struct VideoWriter::State {
   State(const std::filesystem::path& path, VideoFormat wanted)
