@@ -200,6 +200,7 @@ void OutputFile::append(std::span<const std::byte> bytes) {
 }
 
 void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
+  const std::lock_guard lock(writing_);
   if (!write_at(descriptor_.get(), offset, bytes)) cannot("write", path_);
 }
 
@@ -229,6 +230,7 @@ void ScratchFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
 }
 
 void ScratchFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
+  const std::lock_guard lock(writing_);
   if (!write_at(descriptor_.get(), offset, bytes)) cannot("spill pixels to", folder_);
 }
 

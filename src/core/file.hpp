@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -86,6 +87,8 @@ class OutputFile {
   /// Empty while the file has no name.
   std::filesystem::path temporary_;
   std::int64_t appended_ = 0;
+  /// File systems let one thread write at a time, and keep the others spinning.
+  std::mutex writing_;
   Descriptor descriptor_;
 };
 
@@ -100,6 +103,7 @@ class ScratchFile {
 
  private:
   std::filesystem::path folder_;
+  std::mutex writing_;
   Descriptor descriptor_;
 };
 

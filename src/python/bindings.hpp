@@ -10,6 +10,11 @@ namespace voxmill::python {
 namespace nb = nanobind;
 
 void bind_functions(nb::module_& module);
+/// A static object that has the module call `bind`, after it has defined `Image`.
+struct Binding {
+  explicit Binding(void (*bind)(nb::module_& module));
+};
+
 void bind_image(nb::module_& module);
 void bind_stream(nb::module_& module);
 

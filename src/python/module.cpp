@@ -95,7 +95,15 @@ void bind_runtime(nb::module_& module) {
   });
 }
 
+std::vector<void (*)(nb::module_&)>& bindings() {
+  static std::vector<void (*)(nb::module_&)> all;
+  return all;
+}
+
 }  // namespace
+
+Binding::Binding(void (*bind)(nb::module_& module)) { bindings().push_back(bind); }
+
 }  // namespace voxmill::python
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
@@ -106,6 +114,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arrays(module);
   bind_image(module);
   bind_functions(module);
+  for (const auto bind : bindings()) bind(module);
   bind_runtime(module);
   bind_settings(module);
   bind_stream(module);

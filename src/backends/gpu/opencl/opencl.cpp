@@ -155,8 +155,7 @@ class OpenClDriver final : public Driver {
     auto* const function = static_cast<cl_kernel>(kernel);
     const std::size_t threads = grid.threads;
     const std::size_t all_threads = grid.blocks * threads;
-    const std::lock_guard lock(
-        launching_);  // Arguments are set on the kernel, which threads share.
+    const std::lock_guard lock(enqueuing_);
     cl_uint position = 0;
     for (void* const& memory : memories) {
       check(api().clSetKernelArg(function, position++, sizeof memory, &memory), "pass a buffer");
@@ -183,6 +182,7 @@ class OpenClDriver final : public Driver {
     cl_mem buffer = api().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
                                          nullptr, &status);
     check(status, "pin memory");
+    const std::lock_guard lock(enqueuing_);
     void* memory =
         api().clEnqueueMapBuffer(handle(main_queue_), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
                                  0, bytes, 0, nullptr, nullptr, &status);
@@ -198,12 +198,22 @@ class OpenClDriver final : public Driver {
   }
 
   void copy(Queue queue, const Buffer& from, const Buffer& to) override {
-    enqueue_copy(queue, from, to, nullptr);
+    Event done = nullptr;
+    start_copy(queue, from, to, done);
+    const std::unique_ptr<_cl_event, decltype(&clReleaseEvent)> owner(static_cast<cl_event>(done),
+                                                                      api().clReleaseEvent);
+    wait(done);
   }
 
   void start_copy(Queue queue, const Buffer& from, const Buffer& to, Event& done) override {
     cl_event event = nullptr;
-    enqueue_copy(queue, from, to, &event);
+    const std::lock_guard lock(enqueuing_);
+    check(from.place.is_host()
+              ? api().clEnqueueWriteBuffer(handle(queue), handle(to), CL_FALSE, start(to),
+                                           to.bytes(), from.address(), 0, nullptr, &event)
+              : api().clEnqueueReadBuffer(handle(queue), handle(from), CL_FALSE, start(from),
+                                          to.bytes(), to.address(), 0, nullptr, &event),
+          "copy pixels");
     if (done != nullptr) api().clReleaseEvent(static_cast<cl_event>(done));
     done = event;
     check(api().clFlush(handle(queue)), "start its work");
@@ -216,6 +226,7 @@ class OpenClDriver final : public Driver {
 
   void clear(Queue queue, const Buffer& buffer) override {
     const std::uint64_t zero = 0;
+    const std::lock_guard lock(enqueuing_);
     check(api().clEnqueueFillBuffer(handle(queue), handle(buffer), &zero, size_of(buffer.type),
                                     start(buffer), buffer.bytes(), 0, nullptr, nullptr),
           "clear memory");
@@ -234,17 +245,6 @@ class OpenClDriver final : public Driver {
 
   cl_command_queue handle(Queue queue) const {
     return static_cast<cl_command_queue>(queue != nullptr ? queue : main_queue_);
-  }
-
-  // Without an event it waits.
-  void enqueue_copy(Queue queue, const Buffer& from, const Buffer& to, cl_event* event) {
-    const cl_bool waits = event == nullptr ? CL_TRUE : CL_FALSE;
-    check(from.place.is_host()
-              ? api().clEnqueueWriteBuffer(handle(queue), handle(to), waits, start(to), to.bytes(),
-                                           from.address(), 0, nullptr, event)
-              : api().clEnqueueReadBuffer(handle(queue), handle(from), waits, start(from),
-                                          to.bytes(), to.address(), 0, nullptr, event),
-          "copy pixels");
   }
 
   Kernel link(cl_program program, const Blocks& grid) {
@@ -267,7 +267,9 @@ class OpenClDriver final : public Driver {
   std::string options_;
   cl_context context_ = nullptr;
   Queue main_queue_ = nullptr;
-  std::mutex launching_;
+  /// Threads share a kernel's arguments, and PoCL's basic driver deadlocks when two enqueue at
+  /// once.
+  std::mutex enqueuing_;
 };
 
 }  // namespace
