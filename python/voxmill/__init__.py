@@ -16,5 +16,7 @@ from voxmill._core import devices as devices
 from voxmill._core import explain as explain
 from voxmill._core import synchronize as synchronize
 from voxmill._core import use as use
+from voxmill._kernels import *  # noqa: F403
+from voxmill._stencils import *  # noqa: F403
 from voxmill._steps import *  # noqa: F403
 from voxmill._stream import stream as stream

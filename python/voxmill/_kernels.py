@@ -1,0 +1,3 @@
+"""Users' own kernels."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Users' own stencils."""
+
+__all__: list[str] = []
