@@ -15,6 +15,9 @@ namespace voxmill::pattern {
 /// never `constant`, which the expression itself spells out.
 struct Stencil {
   Border border = Border::nearest;
+  /// Each step but the first reads the result of the one before as input 0, with the border applied
+  /// afresh. With several, nothing reaches along t or c, and a border that wraps has no indices.
+  int steps = 1;
 };
 
 /// What a line filter does along one axis, over the samples from -radius to +radius.
