@@ -48,6 +48,8 @@ inline bool is_window(const pattern::Pattern& pattern) {
          std::holds_alternative<pattern::Rank>(pattern);
 }
 
+struct KernelLaunch;
+
 struct Hardware {
   /// `emulated` is an OpenCL device that runs on the host's cores.
   enum class Kind : std::uint8_t { cpu, emulated, gpu };
@@ -77,6 +79,7 @@ class Device {
   /// is refused, and does not ask about a single window.
   virtual bool fuses(const pattern::Lines& lines, const Shape& shape) const = 0;
   virtual void run(const Pass& pass) = 0;
+  virtual void run_kernel(const KernelLaunch& launch) = 0;
   virtual void synchronize() = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/kernel.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill {
@@ -24,7 +25,7 @@ struct Node {
   using Inputs = std::vector<std::shared_ptr<const Node>>;
   using Reader = std::shared_ptr<const graph::Source>;
   /// `monostate` for a node that was born with its pixels or their source.
-  using Recipe = std::variant<std::monostate, graph::View, Apply>;
+  using Recipe = std::variant<std::monostate, graph::View, Apply, KernelOutput>;
 
   /// The pixels, their source, or the inputs.
   struct State {

@@ -20,6 +20,8 @@ struct Region {
   std::optional<Box> box;
   /// The pass's domain.
   Box domain;
+  /// For the first output of a raw kernel's call: the stages that its launch fills, itself too.
+  std::vector<int> launched;
 };
 
 /// One for each stage.

@@ -24,6 +24,11 @@ struct Vertex {
   const graph::View* view() const {
     return is_leaf() ? nullptr : std::get_if<graph::View>(&node->recipe);
   }
+  const KernelOutput* kernel() const {
+    return is_leaf() ? nullptr : std::get_if<KernelOutput>(&node->recipe);
+  }
+  /// Whether it is a raw kernel that needs all of its inputs at once.
+  bool is_global() const { return kernel() != nullptr && !kernel()->call->halo; }
   bool reduces() const;
 };
 

@@ -108,7 +108,7 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
     for (const auto& file : std::filesystem::directory_iterator(KERNEL_FOLDER)) {
       const std::string name = file.path().filename();
       EXPECT_EQ(sources.find(gpu::kernel_file(name)) != std::string::npos,
-                name != "prelude_opencl.cl")
+                name != "prelude_opencl.cl" && !name.starts_with("raw_"))
           << name;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/cpu/forms.hpp"
 #include "backends/cpu/layout.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/simd/targets.hpp"
@@ -39,6 +40,8 @@ class Cpu final : public Device {
     lengthen_rows(pass);
     std::visit([&](const auto& pattern) { cpu::run(pattern, pass); }, pass.pattern);
   }
+
+  void run_kernel(const KernelLaunch& launch) override { run_form(launch); }
 
   void synchronize() override {}
 };

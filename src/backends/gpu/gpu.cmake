@@ -8,7 +8,8 @@ target_link_libraries(voxmill PRIVATE ${XXHASH_LIBRARY})
 
 # The kernel files go into the library as text.
 file(GLOB kernel_files CONFIGURE_DEPENDS
-  ${CMAKE_CURRENT_LIST_DIR}/kernels/*.cl ${CMAKE_CURRENT_LIST_DIR}/../*.inc)
+  ${CMAKE_CURRENT_LIST_DIR}/kernels/*.cl ${CMAKE_CURRENT_LIST_DIR}/../*.inc
+  ${PROJECT_SOURCE_DIR}/include/voxmill/kernel/*.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
 set(entries "")
 foreach(path ${kernel_files})

@@ -1,13 +1,17 @@
 #include "backends/gpu/gpu_device.hpp"
 
+#include <fmt/format.h>
+
 #include <cstring>
 #include <map>
 #include <utility>
 
 #include "backends/gpu/binary_cache.hpp"
 #include "backends/gpu/patterns.hpp"
+#include "backends/gpu/raw_source.hpp"
 #include "backends/gpu/source.hpp"
 #include "backends/gpu/staging.hpp"
+#include "backends/kernel_launch.hpp"
 #include "backends/tally.hpp"
 #include "core/job.hpp"
 #include "core/os.hpp"
@@ -93,26 +97,47 @@ void GpuDevice::run(const Pass& pass) {
 }
 
 void GpuDevice::submit(const Launch& launch) {
-  driver().launch(queue_, find_kernel(launch), launch.grid, launch.memories(), launch.arguments());
+  const Driver::Kernel kernel =
+      find_kernel(launch.key(), launch.grid, [&] { return launch.source(driver().prelude()); });
+  driver().launch(queue_, kernel, launch.grid, launch.memories(), launch.arguments());
 }
 
-Driver::Kernel GpuDevice::find_kernel(const Launch& launch) {
-  std::string key = launch.key();
+void GpuDevice::run_kernel(const KernelLaunch& launch) {
+  const KernelCode& code = launch.code;
+  if (code.threads > limits().threads) {
+    throw ValueError(fmt::format("{}: threads is {}, but {} takes at most {}", code.name,
+                                 code.threads, to_text(place_), limits().threads));
+  }
+  for (const Buffer& buffer : launch.cleared) clear(buffer);
+  if (launch.blocks() == 0) return;
+  const Blocks grid{launch.blocks(), code.threads};
+  const Driver::Kernel kernel =
+      find_kernel(code.digest, grid, [&] { return raw_source(code, driver().prelude()); });
+  std::vector<void*> memories;
+  memories.reserve(launch.arrays.size());
+  for (const Buffer& array : launch.arrays) memories.push_back(array.memory.get());
+  const std::vector<std::int64_t> words = launch.words();
+  driver().launch(queue_, kernel, grid, memories,
+                  {reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]});
+}
+
+template <class Write>
+Driver::Kernel GpuDevice::find_kernel(std::string key, const Blocks& grid, const Write& write) {
   const std::lock_guard lock(shared_.mutex);
   Driver::Kernel& kernel = shared_.kernels[std::move(key)];
   if (kernel != nullptr) return kernel;
 
   const Span span("compile");
-  const std::string source = launch.source(driver().prelude());
+  const std::string source = write();
   const std::string recipe = driver().identity() + source;
   if (const std::optional<std::string> binary = find_binary(recipe)) {
     try {
-      return kernel = driver().load(*binary, launch.grid);
+      return kernel = driver().load(*binary, grid);
     } catch (const DeviceError&) {
       kernel = nullptr;  // Built again below.
     }
   }
-  const Driver::Built built = driver().build(source, launch.grid);
+  const Driver::Built built = driver().build(source, grid);
   ++tally.kernels_compiled;
   store_binary(recipe, built.binary);
   return kernel = built.kernel;

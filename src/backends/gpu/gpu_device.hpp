@@ -28,6 +28,7 @@ class GpuDevice final : public Device {
   void copy(const Buffer& from, const Buffer& to) override;
   bool fuses(const pattern::Lines& lines, const Shape& shape) const override;
   void run(const Pass& pass) override;
+  void run_kernel(const KernelLaunch& launch) override;
   void synchronize() override { driver().synchronize(queue_); }
 
   Driver& driver();
@@ -42,7 +43,9 @@ class GpuDevice final : public Device {
   struct Shared;
 
   GpuDevice(Place place, Shared& shared);
-  Driver::Kernel find_kernel(const Launch& launch);
+  /// `write` gives the source, which is needed only the first time.
+  template <class Write>
+  Driver::Kernel find_kernel(std::string key, const Blocks& grid, const Write& write);
 
   Place place_;
   std::unique_ptr<Shared> owned_;
