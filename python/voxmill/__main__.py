@@ -9,7 +9,10 @@ def main() -> None:
     program = os.path.join(os.path.dirname(__file__), "voxmill")
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(program, ["voxmill", *sys.argv[1:]])
+    # The program looks for NVIDIA's wheels where this Python would.
+    sites = [os.environ.get("VOXMILL_SITE_PACKAGES", ""), *sys.path]
+    environment = os.environ | {"VOXMILL_SITE_PACKAGES": os.pathsep.join(filter(None, sites))}
+    os.execve(program, ["voxmill", *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

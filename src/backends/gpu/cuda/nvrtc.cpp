@@ -5,26 +5,18 @@
 #include <utility>
 #include <vector>
 
-#include "core/os.hpp"
+#include "backends/gpu/cuda/libraries.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::gpu::cuda {
 namespace {
 
-constexpr int kOldestVersion = 12;
 constexpr const char* kNoContraction = "--fmad=false";
 
 }  // namespace
 
 Nvrtc::Nvrtc(int newest) {
-  std::vector<std::string> names;
-  for (int major = newest; major >= kOldestVersion; --major) {
-    names.push_back(fmt::format("libnvrtc.so.{}", major));
-    names.push_back(fmt::format("/usr/local/cuda/lib64/libnvrtc.so.{}", major));
-  }
-  if (names.empty())
-    throw DeviceError(fmt::format("the driver is older than CUDA {}", kOldestVersion));
-  const os::Library library(names);
+  const os::Library library = open_nvrtc(newest);
   int (*version)(int*, int*) = nullptr;
   library.bind(version, "nvrtcVersion");
   version(&major_, &minor_);

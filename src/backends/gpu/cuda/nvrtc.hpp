@@ -7,7 +7,7 @@ namespace voxmill::gpu::cuda {
 
 class Nvrtc {
  public:
-  /// Opens the newest NVRTC whose major version is at most `newest`; throws `DeviceError` if none.
+  /// Opens an NVRTC whose major version is at most `newest`; throws `DeviceError` if none.
   explicit Nvrtc(int newest);
 
   /// The version and the options.
