@@ -1,6 +1,7 @@
-"""The first Gaussian of a process, with an empty kernel cache and with a filled one."""
+"""The import, and the first Gaussian of a process with an empty kernel cache and a filled one."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,16 @@ from rows import ROWS, scan
 
 # The drivers' own caches start empty as well.
 CACHES = ["VOXMILL_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"]
+
+
+def import_time(module: str, before: str = "sys") -> float:
+    """Milliseconds in a fresh process that has imported `before`: the median of nine."""
+    code = (
+        f"import time, {before}; start = time.perf_counter(); import {module}; "
+        "print(1000 * (time.perf_counter() - start))"
+    )
+    command = [sys.executable, "-c", code]
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(9))
 
 
 def cold_and_cached(device: str) -> list[float]:

@@ -20,7 +20,7 @@ import peers
 import voxmill as vm
 from rows import ROWS, Row, Shape, scan
 
-EXTRA_ROWS = ["file", "first"]
+EXTRA_ROWS = ["file", "first", "import"]
 Line = list[str]
 
 
@@ -167,7 +167,7 @@ class Benchmark:
         gpus = [name for name in devices if name != "cpu"]
         cupy = peers.installed("cupy")
         cudas = [name for name in gpus if cupy and name.startswith("cuda:")]
-        if "cpu" in devices:
+        if "cpu" in devices and (self.rows or "file" in self.keys):
             self.print_arrays("cpu", np, "NumPy in and out")
         for name in cudas:
             with cupy.cuda.Device(int(name.partition(":")[2])):
@@ -181,6 +181,10 @@ class Benchmark:
                 ["On", "Cold cache, ms", "Cached, ms"],
                 ([name, *map(figure, first_call.cold_and_cached(name))] for name in names),
             )
+        if "import" in self.keys:
+            times = first_call.import_time("numpy"), first_call.import_time("voxmill", "numpy")
+            heads = ["`import numpy`, ms", "Then `import voxmill`, ms"]
+            print_table("Imports in a fresh process", heads, [list(map(figure, times))])
 
 
 def parse_shape(text: str) -> Shape:
