@@ -44,6 +44,7 @@ include(src/backends/gpu/gpu.cmake)
 include(src/io/io.cmake)
 
 add_subdirectory(src/cli)
+include(cmake/install.cmake)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
 if(VOXMILL_PYTHON)
   add_subdirectory(src/python)

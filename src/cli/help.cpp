@@ -20,6 +20,7 @@ constexpr std::string_view kUsage = R"(Usage:
   voxmill [OPTIONS] STEP [ARGUMENTS] ! STEP [ARGUMENTS] ! ...
   voxmill info FILE...   What the files' headers say.
   voxmill devices        The devices, and why a back end is off.
+  voxmill selftest       Checks every device against the CPU, and prints a report for a bug ticket.
   voxmill help [STEP]    This page, or a step's arguments.
   voxmill reference      Every step, as Markdown.
   voxmill --version

@@ -9,6 +9,7 @@
 #include "cli/monitor.hpp"
 #include "cli/pipeline.hpp"
 #include "cli/report.hpp"
+#include "cli/selftest.hpp"
 #include "cli/streaming.hpp"
 #include "core/process.hpp"
 #include "voxmill/core/error.hpp"
@@ -61,8 +62,8 @@ void expect_at_most(Words words, std::size_t count) {
 }
 
 std::string help_on(std::string_view name) {
-  const bool is_command =
-      name == "info" || name == "devices" || name == "help" || name == "reference";
+  const bool is_command = name == "info" || name == "devices" || name == "selftest" ||
+                          name == "help" || name == "reference";
   return is_command ? overview_text() : help_text(find_step(name));
 }
 
@@ -112,6 +113,12 @@ std::string run(const Options& options) {
   if (options.memory) settings.memory = parse_bytes(*options.memory);
   const Use use(std::move(settings));
   if (words[0] == "info") return info_on(words.subspan(1));
+  if (words[0] == "selftest") {
+    if (options.device)
+      throw ValueError("selftest: --device is not taken; every device is checked");
+    selftest(words.subspan(1));
+    return "";
+  }
   if (words[0] == "devices" || words[0] == "reference") {
     expect_at_most(words, 1);
     return words[0] == "devices" ? devices_text() : reference_markdown();

@@ -18,7 +18,8 @@ set_target_properties(voxmill_extension PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
   BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
 
-file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/voxmill/*.py*)
+file(GLOB modules CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/python/voxmill/*.py* ${PROJECT_SOURCE_DIR}/python/voxmill/py.typed)
 add_custom_command(
   OUTPUT ${package}/_steps.pyi
   COMMAND ${CMAKE_COMMAND} -E copy ${modules} ${package}
@@ -28,8 +29,6 @@ add_custom_command(
   COMMENT "Assembling the Python package")
 add_custom_target(voxmill_python ALL DEPENDS ${package}/_steps.pyi)
 
-if(SKBUILD)
-  set_target_properties(voxmill_cli PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS voxmill_extension voxmill voxmill_cli DESTINATION voxmill COMPONENT python)
-  install(FILES ${package}/_steps.pyi DESTINATION voxmill COMPONENT python)
-endif()
+set(destination DESTINATION voxmill COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS voxmill_extension voxmill voxmill_cli ${destination})
+install(FILES ${modules} ${package}/_steps.pyi ${destination})
