@@ -2,8 +2,9 @@
 #
 #   make            the library and the command line, build/bin/voxmill
 #   make demo       segments a CT phantom, or INPUT=scan.nii.gz, into demo/
-#   make test       the C++ and Python tests
-#   make test-all   those with every combination, then under sanitizers, then the fuzzers
+#   make wheel      a self-contained wheel, in dist/
+#   make test       the C++ and Python tests; `make test-packages` tries the wheel and an install
+#   make test-all   both with every combination and ITK, then the sanitizers, then the fuzzers
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` mends the formatting
 #   make bench      Voxmill beside the fastest installed peers
 #   make reference  rewrites docs/reference.md from the registry
@@ -20,12 +21,13 @@ TEST_PACKAGES := ffmpeg libgtest-dev python3-dev python3-venv ocl-icd-libopencl1
   oclgrind
 # Versions of clang-format disagree, and both systems have this one.
 LINT_PACKAGES := clang-format-14 clang-tidy
+ITK_PACKAGES := libinsighttoolkit5-dev
 FUZZ_PACKAGES := clang libclang-rt-dev
 
 PYTHON := $(abspath $(VENV))/bin/python
 VOXMILL := $(BUILD)/bin/voxmill
-CXX_FILES = $(shell find include src tests examples -name '*.[ch]pp')
-KERNEL_FILES = $(shell find src -name '*.cl' -o -name '*.inc')
+CXX_FILES = $(shell find examples include src tests tools -name '*.[ch]pp' -o -name '*.c')
+KERNEL_FILES = $(shell find examples include src tests -name '*.cl' -o -name '*.inc')
 PYTHON_FILES = $(shell find benchmarks examples python tests tools -name '*.py' -o -name '*.pyi')
 
 export CMAKE_GENERATOR ?= Ninja
@@ -36,12 +38,12 @@ SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # $(call environment,FOLDER): finds the package built there, and the NVRTC that came from PyPI.
 SITE = $(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
-environment = PYTHONPATH="$(abspath $1)/python" \
-  LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(SITE)/nvidia/cuda_nvrtc/lib"
+environment = PYTHONPATH="$(abspath $1)/python" VOXMILL_SITE_PACKAGES="$(SITE)"
 ctest = $(call environment,$1) ctest --test-dir "$1" --output-on-failure --no-tests=error -j $(JOBS)
 pytest = $(call environment,$1) "$(PYTHON)" -m pytest -n $(JOBS) --maxprocesses 4 $(PYTEST_FLAGS)
 
-.PHONY: all demo test test-all sanitize fuzz lint format bench reference clean venv everything
+.PHONY: all demo wheel test test-packages test-all sanitize fuzz lint format bench reference clean \
+  venv everything
 .NOTPARALLEL:
 
 all:
@@ -73,8 +75,18 @@ test: everything
 	$(call ctest,$(BUILD))
 	$(call pytest,$(BUILD))
 
+wheel: venv
+	$(call compile,$(BUILD),$(WITH_TESTS),voxmill_cli voxmill_python)
+	"$(PYTHON)" tools/wheel/make.py "$(BUILD)" dist
+
+PACKAGE_TESTS ?= not exhaustive
+test-packages: wheel
+	VOXMILL_BUILD="$(BUILD)" "$(PYTHON)" -m pytest tests/package -m "$(PACKAGE_TESTS)"
+
 test-all:
+	@sh tools/install-packages.sh git $(ITK_PACKAGES)
 	VOXMILL_EXHAUSTIVE=1 $(MAKE) test PYTEST_FLAGS="--exhaustive $(PYTEST_FLAGS)"
+	$(MAKE) test-packages PACKAGE_TESTS=
 	$(MAKE) sanitize fuzz
 
 # Python is not built with the sanitizer, so its run-time is loaded first, and after it the C++
@@ -99,9 +111,8 @@ lint: everything
 	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
 	@"$(PYTHON)" -m ruff format --check $(PYTHON_FILES)
 	@"$(PYTHON)" -m ruff check $(PYTHON_FILES)
-	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks
-	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
-	  xargs -P $(JOBS) -n 1 clang-tidy -p "$(BUILD)" --quiet --extra-arg=-fno-caret-diagnostics
+	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks tools/tidy.py tools/wheel
+	@echo clang-tidy; "$(PYTHON)" tools/tidy.py --jobs $(JOBS) "$(BUILD)" $(CXX_FILES)
 
 format: venv
 	@sh tools/install-packages.sh $(LINT_PACKAGES)
