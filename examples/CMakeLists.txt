@@ -8,3 +8,6 @@ foreach(source ${sources})
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin BUILD_RPATH_USE_ORIGIN ON
     EXCLUDE_FROM_ALL $<NOT:$<BOOL:${VOXMILL_TESTS}>>)
 endforeach()
+
+include(${PROJECT_SOURCE_DIR}/cmake/voxmill_kernels.cmake)
+voxmill_add_kernel(voxmill_kernel kernel.cl)

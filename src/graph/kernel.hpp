@@ -32,7 +32,7 @@ struct KernelCode {
   /// Where the text begins, for the compiler's messages.
   std::string file;
   int line = 1;
-  /// The file without its other kernels, and with VM_ENTRY for the signature and its brace.
+  /// The file without its other kernels, and with VM_RUN for the signature and its brace.
   std::string text;
   std::map<std::string, std::string> definitions;
   std::vector<KernelParameter> parameters;

@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu.hpp"
+#include "backends/cpu/forms.hpp"
 #include "backends/gpu/gpu.hpp"
 #include "runtime/demand.hpp"
+#include "runtime/kernels.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -28,6 +30,8 @@ class Estimate {
           sample_count(regions[number].box->shape) * size_of(vertex.info().type);
       work_ += outline.stages[number].operations *
                static_cast<double>(sample_count(regions[number].domain.shape));
+      if (launches(outline.stages[number], regions[number]))
+        work_ += kernel_work(*vertex.kernel()->call, regions[number].domain);
       if (vertex.is_leaf())
         inputs_.emplace_back(vertex.pixels ? vertex.pixels->place : Place{}, bytes);
       if (std::ranges::count(graph.outputs, number) > 0) output_bytes_ += bytes;
@@ -60,10 +64,28 @@ class Estimate {
   std::int64_t output_bytes_ = 0;
 };
 
+// A raw kernel of the graph that the CPU cannot run.
+const KernelCode* find_formless(const Walk& graph) {
+  for (const Vertex& vertex : graph.vertices) {
+    const KernelOutput* kernel = vertex.kernel();
+    if (kernel != nullptr && !cpu::has_form(*kernel->call->code)) return kernel->call->code.get();
+  }
+  return nullptr;
+}
+
+Place any_with_compiler(const KernelCode& code) {
+  if (const std::optional<Place> best = gpu::best()) return *best;
+  const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
+  const auto usable = std::ranges::find(cards, "", &gpu::Card::fault);
+  if (usable == cards.end()) cpu::refuse_without_form(code);
+  return {Backend::opencl, static_cast<int>(usable - cards.begin())};
+}
+
 Place automatic(const Walk& graph, Place destination, bool repeats) {
   if (!destination.is_host()) return destination;
   const Estimate estimate(graph);
   if (!estimate.home().is_host()) return estimate.home();
+  if (const KernelCode* code = find_formless(graph)) return any_with_compiler(*code);
   constexpr Hardware kUsualGpu{Hardware::Kind::gpu, 40};
   const double gpu_seconds = estimate.seconds(kUsualGpu, {Backend::cuda}, {}) +
                              (repeats || gpu::any_open() ? kLaunchSeconds : kStartSeconds);
@@ -77,6 +99,13 @@ Device& device_at(Place place) { return place.is_host() ? cpu::device() : gpu::d
 
 std::vector<Candidate> choose_devices(const Walk& graph, std::span<const Place> named,
                                       Place destination, bool repeats) {
+  const bool has_cpu = std::ranges::any_of(named, &Place::is_host);
+  if (const KernelCode* code = has_cpu ? find_formless(graph) : nullptr) {
+    std::vector<Place> others(named.begin(), named.end());
+    std::erase(others, Place{});
+    if (others.empty()) cpu::refuse_without_form(*code);
+    return choose_devices(graph, others, destination, repeats);
+  }
   if (named.size() <= 1)
     return {{&device_at(named.empty() ? automatic(graph, destination, repeats) : named[0])}};
   const Estimate estimate(graph);

@@ -22,7 +22,7 @@ struct Candidate {
 
 /// The devices in `named` or, with none, the one that "auto" picks for `graph`, whose result is
 /// wanted at `destination`. The one that should be the fastest comes first. Work that `repeats`
-/// without end repays any start-up.
+/// without end repays any start-up. The CPU is left out if it lacks one of the graph's raw kernels.
 std::vector<Candidate> choose_devices(const Walk& graph, std::span<const Place> named,
                                       Place destination, bool repeats = false);
 

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/cpu.hpp"
 #include "core/grid.hpp"
+#include "runtime/kernels.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -23,10 +24,14 @@ constexpr double kOperationsPerGpuUnitSecond = 60e9;
 constexpr double kTransferBytesPerSecond = 20e9;
 
 // Far more than any memory, and such that sums of many cannot overflow.
-std::int64_t bytes_in(const Box& box, const Stage& stage) {
-  double bytes = size_of(stage.vertex.info().type);
+std::int64_t bytes_in(const Box& box, PixelType type) {
+  double bytes = size_of(type);
   for (const std::int64_t length : box.shape) bytes *= static_cast<double>(length);
   return static_cast<std::int64_t>(std::min(bytes, 0x1p48));
+}
+
+std::int64_t bytes_in(const Box& box, const Stage& stage) {
+  return bytes_in(box, stage.vertex.info().type);
 }
 
 double rows_in(const Box& box) {
@@ -53,6 +58,9 @@ class Meter {
       } else if (stage.is_alias) {
         held_[number].place = held_[stage.inputs[0]].place;
         held_[number].owner = held_[stage.inputs[0]].owner;
+      } else if (stage.vertex.kernel() != nullptr) {
+        held_[number].place = place_;
+        if (launches(stage, regions_[number])) add_launch(number);
       } else {
         add_pass(number);
       }
@@ -127,15 +135,56 @@ class Meter {
     demand_.work += decoding;
   }
 
+  void bring(int input) {
+    if (std::exchange(held_[input].place, place_) == place_) return;
+    take(held_[input].owner, place_, bytes_at(input));
+    (place_.is_host() ? demand_.downloaded : demand_.uploaded) += bytes_at(input);
+    demand_.work += kPerByteMoved * static_cast<double>(bytes_at(input));
+  }
+
+  // Whether a stage's result is sure to have no gaps once it is on the device.
+  bool is_dense(int number, const Box& part) const {
+    const Stage& stage = plan_.stages[number];
+    const std::optional<Buffer>& pixels = stage.vertex.pixels;
+    if (pixels && pixels->place == place_) return pixels->crop(part).is_dense();
+    const bool is_cropped = stage.vertex.kernel() != nullptr && part.shape != stage.shape();
+    return regions_[number].box == part && !stage.is_alias && !is_cropped;
+  }
+
+  void add_launch(int number) {
+    const Stage& stage = plan_.stages[number];
+    const Region& region = regions_[number];
+    const KernelCall& call = *stage.vertex.kernel()->call;
+    // Dense copies of inputs, and outputs that nothing reads.
+    std::int64_t passing = 0;
+    for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
+      const Stage& input = plan_.stages[stage.inputs[k]];
+      const Box part = input_box(stage, region, k, input.shape());
+      bring(stage.inputs[k]);
+      if (!is_dense(stage.inputs[k], part)) passing += bytes_in(part, input);
+    }
+    for (int k = 0; k < std::ssize(call.outputs); ++k) {
+      const Box made = kernel_box(call, region.domain, call.outputs[k].shape);
+      const std::int64_t bytes = bytes_in(made, call.outputs[k].type);
+      const auto sibling = std::ranges::find_if(region.launched, [&](int other) {
+        return plan_.stages[other].vertex.kernel()->number == k && regions_[other].box;
+      });
+      if (sibling == region.launched.end()) {
+        passing += bytes;
+      } else if (!held_[*sibling].is_result || regions_[*sibling].box != made) {
+        take(*sibling, place_, bytes);
+      }
+    }
+    const auto side = place_.is_host() ? &Footprint::host : &Footprint::device;
+    demand_.peak.*side = std::max(demand_.peak.*side, live_.*side + passing);
+    demand_.work += kernel_work(call, region.domain);
+    demand_.overhead += kPerPass;
+  }
+
   void add_pass(int number) {
     const Stage& stage = plan_.stages[number];
     const Region& region = regions_[number];
-    for (const int input : stage.inputs) {
-      if (std::exchange(held_[input].place, place_) == place_) continue;
-      take(held_[input].owner, place_, bytes_at(input));
-      (place_.is_host() ? demand_.downloaded : demand_.uploaded) += bytes_at(input);
-      demand_.work += kPerByteMoved * static_cast<double>(bytes_at(input));
-    }
+    for (const int input : stage.inputs) bring(input);
     held_[number].place = place_;
     if (!held_[number].is_result) take(number, place_, bytes_at(number));
     // Some of a window's work is done in the halo too.

@@ -5,6 +5,8 @@
 
 #include "core/grid.hpp"
 #include "core/job.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/kernels.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
@@ -28,12 +30,17 @@ class Executor {
       : plan_(plan), regions_(regions), how_(how), results_(plan.stages.size()) {}
 
   std::vector<Computed> run(std::span<const Wanted> wanted) && {
-    const std::int64_t passes = std::ranges::count_if(
-        plan_.stages, [](const Stage& stage) { return stage.pass && !stage.is_alias; });
+    std::int64_t passes = 0;
+    for (std::size_t number = 0; number < regions_.size(); ++number) {
+      const Stage& stage = plan_.stages[number];
+      if ((stage.pass && !stage.is_alias) || launches(stage, regions_[number])) ++passes;
+    }
     share_ = how_.voxels / std::max<std::int64_t>(passes, 1);
     const Portion rest(how_.voxels - share_ * passes);
     for (int number = 0; number < std::ssize(plan_.stages); ++number) {
-      if (regions_[number].box) results_[number] = produce(number, wanted);
+      if (launches(plan_.stages[number], regions_[number])) launch(number);
+      if (regions_[number].box && !results_[number].buffer.memory)
+        results_[number] = produce(number, wanted);
       for (const int input : plan_.stages[number].inputs) {
         if (plan_.stages[input].last_reader == number) results_[input] = {};
       }
@@ -96,6 +103,45 @@ class Executor {
     return results_[source].buffer.crop(relative(box, regions_[source].box.value().start));
   }
 
+  // The moved buffer takes the old one's place, so that other readers find it on the device.
+  void bring(int source) {
+    Buffer& whole = results_[source].buffer;
+    if (whole.place != how_.device.place())
+      whole = copy_to(how_.device, whole, how_.device.place());
+  }
+
+  // Fills the stages of all the outputs of a raw kernel.
+  void launch(int number) {
+    stop_if_cancelled();
+    const Stage& stage = plan_.stages[number];
+    const Region& region = regions_[number];
+    const std::shared_ptr<const KernelCall>& call = stage.vertex.kernel()->call;
+    std::vector<Buffer> inputs;
+    inputs.reserve(stage.inputs.size());
+    for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
+      bring(stage.inputs[k]);
+      inputs.push_back(input(number, k));
+    }
+    const Portion portion(share_);
+    const std::vector<Buffer> outputs = run_kernel(how_.device, *call, region.domain, inputs);
+    std::vector<bool> is_planned(outputs.size());
+    for (const int sibling : region.launched) {
+      const int k = plan_.stages[sibling].vertex.kernel()->number;
+      is_planned[k] = true;
+      const std::optional<Box>& box = regions_[sibling].box;
+      if (!box || sample_count(box->shape) == 0) continue;
+      const Box made = kernel_box(*call, region.domain, plan_.stages[sibling].shape());
+      results_[sibling] = {outputs[k].crop(relative(*box, made.start)), *box == made};
+    }
+    // Outputs that only other images refer to would cost another launch later.
+    for (int k = 0; k < std::ssize(outputs) && how_.keeps_tables && !call->halo; ++k) {
+      const std::shared_ptr<const Node> node = is_planned[k] ? nullptr : living_output(call, k);
+      if (!node || node->state().pixels || node->state().source) continue;
+      if (Claim room = claim(outputs[k].place, outputs[k].bytes()))
+        node->keep(holding(outputs[k], std::move(room)));
+    }
+  }
+
   Buffer run_stage(int number, std::optional<Buffer> room) {
     stop_if_cancelled();
     const Stage& stage = plan_.stages[number];
@@ -105,10 +151,7 @@ class Executor {
     pass.domain = regions_[number].domain;
     if (!reduces) pass.offset = relative(box, pass.domain.start).start;
     for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
-      // The moved buffer takes the old one's place, so that other readers find it on the device.
-      Buffer& whole = results_[stage.inputs[k]].buffer;
-      if (whole.place != how_.device.place())
-        whole = copy_to(how_.device, whole, how_.device.place());
+      bring(stage.inputs[k]);
       const bool loads = k < stage.load_input_count;
       Buffer part = input(number, k);
       for (const Axis axis : kAllAxes) {

@@ -20,7 +20,8 @@ struct Execution {
   BoxReader& reader;
   /// Added to the job's progress on the way.
   std::int64_t voxels = 0;
-  /// Whether the nodes of reductions keep their tables, where these are whole.
+  /// Whether the nodes of reductions keep their tables, where these are whole, and so those of
+  /// a global kernel's outputs that are not in the plan.
   bool keeps_tables = false;
   /// For each output, if any are given: host memory that the CPU may compute it in.
   std::span<const std::optional<Buffer>> rooms;

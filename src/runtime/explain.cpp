@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/background.hpp"
+#include "runtime/kernels.hpp"
 #include "runtime/outputs.hpp"
 #include "runtime/schedule.hpp"
 #include "runtime/settings.hpp"
@@ -66,6 +67,11 @@ std::string describe_stage(const Stage& stage) {
   if (dynamic_cast<const Store*>(vertex.source.get()) != nullptr) return "a stored result";
   if (vertex.source)
     return vertex.info().name.empty() ? "read" : fmt::format("read \"{}\"", vertex.info().name);
+  if (const KernelOutput* kernel = vertex.kernel()) {
+    const KernelCall& call = *kernel->call;
+    return fmt::format("kernel {}, {}{}", call.code->name, call.halo ? radii(*call.halo) : "global",
+                       call.outputs.size() > 1 ? fmt::format(", output {}", kernel->number) : "");
+  }
   return stage.is_alias ? "view" : describe_pass(*stage.pass);
 }
 
@@ -109,7 +115,7 @@ std::string describe_sweep(const Sweep& sweep) {
   for (std::size_t number = 0; number < plan.stages.size(); ++number) {
     const Stage& stage = plan.stages[number];
     if (!regions[number].box) continue;
-    passes += stage.pass && !stage.is_alias ? 1 : 0;
+    if ((stage.pass && !stage.is_alias) || launches(stage, regions[number])) ++passes;
     const ImageInfo& info = stage.vertex.info();
     text += fmt::format("  #{} {} {} = {}", number, to_text(regions[number].box->shape, info.axes),
                         name_of(info.type), describe_stage(stage));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/kernels.hpp"
+
 namespace voxmill::runtime {
 namespace {
 
@@ -53,6 +55,30 @@ void widen(Region& region, const Box& needed) {
   region.box = region.box ? bounds(*region.box, needed) : needed;
 }
 
+Box kernel_domain(const KernelCall& call, const Box& box) {
+  const Shape& shape = call.outputs[0].shape;
+  Box grown = box;
+  for (const Axis axis : kAllAxes) {
+    const std::int64_t reach = call.halo.value_or(Index{})[axis];
+    grown.start[axis] = std::max<std::int64_t>(box.start[axis] - reach, 0);
+    grown.shape[axis] = std::min(box.end(axis) + reach, shape[axis]) - grown.start[axis];
+  }
+  return kernel_box(call, grown, shape);
+}
+
+// Passes what is needed of a raw kernel's output on to its launcher, which comes before it.
+void plan_launch(const Stage& stage, int number, const Box& box, const Plan& plan,
+                 Regions& regions) {
+  const KernelCall& call = *stage.vertex.kernel()->call;
+  Region& launcher = regions[regions[number].launcher];
+  if (regions[number].launcher != number) {
+    if (sample_count(box.shape) > 0)
+      widen(launcher, kernel_box(call, box, plan.stages[regions[number].launcher].shape()));
+  } else if (launches(stage, launcher)) {
+    launcher.domain = kernel_domain(call, box);
+  }
+}
+
 }  // namespace
 
 Box table_box(const Shape& table, const Box& domain) {
@@ -64,6 +90,8 @@ Box table_box(const Shape& table, const Box& domain) {
 }
 
 Box input_box(const Stage& stage, const Region& region, std::size_t k, const Shape& shape) {
+  if (const KernelOutput* kernel = stage.vertex.kernel())
+    return kernel_input_box(*kernel->call, region.domain, k, shape);
   const Box own = region.box.value();
   const graph::View* view = stage.vertex.view();
   Box box = k < stage.load_input_count ? region.domain : own;
@@ -89,10 +117,14 @@ Regions find_regions(const Plan& plan, std::span<const Wanted> wanted) {
                       ? table_box(plan.stages[plan.outputs[k]].shape(), wanted[k].box)
                       : wanted[k].box);
   }
-  for (std::size_t number = regions.size(); number-- > 0;) {
+  find_launches(plan, regions);
+  for (int number = static_cast<int>(regions.size()) - 1; number >= 0; --number) {
     const Stage& stage = plan.stages[number];
     Region& region = regions[number];
-    if (!region.box || sample_count(region.box->shape) == 0) continue;
+    if (!region.box) continue;
+    const bool is_kernel = stage.vertex.kernel() != nullptr;
+    if (is_kernel) plan_launch(stage, number, *region.box, plan, regions);
+    if (is_kernel ? !launches(stage, region) : sample_count(region.box->shape) == 0) continue;
     if (stage.vertex.apply() != nullptr && sample_count(region.domain.shape) == 0)
       region.domain = domain_for(plan, stage, *region.box);
     for (std::size_t k = 0; k < stage.inputs.size(); ++k) {

@@ -18,9 +18,11 @@ struct Region {
   /// What later stages need of the image; nothing if it is not needed at all. A leaf's box may pass
   /// the image's edges, where it wraps around.
   std::optional<Box> box;
-  /// The pass's domain.
+  /// The pass's domain, or what a raw kernel's launch makes of its first output.
   Box domain;
-  /// For the first output of a raw kernel's call: the stages that its launch fills, itself too.
+  /// For a raw kernel's output: the stage that makes the launch, and in that one's region all the
+  /// stages that it fills.
+  int launcher = 0;
   std::vector<int> launched;
 };
 

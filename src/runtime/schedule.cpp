@@ -1,5 +1,6 @@
 // What does not fit in one piece is tiled. Reductions that need the whole image get sweeps of their
-// own first, and a graph whose tiles would be mostly halo is cut in two at a store.
+// own first, as do global kernels, and a graph whose tiles would be mostly halo is cut in two at a
+// store.
 #include "runtime/schedule.hpp"
 
 #include <fmt/format.h>
@@ -25,7 +26,9 @@ constexpr int kMostWindows = 32;
 constexpr double kWorthStoring = 20;
 constexpr double kWorthSpilling = 200;
 
-struct TooSmall {};
+struct TooSmall {
+  std::string what = "one tile";
+};
 
 std::vector<std::vector<Target>> by_box(std::vector<Target> targets) {
   std::vector<std::vector<Target>> groups;
@@ -43,11 +46,13 @@ class Scheduler {
       : request_(request), shaper_(request), substitutes_(request.substitutes) {}
 
   std::vector<Sweep> run(Walk graph) && {
+    const bool has_global = std::ranges::any_of(graph.vertices, &Vertex::is_global);
     Sweep whole = shaper_.whole(std::move(graph), request_.targets);
     const bool fits = whole.tiling.fits;
-    if (!fits || shaper_.prefers_tiles(whole)) {
+    if (!fits || (!has_global && shaper_.prefers_tiles(whole))) {
       try {
-        add_all();
+        if (has_global) add_globals();
+        add_all(request_.targets);
       } catch (const TooSmall&) {
         if (!fits) throw;
         sweeps_.clear();
@@ -106,32 +111,72 @@ class Scheduler {
     }
   }
 
-  void add_all() {
-    const Walk graph = walk_of(request_.targets);
-    const std::vector<std::vector<Target>> groups = by_box(request_.targets);
+  // Gives each global kernel a sweep in one piece, into stores.
+  void add_globals() {
+    const Plan outline = make_outline(walk_of(request_.targets));
+    const Regions regions = regions_of(outline, request_.targets);
+    const auto store_whole = [&](std::span<const int> numbers, const auto& add) {
+      std::vector<Target> targets;
+      Substitutes readers;
+      for (const int number : numbers) {
+        const Vertex& vertex = outline.stages[number].vertex;
+        if (vertex.is_leaf() || substitutes_.contains(vertex.node) || readers.contains(vertex.node))
+          continue;
+        const auto store =
+            std::make_shared<Store>(vertex.info().type, Box{{}, vertex.info().shape});
+        targets.push_back({Image(vertex.node), {store->box()}, to_store(store)});
+        readers[vertex.node] = graph::sourced(vertex.info(), store).node();
+      }
+      if (!targets.empty() && !add(targets)) return false;
+      for (const auto& [node, reader] : readers) substitutes_[node] = reader;
+      return true;
+    };
+    const auto in_one_piece = [&](const std::vector<Target>& targets) {
+      Sweep sweep = shaper_.whole(walk_of(targets), targets);
+      const bool fits = sweep.tiling.fits;
+      if (fits) sweeps_.push_back(std::move(sweep));
+      return fits;
+    };
+    const auto in_tiles = [&](const std::vector<Target>& targets) {
+      add_all(targets);
+      return true;
+    };
+    for (std::size_t number = 0; number < regions.size(); ++number) {
+      const Stage& stage = outline.stages[number];
+      const std::vector<int>& outputs = regions[number].launched;
+      if (!stage.vertex.is_global() || store_whole(outputs, in_one_piece)) continue;
+      store_whole(stage.inputs, in_tiles);
+      if (!store_whole(outputs, in_one_piece))
+        throw TooSmall{"the global kernel " + stage.vertex.kernel()->call->code->name};
+    }
+  }
+
+  void add_all(const std::vector<Target>& targets) {
+    const Walk graph = walk_of(targets);
+    const std::vector<std::vector<Target>> groups = by_box(targets);
     if (std::ranges::any_of(graph.vertices, &Vertex::reduces)) {
-      if (groups.size() == 1 && add_with_reductions(graph)) return;
-      add_reductions(graph);
+      if (groups.size() == 1 && add_with_reductions(graph, targets)) return;
+      add_reductions(graph, targets);
     }
     for (const std::vector<Target>& group : groups) add_local(group);
   }
 
   // Reductions of each frame or channel can stay inside the tiles, if these take whole ones.
-  bool add_with_reductions(const Walk& graph) {
+  bool add_with_reductions(const Walk& graph, const std::vector<Target>& targets) {
     const auto needs_all = [](const Vertex& vertex) {
       return vertex.reduces() && sample_count(vertex.info().shape) == vertex.info().shape[kX];
     };
     if (std::ranges::any_of(graph.vertices, needs_all) ||
-        sample_count(request_.targets[0].wanted.box.shape) == 0)
+        sample_count(targets[0].wanted.box.shape) == 0)
       return false;
-    Sweep sweep = shaper_.tiled(graph, request_.targets);
+    Sweep sweep = shaper_.tiled(graph, targets);
     if (!sweep.tiling.fits || sweep.tiling.redundancy > 1.5) return false;
     sweeps_.push_back(std::move(sweep));
     return true;
   }
 
-  void add_reductions(const Walk& graph) {
-    const Regions regions = regions_of(make_outline(graph), request_.targets);
+  void add_reductions(const Walk& graph, const std::vector<Target>& targets) {
+    const Regions regions = regions_of(make_outline(graph), targets);
     const Levels levels(graph);
     std::unordered_map<const Node*, int> numbers;
     for (const Vertex& vertex : graph.vertices) numbers.emplace(vertex.node.get(), numbers.size());
@@ -243,7 +288,7 @@ class Scheduler {
   std::vector<Sweep> sweeps_;
 };
 
-[[noreturn]] void refuse(const Request& request) {
+[[noreturn]] void refuse(const Request& request, const std::string& what) {
   const bool is_users = Job::current()->memory.has_value();
   const std::int64_t budget = budget_at({});
   Request unbounded = request;
@@ -268,10 +313,9 @@ class Scheduler {
     (suffices((low + high) / 2) ? high : low) = (low + high) / 2;
   throw MemoryError(
       is_users && !request.cap
-          ? fmt::format(
-                "memory is {}, which is too small for one tile; the least that would do is {}",
-                bytes_text(budget), bytes_text(high))
-          : fmt::format("too little memory is free for one tile; the least that would do is {}",
+          ? fmt::format("memory is {}, which is too small for {}; the least that would do is {}",
+                        bytes_text(budget), what, bytes_text(high))
+          : fmt::format("too little memory is free for {}; the least that would do is {}", what,
                         bytes_text(high)));
 }
 
@@ -280,8 +324,8 @@ class Scheduler {
 std::vector<Sweep> schedule(Walk graph, const Request& request) {
   try {
     return Scheduler(request).run(std::move(graph));
-  } catch (const TooSmall&) {
-    refuse(request);
+  } catch (const TooSmall& fault) {
+    refuse(request, fault.what);
   }
 }
 

@@ -111,8 +111,10 @@ void GpuDevice::run_kernel(const KernelLaunch& launch) {
   for (const Buffer& buffer : launch.cleared) clear(buffer);
   if (launch.blocks() == 0) return;
   const Blocks grid{launch.blocks(), code.threads};
+  // Registers are dealt out to four warps at a time.
+  const Blocks padded{.threads = static_cast<int>(divide_up(code.threads, 128) * 128)};
   const Driver::Kernel kernel =
-      find_kernel(code.digest, grid, [&] { return raw_source(code, driver().prelude()); });
+      find_kernel(code.digest, padded, [&] { return raw_source(code, driver().prelude()); });
   std::vector<void*> memories;
   memories.reserve(launch.arrays.size());
   for (const Buffer& array : launch.arrays) memories.push_back(array.memory.get());

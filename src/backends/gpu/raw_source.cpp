@@ -18,7 +18,7 @@ std::string quoted_name(std::string_view name) {
   return text + '"';
 }
 
-// Defines VM_ENTRY, which opens the kernel's body and gives each parameter its name.
+// Defines VM_RUN, which opens the kernel's body and gives each parameter its name.
 std::string entry(const KernelCode& code) {
   std::string pointers;
   std::string names;
@@ -41,7 +41,7 @@ std::string entry(const KernelCode& code) {
   }
   return fmt::format(
       "typedef struct {{ i64 word[{}]; }} vm_Call;\n"
-      "#define VM_ENTRY ENTRY pass({}const vm_Call vm_call) {{{}\n",
+      "#define VM_RUN ENTRY pass({}const vm_Call vm_call) {{{}\n",
       word, pointers, names);
 }
 
