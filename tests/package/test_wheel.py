@@ -38,7 +38,7 @@ def test_it_holds_nothing_of_jbig_kit(from_wheel):
     files = list(from_wheel.folder.glob("lib/*/*/voxmill*/*.so*"))
     assert len(files) > 10
     # A function that only the real library has.
-    assert not [file for file in files if b"jbg_split_bitplanes" in file.read_bytes()]
+    assert not [file for file in files if b"jbg_split_planes" in file.read_bytes()]
 
 
 def test_a_library_under_the_gpl_is_refused():
