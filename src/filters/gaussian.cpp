@@ -13,7 +13,9 @@ const Declaration kGaussian(
         {option("sigma", &GaussianOptions::sigma, "The standard deviation; 0 leaves an axis alone.")
              .required()
              .at_least(0),
-         option("order", &GaussianOptions::order, "The order of the derivative.").between(0, 8)}));
+         option("order", &GaussianOptions::order, "The order of the derivative.").between(0, 8),
+         option("radius", &GaussianOptions::radius, "Where to cut it; if not given, at 4 sigma.")
+             .at_least(0)}));
 
 }  // namespace
 
@@ -26,8 +28,11 @@ Image gaussian(const Image& image, const GaussianOptions& options) {
 
   Weights weights;
   for (const Axis axis : scope.axes()) {
-    if (order[axis] > 0) scope.check_differentiable(axis, sigma[axis]);
-    weights[axis] = gaussian_weights(sigma[axis], order[axis], step[axis]);
+    std::optional<std::int64_t> cut;
+    if (options.radius) cut = scope.radii(*options.radius)[axis];
+    if (order[axis] > 0 && (!cut || sigma[axis] == 0))
+      scope.check_differentiable(axis, sigma[axis]);
+    weights[axis] = gaussian_weights(sigma[axis], order[axis], step[axis], cut);
   }
   const Precision types(image.dtype(), options.dtype, order != decltype(order){});
   Image smooth =

@@ -14,15 +14,15 @@ const Declaration kMean("mean", "Smoothing", "Averages the window around each vo
 Image mean(const Image& image, const MeanOptions& options) {
   kMean.check(options);
   const Scope scope(kMean.name(), image, options.axes);
-  const Index radius = scope.radii(options.radius);
+  const Reach reach = scope.window(options);
 
   // Weights that are powers of two keep sums of whole numbers exact and sums of huge ones finite.
   Weights weights;
   double total = 1;
   for (const Axis axis : scope.axes()) {
-    const auto taps = static_cast<std::uint64_t>(2 * radius[axis] + 1);
+    const auto taps = static_cast<std::uint64_t>(reach.size(axis));
     const double weight = 1 / static_cast<double>(std::bit_ceil(taps));
-    weights[axis].assign(taps, weight);
+    weights[axis] = centred(std::vector(taps, weight), reach.before[axis]);
     total *= weight * static_cast<double>(taps);
   }
   const Precision types(image.dtype(), options.dtype, false);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "filters/separable.hpp"
 #include "filters/windows.hpp"
 
 namespace voxmill {
@@ -22,19 +23,26 @@ Image extreme(const Declaration& step, const Image& image, const WindowOptions& 
               expr::Order order) {
   step.check(options);
   const Scope scope(step.name(), image, options.axes);
-  const Index radius = scope.radii(options.radius);
-  // A reflected sample is in the window already, so reflecting is the same as repeating the edge.
+  const Reach reach = scope.window(options);
+  // A centred window holds each reflected sample already, so it may as well repeat the edge.
   const bool reflects = options.mode == Border::reflect || options.mode == Border::mirror;
   pattern::Lines filter{pattern::Lines::Kind::maximum,
                         expr::key_type(image.dtype()),
                         {{}},
-                        reflects ? Border::nearest : options.mode,
+                        reflects && reach.is_centred() ? Border::nearest : options.mode,
                         scope.border_key(options.mode, options.cval, order)};
   for (const Axis axis : scope.axes()) {
     // A longer window would meet nothing new.
-    const std::int64_t longest =
-        image.info().shape[axis] - (options.mode == Border::constant ? 0 : 1);
-    filter.terms[0][axis].radius = std::min(radius[axis], std::max<std::int64_t>(longest, 0));
+    const std::int64_t length = image.info().shape[axis];
+    const std::int64_t longest = options.mode == Border::constant ? length
+                                 : reflects && reach.before[axis] != reach.after[axis]
+                                     ? 2 * length
+                                     : std::max<std::int64_t>(length - 1, 0);
+    const std::int64_t before = std::min(reach.before[axis], longest);
+    const std::int64_t after = std::min(reach.after[axis], longest);
+    pattern::Window& window = filter.terms[0][axis];
+    window.radius = std::max(before, after);
+    if (before != after) window.weights = centred(std::vector(before + 1 + after, 1.0), before);
   }
   return on_keys(image, order, [&](const Image& keys) { return graph::lines(keys, filter); });
 }

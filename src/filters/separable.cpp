@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "backends/extent.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill {
@@ -22,6 +23,8 @@ std::vector<double> fold_weights(std::vector<double> weights, std::int64_t lengt
                                                        : length;
   const std::int64_t radius = std::ssize(weights) / 2;
   if (radius <= reach || length == 0) return weights;
+  // Folding less than a period would leave zeros between the taps.
+  if (extent_of({radius, weights}).count < period) return weights;
 
   std::vector<double> folded(2 * reach + 1);
   folded[reach] = weights[radius];
@@ -34,11 +37,30 @@ std::vector<double> fold_weights(std::vector<double> weights, std::int64_t lengt
   return folded;
 }
 
+// When the runtime splits a filter, it multiplies a constant border by every weight, and infinity
+// times a padding zero is NaN. These passes leave it nothing to split.
+Image axis_by_axis(Image image, pattern::Lines lines, double cval) {
+  const pattern::Separable windows = lines.terms[0];
+  for (const Axis axis : pattern::kLineOrder) {
+    if (!windows[axis].active()) continue;
+    lines.terms[0] = {};
+    lines.terms[0][axis] = windows[axis];
+    lines.outside = expr::sample_bits(lines.type, cval);
+    image = graph::lines(image, lines);
+    const Extent extent = extent_of(windows[axis]);
+    const auto first = windows[axis].weights.begin() + extent.first;
+    cval = std::accumulate(first, first + extent.count, 0.0,
+                           [cval](double sum, double weight) { return sum + weight * cval; });
+  }
+  return image;
+}
+
 }  // namespace
 
-std::vector<double> gaussian_weights(double sigma, int order, double step) {
-  const auto radius = static_cast<std::int64_t>(std::floor(4 * sigma + 0.5));
-  if (radius == 0 && order == 0) return {};
+std::vector<double> gaussian_weights(double sigma, int order, double step,
+                                     std::optional<std::int64_t> cut) {
+  const auto radius = cut.value_or(static_cast<std::int64_t>(std::floor(4 * sigma + 0.5)));
+  if (sigma == 0 || (radius == 0 && order == 0)) return {};
   std::vector<double> weights(2 * radius + 1);
   for (std::int64_t k = 0; k <= radius; ++k) {
     const double u = static_cast<double>(k) / sigma;
@@ -54,6 +76,14 @@ std::vector<double> gaussian_weights(double sigma, int order, double step) {
     for (int n = 0; n < order; ++n) previous = std::exchange(hermite, u * hermite - n * previous);
     weights[radius + k] *= hermite / scale;
   }
+  return weights;
+}
+
+std::vector<double> centred(std::vector<double> weights, std::int64_t before) {
+  const std::int64_t after = std::ssize(weights) - 1 - before;
+  // With this sign, adding the zeros' products to a constant border would change no bit.
+  const double zero = std::copysign(0.0, weights.front());
+  weights.insert(before < after ? weights.begin() : weights.end(), std::abs(after - before), zero);
   return weights;
 }
 
@@ -74,6 +104,13 @@ Image correlate_separable(const Image& image, Weights weights, PixelType work, B
     if (taps.size() == 1 && taps[0] == 1) continue;
     lines.terms[0][axis].radius = std::ssize(taps) / 2;
     lines.terms[0][axis].weights = std::move(taps);
+  }
+  const auto is_padded = [](const pattern::Window& window) {
+    return extent_of(window).count <= 2 * window.radius;
+  };
+  if (mode == Border::constant && std::isinf(cval) &&
+      std::ranges::any_of(lines.terms[0], is_padded)) {
+    return axis_by_axis(image, std::move(lines), cval);
   }
   return graph::lines(image, std::move(lines));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "voxmill/core/border.hpp"
@@ -13,7 +14,11 @@ namespace voxmill {
 using Weights = std::array<std::vector<double>, 4>;
 
 /// The weights of a Gaussian of `sigma` voxels, or of its derivative per `step`, as SciPy's.
-std::vector<double> gaussian_weights(double sigma, int order, double step);
+std::vector<double> gaussian_weights(double sigma, int order, double step,
+                                     std::optional<std::int64_t> cut = {});
+
+/// `weights`, of which `before` come before a voxel's own, with the zeros that centre them.
+std::vector<double> centred(std::vector<double> weights, std::int64_t before);
 
 /// Correlates along each axis in turn, in the float type `work`.
 Image correlate_separable(const Image& image, Weights weights, PixelType work, Border mode,

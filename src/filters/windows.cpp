@@ -67,6 +67,30 @@ Index Scope::radii(const Lengths& radius) const {
   return radii;
 }
 
+Index Scope::sizes(const Lengths& radius, const std::optional<PerAxis<int>>& size) const {
+  Index sizes{};
+  if (size) {
+    std::ranges::copy(by_axis("size", *size), sizes.begin());
+  } else {
+    std::ranges::transform(radii(radius), sizes.begin(), [](auto half) { return 2 * half + 1; });
+  }
+  return sizes;
+}
+
+Reach Scope::placed(const Index& sizes, const PerAxis<int>& origin) const {
+  const auto shifts = by_axis("origin", origin);
+  Reach reach;
+  for (const Axis axis : axes_) {
+    const std::int64_t size = sizes[axis];
+    reach.before[axis] = size / 2 + shifts[axis];
+    reach.after[axis] = size - 1 - reach.before[axis];
+    if (reach.before[axis] >= 0 && reach.after[axis] >= 0) continue;
+    refuse(step_, "origin", fmt::format("{} along {}", shifts[axis], kAxisLetters[axis]),
+           fmt::format("from {} to {} for a window of {}", -(size / 2), (size - 1) / 2, size));
+  }
+  return reach;
+}
+
 std::array<double, kAxisCount> Scope::steps(std::optional<Units> units, Units otherwise) const {
   std::array<double, kAxisCount> steps{1, 1, 1, 1, 1};
   if (units.value_or(otherwise) == Units::voxels) return steps;
@@ -118,8 +142,11 @@ Precision::Precision(PixelType input, std::optional<PixelType> dtype, bool diffe
 
 Image on_keys(const Image& image, expr::Order order,
               const std::function<Image(const Image&)>& function) {
-  const Image keys = function(graph::map(
-      image, [order](const expr::Value& sample) { return expr::to_key(sample, order); }));
+  // Filters share a pass only if they read the same image, so keys that exist already are used.
+  const bool is_keys =
+      order == expr::Order::ascending && image.dtype() == expr::key_type(image.dtype());
+  const auto to_key = [order](const expr::Value& sample) { return expr::to_key(sample, order); };
+  const Image keys = function(is_keys ? image : graph::map(image, to_key));
   return graph::map(image.info(), {keys},
                     expr::from_key(expr::input(0, keys.dtype()), image.dtype(), order));
 }

@@ -16,6 +16,15 @@ namespace voxmill {
 /// No window reaches further than this many voxels to either side.
 inline constexpr std::int64_t kLongestRadius = 1'000'000;
 
+/// How many voxels a window takes before its own and after it, along each axis.
+struct Reach {
+  Index before{};
+  Index after{};
+
+  std::int64_t size(Axis axis) const { return before[axis] + 1 + after[axis]; }
+  bool is_centred() const { return before == after; }
+};
+
 /// A step, its image and the axes that it works along.
 class Scope {
  public:
@@ -39,6 +48,13 @@ class Scope {
                                         double limit) const;
   /// The whole number of voxels that lie within `radius`.
   Index radii(const Lengths& radius) const;
+  /// The window that `radius` or `size`, and `origin`, describe.
+  template <class Options>
+  Reach window(const Options& options) const {
+    return placed(sizes(options.radius, options.size), options.origin);
+  }
+  /// Refuses an origin that moves a window off its own voxel.
+  Reach placed(const Index& sizes, const PerAxis<int>& origin) const;
   /// What one step along each axis counts as in a derivative.
   std::array<double, kAxisCount> steps(std::optional<Units> units, Units otherwise) const;
   /// Refuses a sigma so small that the Gaussian has one sample, and so no slope.
@@ -47,6 +63,7 @@ class Scope {
   std::uint64_t border_key(Border mode, double cval, expr::Order order) const;
 
  private:
+  Index sizes(const Lengths& radius, const std::optional<PerAxis<int>>& size) const;
   void check_count(std::string_view name, std::size_t count) const;
   std::string image_name() const;
 
@@ -73,10 +90,17 @@ Image on_keys(const Image& image, expr::Order order,
 /// `own` followed by the options that every neighbourhood filter with these members has.
 template <class Options>
 std::vector<Field> with_common_options(std::vector<Field> own) {
-  if constexpr (requires { &Options::radius; }) {
+  if constexpr (requires { &Options::footprint; }) {
     own.push_back(
         option("radius", &Options::radius, "How far the window reaches to each side.").at_least(0));
     own.push_back(option("footprint", &Options::footprint, "The shape of the window."));
+    own.push_back(option("size", &Options::size,
+                         "The window's width in voxels, in place of radius; it may be even.")
+                      .between(1, 2 * kLongestRadius + 1));
+  }
+  if constexpr (requires { &Options::origin; }) {
+    own.push_back(option("origin", &Options::origin,
+                         "Moves the window this many voxels towards lower indices, as in SciPy."));
   }
   own.push_back(option("mode", &Options::mode, "What lies past the edges, as in SciPy."));
   own.push_back(option("cval", &Options::cval, "The value past the edges when mode is constant."));

@@ -306,3 +306,34 @@ def test_a_mask_of_more_than_2_to_the_32_voxels():
     grown = vm.dilate(mask, 1)
     assert grown[-2:, -3:, -4:-1].all()
     assert np.count_nonzero(grown) == 18
+
+
+def test_separable_takes_one_list_or_one_for_each_axis():
+    array = noise((9, 12), "float64")
+    expected = ndimage.correlate(array, np.outer([1, 2], [-1, 0, 3]), mode="nearest", origin=(0, 1))
+    for weights in ([[1, 2], [-1, 0, 3]], "1,2/-1,0,3"):
+        np.testing.assert_allclose(vm.separable(array, weights, origin=(0, 1)), expected)
+    expected = ndimage.correlate(array, np.outer([1, 2], [1, 2]), mode="nearest")
+    np.testing.assert_allclose(vm.separable(array, [1, 2]), expected)
+
+
+@pytest.mark.parametrize("rank", [0, 4, 5, -6, -1])
+def test_rank_counts_the_repeats_along_an_axis_of_one_voxel(rank):
+    array = noise((1, 12), "int16")
+    expected = ndimage.rank_filter(array, rank, 5, mode="nearest")
+    np.testing.assert_array_equal(vm.rank(array, rank, radius=2), expected)
+
+
+@pytest.mark.parametrize(
+    ("step", "options", "message"),
+    [
+        ("mean", {"size": 0}, "size is 0, but must be from 1 to"),
+        ("dilate", {"size": 4, "origin": 2}, "origin is 2 along y, but must be from -2 to 1"),
+        ("rank", {"rank": 9}, "rank is 9, but must be from -9 to 8"),
+        ("median", {"size": 34}, "window of 1024 voxels, as it is even or off centre"),
+        ("separable", {"weights": []}, "weights is"),
+    ],
+)
+def test_bad_windows_are_refused(step, options, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(vm, step)(np.ones((5, 5)), **options)

@@ -3,9 +3,14 @@
 // They work along the spatial axes, for each time point and channel, unless `axes` names others
 // from tzyx. A bare sigma or radius is in voxels; a physical one follows each axis's spacing, and
 // is refused for an image without calibration. `mode` and `cval` say what lies past the edges.
+//
+// A window's `size`, in voxels, takes the place of its radius. One of even size has its extra voxel
+// before the centre. `origin` moves a window that many voxels towards lower indices, as in SciPy;
+// it must still hold its own voxel.
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "voxmill/core/border.hpp"
 #include "voxmill/graph/image.hpp"
@@ -30,11 +35,13 @@ struct GaussianOptions {
   std::optional<Axes> axes;
   std::optional<Units> units;
   std::optional<PixelType> dtype;
+  std::optional<Lengths> radius;
 };
 
-/// Smooths with a sampled Gaussian, cut at 4 sigma, or with its derivative of `order`. The result
-/// is float32 (float64 from float64) unless `dtype` asks otherwise. Derivatives are per voxel for
-/// a bare sigma and per unit of the image for a physical one, unless `units` says which.
+/// Smooths with a sampled Gaussian, cut at `radius` or else at 4 sigma, or with its derivative of
+/// `order`. The result is float32 (float64 from float64) unless `dtype` asks otherwise. Derivatives
+/// are per voxel for a bare sigma and per unit of the image for a physical one, unless `units` says
+/// which.
 Image gaussian(const Image& image, const GaussianOptions& options);
 
 struct MeanOptions {
@@ -44,10 +51,30 @@ struct MeanOptions {
   double cval = 0;
   std::optional<Axes> axes;
   std::optional<PixelType> dtype;
+  std::optional<PerAxis<int>> size;
+  PerAxis<int> origin = 0;
 };
 
 /// The mean of the voxels within `radius` along each axis, typed as for `gaussian`.
 Image mean(const Image& image, const MeanOptions& options = {});
+
+/// One list of weights for all the axes that a step works on, or one for each, in the order tzyx.
+struct LineWeights {
+  std::vector<std::vector<double>> lines;
+};
+
+struct SeparableOptions {
+  LineWeights weights;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<PixelType> dtype;
+  PerAxis<int> origin = 0;
+};
+
+/// Correlates with the outer product of `weights`, typed as for `gaussian`. Zeros at the ends of a
+/// list are left out, so they spread no NaN.
+Image separable(const Image& image, const SeparableOptions& options);
 
 struct WindowOptions {
   Lengths radius = 1;
@@ -55,10 +82,27 @@ struct WindowOptions {
   Border mode = Border::nearest;
   double cval = 0;
   std::optional<Axes> axes;
+  std::optional<PerAxis<int>> size;
+  PerAxis<int> origin = 0;
 };
 
-/// The middle value within `radius` along each axis. Keeps the type. NaN sorts last.
+/// The middle value within `radius` along each axis, or the upper of two. Keeps the type. NaN sorts
+/// last. A window holds at most 2^20 voxels, or 1024 if it is even or off centre.
 Image median(const Image& image, const WindowOptions& options = {});
+
+struct RankOptions {
+  std::optional<int> rank;
+  Lengths radius = 1;
+  Footprint footprint = Footprint::box;
+  Border mode = Border::nearest;
+  double cval = 0;
+  std::optional<Axes> axes;
+  std::optional<PerAxis<int>> size;
+  PerAxis<int> origin = 0;
+};
+
+/// The value at `rank` in the sorted window: 0 is the least and -1 the greatest. Else as `median`.
+Image rank(const Image& image, const RankOptions& options);
 
 /// The largest and the smallest value within `radius` along each axis. They keep the type, and a
 /// NaN in the window gives NaN. With the default `mode`, nothing past the edge can win.

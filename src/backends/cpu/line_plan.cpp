@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "backends/cpu/passes.hpp"
+#include "backends/extent.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -19,13 +21,17 @@ bool is_active(const Lines& lines, Axis axis) {
 
 LinePlan::Branch make_branch(const Lines& lines, std::size_t from, const pattern::Window& window,
                              std::int64_t length) {
+  const Extent extent = extent_of(window);
+  const std::int64_t before = window.radius - extent.first;
   if (lines.kind == Lines::Kind::maximum) {
+    if (!window.weights.empty()) return {from, before, {extent.count}};
     // A window that reaches past both ends from everywhere sees nothing new by growing.
     const std::int64_t radius = std::min(window.radius, length);
     return {from, radius, {2 * radius + 1}};
   }
   const std::vector<double> one{1};
-  const std::vector<double>& weights = window.weights.empty() ? one : window.weights;
+  const auto weights =
+      std::span(window.weights.empty() ? one : window.weights).subspan(extent.first, extent.count);
   const std::size_t size = size_of(lines.type);
   Taps taps{std::ssize(weights), std::vector<std::byte>(weights.size() * size)};
   for (std::size_t i = 0; i < weights.size(); ++i) {
@@ -33,7 +39,7 @@ LinePlan::Branch make_branch(const Lines& lines, std::size_t from, const pattern
     const void* weight = size == sizeof narrow ? static_cast<const void*>(&narrow) : &weights[i];
     std::memcpy(&taps.weights[i * size], weight, size);
   }
-  return {from, taps.count / 2, std::move(taps)};
+  return {from, before, std::move(taps)};
 }
 
 /// `results` says which branch of the stage before each term has got to, and is moved on.
@@ -41,17 +47,20 @@ LinePlan::Stage make_stage(const Lines& lines, Axis axis, const Shape& domain, b
                            std::vector<std::size_t>& results) {
   LinePlan::Stage stage{axis, is_active(lines, axis), {domain[axis], lines.border}};
   const std::vector<std::size_t> inputs = results;
+  std::int64_t taps = 1;
   for (std::size_t term = 0; term < inputs.size(); ++term) {
     const pattern::Window& window = lines.terms[term][axis];
     std::size_t twin = is_last ? term : 0;
     while (inputs[twin] != inputs[term] || lines.terms[twin][axis] != window) ++twin;
     results[term] = twin < term ? results[twin] : stage.branches.size();
     if (twin < term) continue;
-    stage.branches.push_back(make_branch(lines, inputs[term], window, domain[axis]));
-    stage.line.reach = std::max(stage.line.reach, stage.branches.back().radius);
+    const LinePlan::Branch& branch =
+        stage.branches.emplace_back(make_branch(lines, inputs[term], window, domain[axis]));
+    const std::int64_t after = branch.taps.count - 1 - branch.before;
+    stage.line.reach = std::max({stage.line.reach, branch.before, after});
+    taps = std::max(taps, branch.taps.count);
   }
   // A running maximum shares its work among as many outputs as it has taps.
-  const std::int64_t taps = 2 * stage.line.reach + 1;
   const std::int64_t batch = taps < 10 ? 4 : 8;
   stage.line.batch = lines.kind == Lines::Kind::maximum ? round_up(batch, taps) : batch;
   stage.line.batch = std::min(stage.line.batch, domain[axis]);

@@ -12,7 +12,8 @@ struct LinePlan {
   /// A window applied to one result of the stage before.
   struct Branch {
     std::size_t from = 0;
-    std::int64_t radius = 0;
+    /// How many samples before the output's own the first tap lies.
+    std::int64_t before = 0;
     Taps taps;
   };
 

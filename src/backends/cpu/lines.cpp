@@ -104,7 +104,7 @@ class LineWorker {
     std::byte* centre = row_.data() + round_up(halo, kCacheLine);
     loader_.load(row, centre - halo);
     for (const LinePlan::Branch& branch : plan_.x.branches) {
-      kernels_.along(centre - branch.radius * pixel_bytes_, tile_.shape[kC], branch.taps, to,
+      kernels_.along(centre - branch.before * pixel_bytes_, tile_.shape[kC], branch.taps, to,
                      bytes_, work_);
       to += pitch_;
     }
@@ -113,7 +113,7 @@ class LineWorker {
   /// Each slab holds the branches of the stage before, `stride` apart from `offset` on.
   void apply(const LinePlan::Stage& stage, const LinePlan::Branch& branch, Slabs slabs,
              std::int64_t offset, std::int64_t stride, const Rows& out) {
-    kernels_.across(slabs + (stage.line.reach - branch.radius),
+    kernels_.across(slabs + (stage.line.reach - branch.before),
                     offset + static_cast<std::int64_t>(branch.from) * stride, branch.taps, out,
                     work_);
   }

@@ -1,6 +1,7 @@
 // One window of any length along one axis (kernels/lanes.cl).
 #include <algorithm>
 
+#include "backends/extent.hpp"
 #include "backends/gpu/patterns.hpp"
 
 namespace voxmill::gpu {
@@ -13,7 +14,7 @@ constexpr int kBurstCells = 64;
 
 struct Lanes {
   Axis axis = kX;
-  std::int64_t radius = 0;
+  Extent extent;
   int run = 16;
   /// The cells that a lane must hold.
   std::int64_t cells = 0;
@@ -42,7 +43,8 @@ std::int64_t lay_lanes(Launch& launch, const pattern::Lines& lines, const Lanes&
   launch.define("ALONG", inner < 8 ? 1 : 0);
   launch.define("RUN", lanes.run);
   launch.define("PITCH", pitch);
-  launch.number("radius", lanes.radius);
+  launch.number("before", lines.terms[0][lanes.axis].radius - lanes.extent.first);
+  launch.number("taps", lanes.extent.count);
   launch.number("lines", line_count);
   launch.number("pieces", pieces);
   launch.grid = {divide_up(line_count * pieces, kLanes), kLanes * kSegments,
@@ -60,7 +62,9 @@ void correlate(GpuDevice& device, const Pass& pass, const pattern::Lines& lines,
   lay_lanes(launch, lines, lanes, divide_up(pass.output.shape[lanes.axis], lanes.length()));
   launch.define("CHUNK", chunk);
   launch.grid.local_bytes += chunk * size_of(lines.type);
-  launch.table = device.upload_weights(lines.type, lines.terms[0][lanes.axis].weights);
+  const std::span weights(lines.terms[0][lanes.axis].weights);
+  launch.table =
+      device.upload_weights(lines.type, weights.subspan(lanes.extent.first, lanes.extent.count));
   device.submit(launch);
 }
 
@@ -68,8 +72,7 @@ void take_maxima(GpuDevice& device, const Pass& pass, const pattern::Lines& line
   lanes.run = std::min(32 / size_of(lines.type), 16);
   lanes.cells = lanes.length() + std::max(2 * lanes.length(), kBurstCells);
   const std::int64_t pieces = divide_up(pass.output.shape[lanes.axis], lanes.length());
-  const std::int64_t skipped =
-      std::max<std::int64_t>((2 * lanes.radius + 1) / lanes.length() - 1, 0);
+  const std::int64_t skipped = std::max<std::int64_t>(lanes.extent.count / lanes.length() - 1, 0);
   Buffer summaries;
   for (const bool summarises : {true, false}) {
     if (summarises && skipped == 0) continue;
@@ -92,7 +95,7 @@ void run_long_window(GpuDevice& device, const Pass& pass, const pattern::Lines& 
   const pattern::Separable& term = lines.terms[0];
   const auto axis =
       static_cast<Axis>(std::ranges::find_if(term, &pattern::Window::active) - term.begin());
-  const Lanes lanes{axis, term[axis].radius};
+  const Lanes lanes{axis, extent_of(term[axis])};
   (lines.kind == pattern::Lines::Kind::correlate ? correlate : take_maxima)(device, pass, lines,
                                                                             lanes);
 }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <optional>
 
+#include "backends/extent.hpp"
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
 
@@ -136,6 +137,8 @@ void describe_filters(Launch& launch, const Filters& filters, bool is_maximum) {
   std::vector<std::int64_t> radii;
   std::vector<std::int64_t> first_weights;
   std::vector<std::int64_t> mirrors;
+  std::vector<std::int64_t> first_taps;
+  std::vector<std::int64_t> spans;
   for (const pattern::Window* window : filters.windows) {
     const std::size_t twin =
         std::ranges::find_if(filters.windows,
@@ -143,6 +146,9 @@ void describe_filters(Launch& launch, const Filters& filters, bool is_maximum) {
         filters.windows.begin();
     const bool is_new = twin == radii.size();
     radii.push_back(window->radius);
+    const Extent extent = extent_of(*window);
+    first_taps.push_back(extent.first);
+    spans.push_back(extent.count - 1);
     mirrors.push_back(mirror_sign(window->weights));
     first_weights.push_back(is_new ? std::ssize(launch.weights) : first_weights[twin]);
     if (is_maximum || !is_new) continue;
@@ -150,6 +156,8 @@ void describe_filters(Launch& launch, const Filters& filters, bool is_maximum) {
     if (window->weights.empty()) launch.weights.push_back(1);
   }
   launch.define("RADIUS", radii);
+  launch.define("SKIP", first_taps);
+  launch.define("SPAN", spans);
   launch.define("WEIGHT", first_weights);
   launch.define("MIRROR", mirrors);
 }

@@ -23,12 +23,12 @@ KERNEL {
   Work sums[RUN], values[RUN];
   UNROLL for (int i = 0; i < RUN; ++i) sums[i] = -(Work)0;
 
-  const int taps = 2 * (int)NUMBER(radius) + 1;
+  const int taps = (int)NUMBER(taps);
   NO_UNROLL for (int done = 0; done < taps; done += CHUNK) {
     const int count = MIN(taps - done, CHUNK);
     BARRIER();
     if (THREAD < count) weights[THREAD] = table[done + THREAD];
-    load_cells(c, lanes, done - NUMBER(radius), LENGTH + count - 1, tile);
+    load_cells(c, lanes, done - NUMBER(before), LENGTH + count - 1, tile);
     BARRIER();
     UNROLL for (int i = 0; i < RUN; ++i) values[i] = cells[i];
     int tap = 0;

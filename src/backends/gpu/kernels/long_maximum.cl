@@ -42,11 +42,11 @@ KERNEL {
   LOCAL Work* const summaries = tile + LANES * PITCH + LANE * SUMMARY_PITCH;
   Lane lanes[MOVED_LANES];
   find_lanes(c, lanes);
-  const Position radius = NUMBER(radius), skipped = NUMBER(skipped);
-  const int width = SUMMARISE ? 1 : (int)(2 * radius + 1 - skipped * LENGTH);
+  const Position before = NUMBER(before), skipped = NUMBER(skipped);
+  const int width = SUMMARISE ? 1 : (int)(NUMBER(taps) - skipped * LENGTH);
 
-  load_cells(c, lanes, -radius, LENGTH, tile);
-  load_cells(c, lanes, (skipped + 1) * LENGTH - radius, width - 1, tile + LENGTH);
+  load_cells(c, lanes, -before, LENGTH, tile);
+  load_cells(c, lanes, (skipped + 1) * LENGTH - before, width - 1, tile + LENGTH);
   BARRIER();
   summarise_segments(cells, (LENGTH + width - 1) / RUN, summaries);
   BARRIER();

@@ -4,7 +4,8 @@
 // Terms share what they can. Filters are numbered through: X_FILTERS along x, then Y_FILTERS along
 // y, then one along z for each of the TERMS. Filter f has RADIUS(f), its weights begin at
 // WEIGHT(f), and it reads the result of filter PARENT(f). Unless MIRROR(f) is 0, the weights past
-// the middle are those before it, times that sign; few distinct weights stay in registers.
+// the middle are those before it, times that sign; few distinct weights stay in registers. It
+// leaves out the first SKIP(f) places of its window, and takes the next SPAN(f) + 1.
 
 // Loops need bounds like these to be unrolled by every compiler.
 #define LONGEST_SPAN (2 * MAX(RX, RY))
@@ -21,15 +22,15 @@ INLINE Work weight(const Context* c, int f, int tap) {
   const Work twin = c->a->weights[WEIGHT(f) + 2 * RADIUS(f) - tap];
   return MIRROR(f) > 0 ? twin : -twin;
 }
-#define FIRST_TAP(f, value) (weight(c, f, 0) * (value))
-#define NEXT_TAP(f, tap, value, sum) WORK_FMA(weight(c, f, tap), value, sum)
+#define FIRST_TAP(f, value) (weight(c, f, SKIP(f)) * (value))
+#define NEXT_TAP(f, tap, value, sum) WORK_FMA(weight(c, f, SKIP(f) + (tap)), value, sum)
 #endif
 
 // Applies filter f to `count` neighbouring windows of `in`, which has `reach` more values at each
 // end.
 INLINE void filter_run(const Context* c, int f, int count, int reach, const Work* in, Work* out) {
-  const int span = 2 * RADIUS(f);
-  in += reach - RADIUS(f);
+  const int span = SPAN(f);
+  in += reach - RADIUS(f) + SKIP(f);
   if (IS_MAXIMUM && count <= span + 1) {
     // The windows share their middle, and grow from it to the left and to the right.
     Work left = 0, right = 0;
@@ -98,9 +99,9 @@ INLINE void filter_y(const Context* c, LOCAL const Work* filtered, Work* columns
 // filter shorter than the longest starts further along, and its sums then wait for the others.
 INLINE Work filter_z(const Context* c, int f, Work value, Work* sums) {
   UNROLL for (int place = 2 * RZ; place >= 0; --place) {
-    const int tap = place - (RZ - RADIUS(f));
+    const int tap = place - (RZ - RADIUS(f) + SKIP(f));
     const Work sum = sums[MAX(place - 1, 0)];
-    if (tap > 2 * RADIUS(f)) {
+    if (tap > SPAN(f)) {
       sums[place] = sum;
     } else if (tap >= 0) {
       sums[place] = tap == 0 ? FIRST_TAP(f, value) : NEXT_TAP(f, tap, value, sum);
