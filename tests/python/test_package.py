@@ -39,7 +39,7 @@ def test_every_step_is_a_documented_function_with_a_stub():
 
 def test_signatures_show_the_defaults():
     assert str(inspect.signature(vm.gaussian)).startswith(
-        "(image, sigma, *, order=0, mode='nearest'"
+        "(image, sigma, *, order=0, radius=None, mode='nearest'"
     )
     assert str(inspect.signature(vm.median)).startswith("(image, radius=1")
     assert_same_bits(vm.median(radius=None, image=ARRAY), vm.median(ARRAY, 1))

@@ -1,0 +1,171 @@
+"""SciPy's binary morphology, with boxes and crosses."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import voxmill as vm
+from voxmill._ndimage_boxes import Box, boxes_of, extreme, mirrored
+from voxmill._ndimage_call import Call, library_of, on_host
+
+__all__ = [
+    "binary_closing",
+    "binary_dilation",
+    "binary_erosion",
+    "binary_opening",
+    "generate_binary_structure",
+]
+
+
+def generate_binary_structure(rank: int, connectivity: int) -> NDArray[np.bool_]:
+    """The neighbours that are one step away along at most `connectivity` axes, and the centre."""
+    steps = np.count_nonzero(np.indices((3,) * max(rank, 0)) != 1, axis=0)
+    return np.asarray(steps <= max(connectivity, 1))
+
+
+def _dilate(
+    call: Call,
+    image: vm.Image,
+    boxes: list[Box],
+    iterations: int,
+    mask: vm.Image | None,
+    border: bool,
+) -> vm.Image:
+    """Of a uint8 image, on which the lines of a cross share one pass."""
+    modes = dict.fromkeys(range(call.ndim), "constant")
+
+    def step(old: vm.Image, boxes: list[Box]) -> vm.Image:
+        new = extreme(call, old, boxes, modes, border, is_maximum=True)
+        return new if mask is None else vm.where(mask, new, old)
+
+    if len(boxes) == 1 and mask is None:
+        # The iterations of a box add up to one box, which need not be longer than the array.
+        def grown(reach: int, axis: int) -> int:
+            length: int = call.input.shape[axis]
+            return min(reach * (iterations if iterations > 0 else length), length)
+
+        return step(image, [{a: (grown(i, a), grown(j, a)) for a, (i, j) in boxes[0].items()}])
+    # Samples only ever change one way, so that this ends. Now and then it looks whether it has.
+    done = 0
+    while True:
+        old = image
+        count = min(32, iterations - done) if iterations > 0 else 8
+        for _ in range(count):
+            image = step(image, boxes)
+        done += count
+        if done == iterations:
+            return image
+        image = image.compute()
+        if not call.pixels(image != old).any():
+            return image
+
+
+def _morphology(
+    name: str,
+    turns: str,
+    input: Any,
+    structure: Any,
+    iterations: int,
+    mask: Any,
+    output: Any,
+    border_value: int,
+    origin: Any,
+    axes: Any,
+) -> Any:
+    """Takes each of `turns`: erode or dilate."""
+    is_array = isinstance(output, library_of(output).ndarray)
+    if is_array and output.dtype.kind == "c":
+        raise TypeError(f"{name}: output is complex, but must be real")
+    call = Call(name, input, output if is_array else bool)
+    if not hasattr(iterations, "__index__"):
+        raise TypeError(call.fault("iterations", iterations, "an integer"))
+    count, axes = operator.index(iterations), call.axes(axes)
+    if structure is None:
+        structure = generate_binary_structure(len(axes), 1)
+    boxes = boxes_of(call, "structure", on_host(structure, bool), axes, origin)
+    image = call.open({axis for box in boxes for axis in box})
+    image = image if image.dtype == bool else image != 0
+    if mask is not None:
+        mask = call.xp.asarray(mask, bool)
+        if mask.shape != call.input.shape:
+            raise RuntimeError(call.fault("mask", f"of shape {mask.shape}", f"{call.input.shape}"))
+        mask = call.image(mask)
+    for turn in turns.split():
+        if turn == "dilate":
+            own = mirrored(boxes)
+            image = _dilate(call, image.astype("uint8"), own, count, mask, bool(border_value)) != 0
+        else:
+            image = (
+                _dilate(call, (~image).astype("uint8"), boxes, count, mask, not border_value) == 0
+            )
+    return call.finish(image)
+
+
+def binary_erosion(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Erodes `iterations` times, or if that is below 1 until nothing changes."""
+    rest = (structure, iterations, mask, output, border_value, origin, axes)
+    return _morphology("binary_erosion", "erode", input, *rest)
+
+
+def binary_dilation(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Dilates `iterations` times, or if that is below 1 until nothing changes."""
+    rest = (structure, iterations, mask, output, border_value, origin, axes)
+    return _morphology("binary_dilation", "dilate", input, *rest)
+
+
+def binary_opening(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Any = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Erosions and then as many dilations."""
+    rest = (structure, iterations, mask, output, border_value, origin, axes)
+    return _morphology("binary_opening", "erode dilate", input, *rest)
+
+
+def binary_closing(
+    input: Any,
+    structure: Any = None,
+    iterations: int = 1,
+    output: Any = None,
+    origin: Any = 0,
+    mask: Any = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Dilations and then as many erosions."""
+    rest = (structure, iterations, mask, output, border_value, origin, axes)
+    return _morphology("binary_closing", "dilate erode", input, *rest)
