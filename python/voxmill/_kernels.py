@@ -74,8 +74,14 @@ def kernel(
     define: macros, each a number or a name.
     cost: roughly, the operations for an item. It guides the choice of devices and tiles.
     """
-    options = {"name": name, "halo": halo, "threads": threads, "block": block, "cost": cost}
-    options["define"] = dict(define or {})
+    options = {
+        "name": name,
+        "halo": halo,
+        "threads": threads,
+        "block": block,
+        "define": dict(define or {}),
+        "cost": cost,
+    }
     if isinstance(source, os.PathLike):
         with open(source, "rb") as stream:
             return Kernel(stream.read(), os.fsencode(source), 1, options)
