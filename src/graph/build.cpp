@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
+#include "graph/constant_border.hpp"
 #include "graph/node.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -58,19 +58,6 @@ Image reduce(Apply recipe, const std::vector<Image>& inputs, Axes over, std::int
   return apply(std::move(table), std::move(recipe), inputs);
 }
 
-// Whether the sample at `offset` lies in the image; nothing where it always does.
-std::optional<expr::Value> inside(const expr::Offset& offset,
-                                  const std::vector<expr::Value>& ends) {
-  std::optional<expr::Value> all;
-  for (const Axis axis : kAllAxes) {
-    if (offset[axis] == 0) continue;
-    const expr::Value position = expr::index(axis) + offset[axis];
-    const expr::Value within = offset[axis] < 0 ? position >= 0 : position < ends[axis];
-    all = all ? *all & within : within;
-  }
-  return all;
-}
-
 }  // namespace
 
 Image stored(ImageInfo info, Buffer buffer) {
@@ -99,14 +86,10 @@ Image stencil(const Image& image, PixelType type, Border border, double cval,
               const std::function<expr::Value(const Neighbours&)>& function) {
   const bool is_constant = border == Border::constant;
   const expr::Value outside = expr::parameter(type, cval);
-  std::vector<expr::Value> ends;
-  for (const std::int64_t length : image.info().shape) {
-    ends.push_back(expr::parameter(PixelType::int64, length));
-  }
+  const ConstantBorder bordered(image.info().shape);
   const expr::Value value = function([&](const expr::Offset& offset) {
     expr::Value sample = expr::convert(expr::input(0, image.dtype(), offset), type);
-    const auto is_inside = is_constant ? inside(offset, ends) : std::nullopt;
-    return is_inside ? expr::select(*is_inside, sample, outside) : sample;
+    return is_constant ? bordered(sample, offset, outside) : sample;
   });
   return filter(image, pattern::Stencil{is_constant ? Border::nearest : border},
                 expr::compile(value));

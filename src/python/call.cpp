@@ -1,10 +1,13 @@
 #include "python/call.hpp"
 
 #include <fmt/format.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 #include "python/arguments.hpp"
+#include "python/call_built.hpp"
+#include "python/gil.hpp"
 #include "python/regions.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/compute.hpp"
@@ -149,6 +152,35 @@ nb::object call(const Step& step, std::span<const nb::handle> values,
   if (image == nullptr) return nb::none();
   if (arguments.lazy()) return nb::cast(std::move(*image));
   return to_array(pixels, image->axes().list(), destination);
+}
+
+nb::object call_built(std::string_view name, std::span<const Keyword> values,
+                      const Builder& build) {
+  Step step{.name = std::string(name)};
+  std::vector<nb::handle> handles;
+  for (const Keyword& value : values) {
+    step.parameters.push_back({.name = std::string(value.name), .kind = Parameter::Kind::image});
+    handles.push_back(value.value);
+  }
+  std::vector<Image> images;
+  step.call = [&](std::span<const Argument> given) {
+    for (const Argument& argument : given) images.push_back(std::get<Image>(argument.value));
+    return Result{};
+  };
+  Arguments arguments(step, handles, {});
+  without_gil([&] { arguments.run(); });
+  const std::vector<Image> results = build(images);
+  if (arguments.lazy()) return nb::tuple(nb::cast(results));
+
+  const Destination destination = arguments.destination();
+  if (results.size() == 1) {
+    const Buffer pixels = without_gil([&] { return copy_pixels(results[0], destination.place); });
+    return nb::make_tuple(to_array(pixels, results[0].axes().list(), destination));
+  }
+  Record record{.is_tuple = true};
+  for (const Image& result : results)
+    record.fields.emplace_back(std::to_string(record.fields.size()), result);
+  return to_python(record, destination);
 }
 
 }  // namespace voxmill::python

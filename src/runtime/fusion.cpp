@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/steps.hpp"
 #include "runtime/split.hpp"
 
 namespace voxmill::runtime {
@@ -24,7 +25,7 @@ constexpr Size kWindowStoreLimit{120, 6};
 constexpr int kStencilProducerLimit = 4;
 
 bool is_map(const Apply& apply) {
-  return std::holds_alternative<pattern::Stencil>(apply.pattern) &&
+  return std::holds_alternative<pattern::Stencil>(apply.pattern) && steps_of(apply.pattern) == 1 &&
          apply.program.reach() == Index{};
 }
 
@@ -66,7 +67,7 @@ class Fuser {
   };
 
   void place(int number) {
-    const bool was_split = split(number);
+    const bool was_split = split_lines(number) || split_steps(number);
     const Vertex& vertex = graph_.vertices[number];
     const Apply* apply = vertex.apply();
     Reader home = readers_[number];
@@ -90,18 +91,43 @@ class Fuser {
   }
 
   // Gives the last axis of a filter that is too large for one pass a vertex of its own.
-  bool split(int number) {
+  bool split_lines(int number) {
     Vertex& vertex = graph_.vertices[number];
     if (!can_split(vertex) ||
         device_.fuses(std::get<pattern::Lines>(vertex.apply()->pattern), vertex.apply()->domain))
       return false;
     auto [early, late] = split_last_axis(*vertex.node, {});
     Vertex first{.node = std::move(early), .inputs = std::move(vertex.inputs)};
-    vertex = {.node = std::move(late), .inputs = {static_cast<int>(graph_.vertices.size())}};
+    vertex = {.node = std::move(late), .inputs = {0}};
+    put_before(number, std::move(first));
+    return true;
+  }
+
+  // Leaves a stencil the steps of one pass, and gives the earlier ones a vertex of their own.
+  bool split_steps(int number) {
+    Vertex& vertex = graph_.vertices[number];
+    const int steps = vertex.apply() != nullptr ? steps_of(vertex.apply()->pattern) : 1;
+    if (steps == 1) return false;
+    const int most = steps_in_a_pass(vertex.apply()->program, device_.hardware().kind);
+    if (steps <= most) return false;
+    const auto with_steps = [&](int count) {
+      Apply apply = *vertex.apply();
+      std::get<pattern::Stencil>(apply.pattern).steps = count;
+      return std::make_shared<const Node>(vertex.info(), std::move(apply), Node::State{});
+    };
+    const int last = steps / ((steps + most - 1) / most);
+    Vertex first{.node = with_steps(steps - last), .inputs = vertex.inputs};
+    vertex.node = with_steps(last);
+    put_before(number, std::move(first));
+    return true;
+  }
+
+  // Makes a new vertex the first input of another.
+  void put_before(int number, Vertex first) {
+    graph_.vertices[number].inputs[0] = static_cast<int>(graph_.vertices.size());
     graph_.vertices.push_back(std::move(first));
     readers_.emplace_back();
     result_.group_of.emplace_back();
-    return true;
   }
 
   // The size of a side once `vertex` takes the place of one of its inputs.
@@ -115,6 +141,7 @@ class Fuser {
     const Group& group = result_.groups[home.group];
     const Apply& host = *graph_.vertices[group.root].apply();
     if (vertex.info().shape != host.domain) return false;
+    if (steps_of(apply.pattern) > 1 || steps_of(host.pattern) > 1) return false;
     if (is_map(apply)) return map_joins(vertex, home);
     if (home.side == kLoad) return false;
 
@@ -194,6 +221,11 @@ class Fuser {
 };
 
 }  // namespace
+
+int steps_of(const pattern::Pattern& pattern) {
+  const auto* stencil = std::get_if<pattern::Stencil>(&pattern);
+  return stencil != nullptr ? stencil->steps : 1;
+}
 
 Fusion fuse(Walk& graph, const Device& device) { return Fuser(graph, device).run(); }
 

@@ -24,7 +24,10 @@ struct Fusion {
   std::vector<int> group_of;
 };
 
-/// Adds vertices to `graph` where `device` wants a separable filter split.
+/// How often a pattern is applied: once, but for some stencils.
+int steps_of(const pattern::Pattern& pattern);
+
+/// Adds vertices to `graph` where `device` wants a separable filter, or a stencil's steps, split.
 Fusion fuse(Walk& graph, const Device& device);
 
 }  // namespace voxmill::runtime

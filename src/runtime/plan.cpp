@@ -57,7 +57,10 @@ void write_pass(const Walk& graph, Fusion& fusion, int number, Stage& stage) {
   Pass& pass = stage.pass.emplace();
   pass.pattern = std::move(group.pattern);
   const bool has_store = is_window(pass.pattern);
-  HookWriter load(graph, fusion, number, {});
+  // The input that a stencil's steps replace stays the first.
+  std::vector<int> first;
+  if (steps_of(pass.pattern) > 1) first.push_back(graph.vertices[group.root].inputs[0]);
+  HookWriter load(graph, fusion, number, std::move(first));
   pass.load.program = load.feed(has_store ? group.cores[0] : group.root);
   stage.inputs = load.inputs();
   stage.load_input_count = stage.inputs.size();
@@ -75,6 +78,8 @@ void characterise(Stage& stage, const pattern::Pattern& pattern, const expr::Pro
   stage.operations = static_cast<double>(instructions);
   if (const auto* stencil = std::get_if<pattern::Stencil>(&pattern)) {
     stage.reach = load.reach();
+    for (std::int64_t& radius : stage.reach) radius *= stencil->steps;
+    stage.operations *= stencil->steps;
     stage.wraps = stencil->border == Border::wrap;
   } else if (const auto* lines = std::get_if<pattern::Lines>(&pattern)) {
     stage.reach = lines->reach();

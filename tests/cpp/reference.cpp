@@ -103,10 +103,21 @@ std::vector<Bits> stored(const Pass& pass, const std::vector<Field>& results) {
 }
 
 std::vector<Bits> run(const pattern::Stencil& stencil, const Pass& pass) {
+  Hook load = pass.load;
+  const Field step = [&](const Index& at) {
+    return evaluate(load, at, pass.domain.start, stencil.border)[0];
+  };
+  for (int done = 1; done < stencil.steps; ++done) {
+    const Buffer field = allocate_host(pass.output.type, pass.domain.shape);
+    each_position({{}, field.shape}, [&](const Index& at) {
+      const Bits bits = step(at);
+      std::memcpy(field.address(at), &bits, size_of(field.type));
+    });
+    load.inputs[0] = field;
+  }
   std::vector<Bits> output;
-  each_position({pass.offset, pass.output.shape}, [&](const Index& at) {
-    output.push_back(evaluate(pass.load, at, pass.domain.start, stencil.border)[0]);
-  });
+  each_position({pass.offset, pass.output.shape},
+                [&](const Index& at) { output.push_back(step(at)); });
   return output;
 }
 

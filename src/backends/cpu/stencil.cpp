@@ -1,16 +1,26 @@
 // Maps, stencils and scans: the interpreter writes the output row by row.
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/passes.hpp"
+#include "backends/cpu/stepping.hpp"
 #include "backends/cpu/tiling.hpp"
+#include "backends/steps.hpp"
 
 namespace voxmill::cpu {
 namespace {
 
 constexpr std::int64_t kTaskSamples = 1 << 18;
 
+// Rows that are copied once, with their border, serve many taps faster than the input itself.
+bool gains_from_rings(const Pass& pass) {
+  const expr::Program& program = pass.load.program;
+  return program.reach()[kZ] > 0 && marched_input(program) == 0U && count_taps(program, 0) >= 6 &&
+         pass.output.shape[kZ] >= 8;
+}
+
 }  // namespace
 
 void run(const pattern::Stencil& stencil, const Pass& pass) {
+  if (stencil.steps > 1 || gains_from_rings(pass)) return run_steps(stencil, pass);
   const Routine routine(pass.load, {.domain = pass.domain, .border = stencil.border});
   const Box box{pass.offset, pass.output.shape};
   Shape largest = leading_voxels(box.shape, kTaskSamples);

@@ -138,4 +138,45 @@ void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& re
   launch.grid.resident_blocks = tile.resident_blocks;
 }
 
+void lay_steps(Launch& launch, const StepsTile& tile, int steps, const Index& reach,
+               int sample_bytes, const Limits& limits) {
+  const bool is_flat = reach[kZ] == 0;
+  const Axis marched = is_flat ? kY : kZ;
+  const Axis across = is_flat ? kZ : kY;
+  std::vector<Dimension>& dimensions = launch.dimensions;
+  dimensions.push_back(launch.plain_dimension(kT));
+  for (const Axis axis : {marched, across, kX}) dimensions.push_back(launch.dimension(axis));
+  dimensions.push_back(launch.plain_dimension(kC));
+
+  const std::int64_t height = std::int64_t{tile.threads} / tile.width * tile.rows;
+  const std::int64_t rims = 2 * std::int64_t{steps - 1};
+  const std::int64_t tiles_x = divide_up(dimensions[3].extent, tile.width - rims * reach[kX]);
+  const std::int64_t tiles_y = divide_up(dimensions[2].extent, height - rims * reach[across]);
+  const std::int64_t tiles = tiles_x * tiles_y * dimensions[0].extent * dimensions[4].extent;
+  const std::int64_t planes = dimensions[1].extent;
+  const std::int64_t slab = choose_slab(planes, 2 * reach[marched] * steps, tiles,
+                                        std::int64_t{limits.units} * tile.resident_blocks);
+  launch.define("STEPS", steps);
+  launch.define("FLAT", is_flat ? 1 : 0);
+  launch.define("TILE_X", tile.width);
+  launch.define("ROWS", tile.rows);
+  const std::int64_t phases = tile.unrolls ? 2 * reach[marched] + 1 : 1;
+  launch.define("PHASES", phases);
+  launch.define("AHEAD", tile.fetches_far ? phases : 1);
+  launch.define("RZ", reach[marched]);
+  launch.define("RY", reach[across]);
+  launch.define("RX", reach[kX]);
+  launch.number("tiles_x", tiles_x);
+  launch.number("tiles_y", tiles_y);
+  launch.number("slabs", divide_up(planes, slab));
+  launch.number("slab_planes", slab);
+
+  const std::int64_t staged = (height + 2 * reach[across]) * (tile.width + 2 * reach[kX]);
+  const std::int64_t later_planes = steps == 1 ? 0 : 1 + steps % 2;
+  const std::int64_t cells =
+      divide_up(staged, tile.threads) * tile.threads + later_planes * height * tile.width;
+  launch.grid = {tiles * divide_up(planes, slab), tile.threads,
+                 static_cast<int>(cells) * sample_bytes, tile.resident_blocks};
+}
+
 }  // namespace voxmill::gpu

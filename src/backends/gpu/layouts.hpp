@@ -38,4 +38,21 @@ Axis march_axis(const Index& reach, const Shape& shape);
 void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach,
                const Limits& limits);
 
+/// The tile of steps.cl.
+struct StepsTile {
+  int threads = 256;
+  int width = 64;
+  /// Cells for each thread.
+  int rows = 4;
+  int resident_blocks = 1;
+  /// Whether as many planes as a window holds are on their way from memory, rather than one.
+  bool fetches_far = true;
+  /// Whether as many turns are unrolled. Only then can it fetch far.
+  bool unrolls = true;
+};
+
+/// steps.cl, for a field whose samples have `sample_bytes`.
+void lay_steps(Launch& launch, const StepsTile& tile, int steps, const Index& reach,
+               int sample_bytes, const Limits& limits);
+
 }  // namespace voxmill::gpu

@@ -1,5 +1,6 @@
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
+#include "backends/steps.hpp"
 
 namespace voxmill::gpu {
 namespace {
@@ -12,17 +13,52 @@ void run_map(GpuDevice& device, const Pass& pass) {
   device.submit(launch);
 }
 
+// The rim of a tile is wasted, so for several steps it is as large as the registers allow: with 384
+// threads each has 168, which three steps of 7 points just fill.
+StepsTile choose_tile(const Index& reach, int steps, PixelType type, const Limits& limits) {
+  if (reach[kZ] == 0) return {.width = 256, .rows = 1, .resident_blocks = 3};
+  const int rows = size_of(type) == 8 || std::ranges::max(reach) > 1 ? 2 : 4;
+  if (steps == 1) return {.rows = rows, .resident_blocks = 2};
+  return {.threads = std::min(limits.threads, 384), .rows = rows};
+}
+
+void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil,
+               const Index& reach, std::uint64_t field) {
+  const PixelType type = pass.load.inputs[field].type;
+  Launch launch(pass, {"steps.cl"}, type);
+  launch.set_border(stencil.border, 0);
+  launch.define("FIELD", static_cast<std::int64_t>(field));
+  StepsTile tile = choose_tile(reach, stencil.steps, type, device.limits());
+  if (device.hardware().kind == Hardware::Kind::emulated) {
+    // A compiler for the host's cores takes many seconds over much code between barriers.
+    tile.unrolls = false;
+    tile.rows = std::min(tile.rows, 2);
+  }
+  lay_steps(launch, tile, stencil.steps, reach, size_of(type), device.limits());
+  device.submit(launch);
+}
+
 }  // namespace
 
 void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
-  const Index reach = pass.load.program.reach();
+  const expr::Program& program = pass.load.program;
+  const Index reach = program.reach();
+  if (stencil.steps > 1) return run_march(device, pass, stencil, reach, 0);
   if (reach == Index{}) return run_map(device, pass);
+
+  // Marching repays its start in a volume, where the caches would else serve every neighbour.
+  const Shape& shape = pass.output.shape;
+  const std::optional<std::uint64_t> field = marched_input(program);
+  if (field && reach[kZ] > 0 && shape[kZ] >= 8 && shape[kX] >= 48 && shape[kC] == 1 &&
+      count_taps(program, *field) <= 27 && program.code.size() <= 256) {
+    return run_march(device, pass, stencil, reach, *field);
+  }
 
   Launch launch(pass, {"tiles.cl", "stencil.cl"}, pass.output.type);
   launch.set_border(stencil.border, 0);
   launch.define("REACH", reach);
   const Axis run_axis = reach[kZ] > 0 ? kZ : kY;
-  const bool is_short = pass.load.program.code.size() <= 128 && pass.output.shape[run_axis] >= 8;
+  const bool is_short = program.code.size() <= 128 && shape[run_axis] >= 8;
   lay_tiles(launch, run_axis, is_short ? 4 : 1);
   device.submit(launch);
 }
