@@ -1,7 +1,7 @@
 """Tells when a function is sure to trace as it did before."""
 
 import functools
-from collections.abc import Hashable
+from opcode import opmap
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -24,6 +24,8 @@ class ChangeableError(Exception):
 @functools.lru_cache(maxsize=256)
 def _names(code: CodeType) -> tuple[str, ...]:
     """The globals and attributes that the code, and the functions within it, may refer to."""
+    if opmap["IMPORT_NAME"] in code.co_code[::2]:
+        raise ChangeableError
     inner = [_names(each) for each in code.co_consts if isinstance(each, CodeType)]
     return tuple(set(code.co_names).union(*inner))
 
@@ -34,7 +36,7 @@ def _is_table(value: Any) -> bool:
     )
 
 
-def _of_function(function: FunctionType, within: tuple[int, ...]) -> Hashable:
+def _of_function(function: FunctionType, within: tuple[int, ...]) -> object:
     names, scope = _names(function.__code__), function.__globals__
     if function.__dict__ or not _UNSTEADY_NAMES.isdisjoint(names):
         raise ChangeableError
@@ -48,7 +50,7 @@ def _of_function(function: FunctionType, within: tuple[int, ...]) -> Hashable:
     return function.__code__, *[fingerprint(value, within) for value in outside]
 
 
-def fingerprint(value: Any, within: tuple[int, ...] = ()) -> Hashable:
+def fingerprint(value: Any, within: tuple[int, ...] = ()) -> object:
     """Equal only for values that act alike, with all that a function takes from outside itself."""
     kind = type(value)
     if value is None or kind in (bool, int, str, range):
@@ -56,11 +58,11 @@ def fingerprint(value: Any, within: tuple[int, ...] = ()) -> Hashable:
     if kind is float:
         return value.hex()
     if table := _tables.get(id(value)):
-        return table[1]
+        return kind, table[1]
     if _is_table(value):
         if len(_tables) >= _MOST_TABLES:
             _tables.clear()
-        return _tables.setdefault(id(value), (value, repr(value)))[1]
+        return kind, _tables.setdefault(id(value), (value, repr(value)))[1]
     if isinstance(value, np.generic | np.ndarray) and not value.dtype.hasobject:
         if value.size <= _LARGEST_ARRAY:
             return kind, value.dtype, value.shape, value.tobytes()
@@ -72,8 +74,9 @@ def fingerprint(value: Any, within: tuple[int, ...] = ()) -> Hashable:
     elif kind is FunctionType:
         return _of_function(value, (*within, id(value)))
     elif kind is np.ufunc or isinstance(value, np.dtype):
-        return value  # type: ignore[no-any-return]
-    elif kind in (ModuleType, BuiltinFunctionType, type):
-        if (value.__name__ if kind is ModuleType else value.__module__) in _STEADY_MODULES:
-            return value  # type: ignore[no-any-return]
+        return value
+    elif kind is ModuleType and value.__name__ in _STEADY_MODULES:
+        return kind, value.__name__
+    elif kind in (BuiltinFunctionType, type) and value.__module__ in _STEADY_MODULES:
+        return value
     raise ChangeableError

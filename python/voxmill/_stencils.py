@@ -17,7 +17,7 @@ _Function = Callable[..., Any]
 
 
 def _is_image(value: Any) -> bool:
-    if isinstance(value, int | float | np.generic):
+    if isinstance(value, int | float | type | np.generic | np.dtype):
         return False
     return hasattr(value, "shape") or hasattr(value, "__dlpack__") or hasattr(value, "GetPixelID")
 
@@ -45,7 +45,7 @@ class _Stencil:
             if name not in kwargs:
                 break
             args += (kwargs.pop(name),)
-        given: dict[int | str, Any] = dict(enumerate(args)) | kwargs  # type: ignore[operator]
+        given: dict[Any, Any] = dict(enumerate(args)) | kwargs
         places = [place for place, value in given.items() if _is_image(value)]
         others = {place: value for place, value in given.items() if place not in places}
         is_tuple = False
@@ -56,7 +56,7 @@ class _Stencil:
             for place, image, neighbourhood in zip(places, images, inputs, strict=True):
                 values[place] = neighbourhood if image.axes else neighbourhood[()]
             positional = [values.pop(number) for number in range(len(args))]
-            result = self.function(*positional, **values)  # type: ignore[misc]
+            result = self.function(*positional, **values)
             is_tuple = isinstance(result, tuple)
             return result if is_tuple else (result,)
 

@@ -176,6 +176,16 @@ def test_changes_outside_the_function_are_seen(monkeypatch):
     assert [f(ones)[0] for f in (by_global, by_array, by_object)] == [3, 4, 5]
 
 
+def test_other_arguments_arrive_as_they_are():
+    @vm.stencil
+    def weighted(u, weights, dtype):
+        return sum(w * u[k] for k, w in enumerate(weights)).astype(dtype)
+
+    array = np.array([1, 2, 3], "uint8")
+    assert_same_bits(weighted(array, (1, 2), np.int8), np.array([5, 8, 9], "int8"))
+    assert_same_bits(weighted(array, (1, 2, -1), np.dtype("f4")), np.array([2, 5, 6], "float32"))
+
+
 def test_a_stencil_can_use_another():
     array = noise((5, 6), "float32")
     assert_same_bits(vm.stencil(lambda u: heat(u, 0.1) * 2)(array), heat(array, 0.1) * 2)
