@@ -43,6 +43,7 @@ include(src/backends/cpu/cpu.cmake)
 include(src/backends/gpu/gpu.cmake)
 include(src/io/io.cmake)
 
+include(cmake/voxmill_kernels.cmake)
 add_subdirectory(src/cli)
 include(cmake/install.cmake)
 add_subdirectory(examples EXCLUDE_FROM_ALL)

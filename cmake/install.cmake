@@ -16,5 +16,5 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 
 install(EXPORT voxmill-targets NAMESPACE voxmill:: DESTINATION ${configuration})
 write_basic_package_version_file(voxmill-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/voxmill-config.cmake
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/voxmill-config.cmake ${CMAKE_CURRENT_LIST_DIR}/voxmill_kernels.cmake
   ${PROJECT_BINARY_DIR}/voxmill-config-version.cmake DESTINATION ${configuration})

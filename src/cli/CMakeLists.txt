@@ -10,6 +10,7 @@ add_executable(voxmill_cli checks.cpp main.cpp selftest.cpp)
 target_compile_definitions(voxmill_cli PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}"
   VOXMILL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(voxmill_cli PRIVATE voxmill_commands CLI11::CLI11)
+voxmill_add_kernel(voxmill_cli checks.cl)
 # Relative search paths, so that a build folder still works after it is moved.
 set_target_properties(voxmill_cli PROPERTIES
   OUTPUT_NAME voxmill RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin BUILD_RPATH_USE_ORIGIN ON)

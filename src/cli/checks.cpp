@@ -3,6 +3,7 @@
 #include <limits>
 #include <random>
 
+#include "voxmill/filters/kernel.hpp"
 #include "voxmill/voxmill.hpp"
 
 namespace voxmill::cli {
@@ -91,6 +92,12 @@ Results fold() { return pixels({statistics(noise<float>()).std}); }
 
 Results histogram_and_scan() { return pixels({otsu(noise<std::uint8_t>())}); }
 
+Results kernel() {
+  const Kernel scatter(embedded_kernel("checks.cl"));
+  return pixels({scatter({noise<std::uint64_t>()}, {.shapes = {{"counts", {256}}},
+                                                    .items = kDepth * kHeight * kWidth})[0]});
+}
+
 Image chain(const Image& image) { return gaussian(median(image), {.sigma = 1}); }
 
 Results whole() { return pixels({chain(noise<std::uint16_t>())}); }
@@ -135,7 +142,8 @@ const std::vector<Check>& checks() {
                                           {"rank", rank},
                                           {"fold", fold},
                                           {"histogram", histogram_and_scan},
-                                          {"tiles", tiles, whole},
+                                          {"kernel", kernel},
+{"tiles", tiles, whole},
                                           {"stream", stream, frame_by_frame}};
   return kChecks;
 }

@@ -10,7 +10,7 @@ def test_the_installed_program_runs(prefix):
 
 def test_an_outside_project_builds_and_runs(prefix, tmp_path):
     build_project("app", prefix, tmp_path)
-    assert run(tmp_path / "app", VOXMILL_DEVICE="cpu").split() == ["63"]
+    assert run(tmp_path / "app", VOXMILL_DEVICE="cpu").split() == [str(2 * 9 * 7)]
 
 
 @pytest.mark.exhaustive
