@@ -4,6 +4,9 @@ A step given an array runs at once and returns that kind of array. A step given 
 `read` or `asimage`, is lazy, and chains of such steps fuse.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from voxmill._core import Cancelled as Cancelled
 from voxmill._core import Device as Device
 from voxmill._core import DeviceError as DeviceError
@@ -20,3 +23,13 @@ from voxmill._kernels import *  # noqa: F403
 from voxmill._stencils import *  # noqa: F403
 from voxmill._steps import *  # noqa: F403
 from voxmill._stream import stream as stream
+
+if _typing.TYPE_CHECKING:
+    from voxmill import ndimage as ndimage
+else:
+
+    def __getattr__(name):
+        """`voxmill.ndimage` is imported on first use."""
+        if name == "ndimage":
+            return _importlib.import_module("voxmill.ndimage")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

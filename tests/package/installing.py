@@ -62,6 +62,7 @@ class Environment:
             """if True:
             import ast, pathlib, voxmill as vm
             package = pathlib.Path(vm.__file__).parent
+            assert vm.ndimage.maximum_filter([0, 1, 0, 0], 3).tolist() == [1, 1, 1, 0]
             assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
             stubs = ast.parse((package / "_steps.pyi").read_text(encoding="utf-8")).body
             texts = {f.name: ast.get_docstring(f, False) for f in stubs if hasattr(f, "args")}
