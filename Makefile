@@ -111,7 +111,7 @@ lint: everything
 	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
 	@"$(PYTHON)" -m ruff format --check $(PYTHON_FILES)
 	@"$(PYTHON)" -m ruff check $(PYTHON_FILES)
-	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks tools/tidy.py tools/wheel
+	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks examples tools/tidy.py tools/wheel
 	@echo clang-tidy; "$(PYTHON)" tools/tidy.py --jobs $(JOBS) "$(BUILD)" $(CXX_FILES)
 
 format: venv

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "voxmill/filters/kernel.hpp"
+#include "voxmill/filters/stencil.hpp"
 #include "voxmill/voxmill.hpp"
 
 namespace voxmill::cli {
@@ -67,9 +68,16 @@ Results map() {
                  astype(floor_divide(noise<std::int64_t>(), b) % 70000 + b * b, int32)});
 }
 
-Results stencil() {
+Results stencils() {
   return pixels({laplace(awkward_floats(), {.mode = Border::mirror}),
                  gradient_magnitude(noise<std::uint8_t>(), {.mode = Border::wrap})});
+}
+
+Results steps() {
+  const auto heat = stencil([](auto u) {
+    return (u(-1, 0, 0) + u(1, 0, 0) + u(0, -1, 0) + u(0, 1, 0) + u(0, 0, -1) + u(0, 0, 1)) / 6;
+  });
+  return pixels({iterate(heat, 8, noise<float>())});
 }
 
 Results correlation() {
@@ -94,8 +102,8 @@ Results histogram_and_scan() { return pixels({otsu(noise<std::uint8_t>())}); }
 
 Results kernel() {
   const Kernel scatter(embedded_kernel("checks.cl"));
-  return pixels({scatter({noise<std::uint64_t>()}, {.shapes = {{"counts", {256}}},
-                                                    .items = kDepth * kHeight * kWidth})[0]});
+  return pixels({scatter({noise<std::uint64_t>()},
+                         {.shapes = {{"counts", {256}}}, .items = kDepth * kHeight * kWidth})[0]});
 }
 
 Image chain(const Image& image) { return gaussian(median(image), {.sigma = 1}); }
@@ -136,14 +144,15 @@ Results stream() {
 
 const std::vector<Check>& checks() {
   static const std::vector<Check> kChecks{{"map", map},
-                                          {"stencil", stencil},
+                                          {"stencil", stencils},
+                                          {"iterate", steps},
                                           {"correlation", correlation},
                                           {"maximum", maximum},
                                           {"rank", rank},
                                           {"fold", fold},
                                           {"histogram", histogram_and_scan},
                                           {"kernel", kernel},
-{"tiles", tiles, whole},
+                                          {"tiles", tiles, whole},
                                           {"stream", stream, frame_by_frame}};
   return kChecks;
 }

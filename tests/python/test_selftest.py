@@ -12,7 +12,7 @@ import pytest
 import voxmill as vm
 
 AVAILABLE = [device.name for device in vm.devices() if device.available]
-CHECKS = "map stencil correlation maximum rank fold histogram kernel tiles stream".split()
+CHECKS = "map stencil iterate correlation maximum rank fold histogram kernel tiles stream".split()
 
 
 def selftest(cli, *names, **environment):
