@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from voxmill import _core, _sitk
+from voxmill import _core, _itk
 from voxmill._regions import Regions, is_sliced
 
 # NumPy's ufuncs go by these names where ours are shorter.
 _STEP_NAMES = {"absolute": "abs"}
 
 
-def dlpack_library(array: Any) -> tuple[Callable[[Any], Any], bool] | None:
-    """The `from_dlpack` of the array's library, and whether all its arrays are on CUDA devices."""
+def dlpack_library(array: Any) -> tuple[Callable[[Any], Any], bool, bool] | None:
+    """The `from_dlpack` of the array's library, whether all its arrays are on CUDA devices, and
+    whether the stream that it names in an exchange is the one that it works on.
+    """
     if isinstance(array, np.ndarray | np.generic) or not hasattr(array, "__dlpack__"):
         return None
     libraries = [sys.modules.get(cls.__module__.partition(".")[0]) for cls in type(array).__mro__]
@@ -23,14 +25,23 @@ def dlpack_library(array: Any) -> tuple[Callable[[Any], Any], bool] | None:
         libraries.append(array.__array_namespace__())
     for library in libraries:
         if library is not None and hasattr(library, "from_dlpack"):
-            return library.from_dlpack, library.__name__ == "cupy"
+            name = library.__name__
+            return library.from_dlpack, name == "cupy", name in ("cupy", "torch")
     return None
+
+
+def host_capsule(array: Any) -> Any:
+    """Only a versioned capsule can be read-only, but older producers know no versions."""
+    try:
+        return array.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return array.__dlpack__()
 
 
 def normalise(value: Any, step: str, name: str) -> Any:
     """An image, `Regions`, or a NumPy array that can be read in place; copies only if it must."""
-    if _sitk.is_image(value):
-        return _sitk.from_sitk(value)
+    if (image := _itk.to_image(value)) is not None:
+        return image
     masked = sys.modules.get("numpy.ma")
     if masked and isinstance(value, masked.MaskedArray):
         raise TypeError(

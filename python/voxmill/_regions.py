@@ -3,6 +3,9 @@
 import math
 import mmap
 import operator
+import os
+import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,6 +32,49 @@ def mapping_of(data: object) -> mmap.mmap | None:
     while isinstance(data, np.ndarray | memoryview):
         data = data.base if isinstance(data, np.ndarray) else data.obj
     return data if isinstance(data, mmap.mmap) else None
+
+
+def mapped_root(data: Any) -> Any:
+    """The array of which `data` is a view."""
+    while isinstance(data.base, np.ndarray):
+        data = data.base
+    return data
+
+
+def _named_file(data: Any) -> tuple[str, int] | None:
+    """The path and the inode of the file under a memory map or an h5py dataset."""
+    with suppress(OSError, AttributeError, TypeError):
+        if isinstance(data, np.memmap):
+            path = os.path.abspath(mapped_root(data).filename)
+            return path, os.stat(path).st_ino
+        if library_of(data) == "h5py" and data.file.driver == "sec2":
+            return os.path.abspath(data.file.filename), os.fstat(
+                data.file.id.get_vfd_handle()
+            ).st_ino
+    return None
+
+
+def current_worker() -> Any:
+    """The Dask worker whose task this thread runs, or None."""
+    with suppress(KeyError, ValueError):
+        return sys.modules["distributed"].get_worker()
+    return None
+
+
+def _on_worker(part: Any, worker: Any) -> Any:
+    """Computes a Dask array on this thread, since new tasks might queue behind this one."""
+    distributed = sys.modules["distributed"]
+    (part,) = sys.modules["dask"].optimize(part)
+    # What is read and not made is a block that was persisted.
+    tasks = {
+        key: task
+        for key, task in dict(part.dask).items()
+        if not isinstance(task, distributed.Future)
+    }
+    read = {key for task in tasks.values() for key in getattr(task, "dependencies", ())}
+    for key in read.union(sys.modules["dask.core"].flatten(part.__dask_keys__())) - tasks.keys():
+        tasks[key] = worker.client.get({key: distributed.Future(key, worker.client)}, key)
+    return type(part)(tasks, part.name, part.chunks, meta=part).compute(scheduler="synchronous")
 
 
 def is_sliced(data: Any) -> bool:
@@ -61,6 +107,8 @@ class Regions:
     def __init__(self, data: Any, step: str, name: str, *, writing: bool = False) -> None:
         self.data = data
         self.subject = f"{step}: {name}"
+        self.file = _named_file(data)
+        self.worker = current_worker() if library_of(data) == "dask" else None
         try:
             self.shape = tuple(map(operator.index, data.shape))
             self.dtype = np.dtype(data.dtype).newbyteorder("=")
@@ -76,7 +124,8 @@ class Regions:
 
         self.blocks = _blocks(data, rank)
         block_bytes = math.prod(self.blocks or ()) * self.dtype.itemsize
-        self.is_read_by_block = block_bytes >= _LEAST_KEPT_BYTES and library not in _LAZY
+        self.is_lazy = library in _LAZY
+        self.is_read_by_block = block_bytes >= _LEAST_KEPT_BYTES and not self.is_lazy
         self.is_thread_safe = library in _THREAD_SAFE
         if writing and library == "zarr":
             # To write a part of a shard is to write all of it anew.
@@ -95,7 +144,7 @@ class Regions:
 
     def read(self, key: Key, out: NDArray[Any]) -> None:
         """Copies, since the object may use the array that it returns again."""
-        given = self.data[key]
+        given = _on_worker(self.data[key], self.worker) if self.worker else self.data[key]
         if isinstance(given, np.ndarray) and np.any(getattr(given, "mask", False)):
             raise TypeError(f"{self.subject} gave masked values, whose mask would be lost")
         part = np.asarray(given)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voxmill._regions import Regions, holds, library_of, mapping_of
+from voxmill._regions import Regions, holds, library_of, mapped_root, mapping_of
 
 
 def open_target(data: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Regions:
@@ -40,9 +40,7 @@ def _file_of(data: Any) -> Any:
     if isinstance(data, str):
         return data
     if isinstance(data, np.ndarray):
-        while isinstance(data.base, np.ndarray):
-            data = data.base
-        return getattr(data, "filename", None)
+        return getattr(mapped_root(data), "filename", None)
     if library_of(data) == "h5py" and not (getattr(data, "is_virtual", True) or data.external):
         return data.file.filename
     if library_of(data) == "zarr" and type(data.store).__name__ == "LocalStore":

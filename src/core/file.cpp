@@ -11,7 +11,9 @@
 #include <system_error>
 #include <utility>
 
+#include "core/folder.hpp"
 #include "core/os.hpp"
+#include "core/witness.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::os {
@@ -133,6 +135,11 @@ InputFile::InputFile(fs::path path)
   require_regular("open", path_, status);
   size_ = status.st_size;
   version_ = version_of(status);
+  if (Identity* identity = Witness::identity()) {
+    identity->files.push_back({size_,
+                               status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+                               is_local(absolute_) ? status.st_ino : 0});
+  }
   if (++held_open > kMostHeldOpen) {
     --held_open;
     descriptor_.reset();

@@ -12,6 +12,7 @@
 #include <system_error>
 #include <thread>
 
+#include "core/witness.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::os {
@@ -84,7 +85,10 @@ FolderWatch::FolderWatch(const fs::path& anchor) {
   folder_ = anchor_.parent_path();
   version_ = version_of(anchor_);
   if (version_ == decltype(version_){}) cannot("open", anchor, errno);
-  start_ = is_local(folder_) ? dividing_time() : now() + kMostSkew;
+  Identity unwitnessed;
+  auto& since = (Witness::identity() != nullptr ? *Witness::identity() : unwitnessed).since;
+  if (!since) since = is_local(folder_) ? dividing_time() : now() + kMostSkew;
+  start_ = *since;
 }
 
 void FolderWatch::check(const fs::path& name) const {

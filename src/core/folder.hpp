@@ -44,13 +44,18 @@ class FolderWatch {
 /// beside the same target is removed.
 class OutputFolder {
  public:
-  explicit OutputFolder(const std::filesystem::path& target);
+  /// With `shared`, which another's `share` gave, this one only adds files to that one's folder.
+  explicit OutputFolder(const std::filesystem::path& target,
+                        const std::filesystem::path& shared = {});
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
 
   /// Absolute, and after symbolic links.
   const std::filesystem::path& target() const { return target_; }
+  /// Lets other processes join in. Their files appear whole or not at all, and may be written
+  /// twice.
+  std::filesystem::path share();
   /// Makes a file, and the folders that lead to it. May be called from several threads.
   void write(const std::filesystem::path& name, std::span<const std::byte> bytes);
   /// Takes over an entry of the target, which also stays where it is.
@@ -59,6 +64,7 @@ class OutputFolder {
   void commit();
 
  private:
+  void begin();
   void make_folders(const std::filesystem::path& name);
 
   std::filesystem::path path_;
@@ -66,6 +72,7 @@ class OutputFolder {
   /// Hidden beside the target. It holds the new folder, and a file that is locked while we live.
   std::filesystem::path work_;
   Descriptor lock_;
+  bool is_guest_ = false;
 };
 
 }  // namespace voxmill::os

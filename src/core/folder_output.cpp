@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <system_error>
 #include <utility>
 
@@ -36,6 +37,11 @@ fs::path lock_in(const fs::path& work) {
   return work / fmt::format("{}.lock", host.data());
 }
 
+std::string random_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
 bool is_there(const fs::path& path) {
   struct stat status {};
   return ::lstat(path.c_str(), &status) == 0;
@@ -60,6 +66,7 @@ void remove_work(const fs::path& work, const fs::path& target, Descriptor& lock)
   // Between the two renames of `commit`, "old" is the only copy of the target.
   const bool is_midway = is_there(work / "old") && is_there(work / "new");
   if (is_midway && ::rename((work / "old").c_str(), target.c_str()) != 0) return;
+  remove_tree(work / "parts");
   remove_tree(work / "new");
   remove_tree(work / "old");
   ::unlink(lock_in(work).c_str());
@@ -105,7 +112,19 @@ bool exchange([[maybe_unused]] const fs::path& a, [[maybe_unused]] const fs::pat
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& target) : path_(target) {
+OutputFolder::OutputFolder(const fs::path& target, const fs::path& shared)
+    : path_(target), work_(shared), is_guest_(!shared.empty()) {
+  if (!is_guest_) {
+    begin();
+  } else if (!is_there(work_ / "parts")) {
+    throw FileError(
+        fmt::format("cannot write {}: {} is not there; every worker must see the "
+                    "client's files under the same paths, as the same user",
+                    in_quotes(path_), in_quotes(work_)));
+  }
+}
+
+void OutputFolder::begin() {
   if (path_.native().find('\0') != std::string::npos) cannot("write", path_, EINVAL);
   std::error_code error;
   target_ = is_there(path_) ? fs::canonical(path_, error) : fs::absolute(path_, error);
@@ -139,7 +158,16 @@ OutputFolder::OutputFolder(const fs::path& target) : path_(target) {
 }
 
 OutputFolder::~OutputFolder() {
-  if (!work_.empty()) remove_work(work_, target_, lock_);
+  if (!work_.empty() && !is_guest_) remove_work(work_, target_, lock_);
+}
+
+// Guests write in "parts" and then rename, so what a killed one leaves is not in the new folder.
+fs::path OutputFolder::share() {
+  struct stat fresh {};
+  if (::mkdir((work_ / "parts").c_str(), 0777) != 0 || ::stat((work_ / "new").c_str(), &fresh) != 0)
+    cannot("write", path_, errno);
+  copy_permissions(fresh, work_ / "parts");  // A new file may take its folder's group.
+  return work_;
 }
 
 // Never the new folder itself: if somebody has deleted that, the write must fail.
@@ -153,16 +181,22 @@ void OutputFolder::make_folders(const fs::path& name) {
 
 void OutputFolder::write(const fs::path& name, std::span<const std::byte> bytes) {
   const fs::path path = work_ / "new" / name;
-  std::FILE* file = std::fopen(path.c_str(), "wbxe");
-  if (file == nullptr && errno == ENOENT) {
-    make_folders(name.parent_path());
-    file = std::fopen(path.c_str(), "wbxe");
-  }
-  if (file == nullptr) cannot("write", path_ / name, errno);
+  const fs::path first = is_guest_ ? work_ / "parts" / random_name() : path;
+  const auto in_its_folder = [&](const auto& attempt) {
+    if (attempt()) return;
+    if (errno == ENOENT) {
+      make_folders(name.parent_path());
+      if (attempt()) return;
+    }
+    cannot("write", path_ / name, errno);
+  };
+  std::FILE* file = nullptr;
+  in_its_folder([&] { return (file = std::fopen(first.c_str(), "wbxe")) != nullptr; });
   std::setbuf(file, nullptr);
   const bool is_whole = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
   const int code = errno;
   if (std::fclose(file) != 0 || !is_whole) cannot("write", path_ / name, is_whole ? errno : code);
+  if (is_guest_) in_its_folder([&] { return ::rename(first.c_str(), path.c_str()) == 0; });
 }
 
 void OutputFolder::keep(const fs::path& name) {
@@ -177,6 +211,7 @@ void OutputFolder::keep(const fs::path& name) {
 }
 
 void OutputFolder::commit() {
+  remove_tree(work_ / "parts");  // A guest that is still at work now fails.
   const fs::path fresh = work_ / "new";
   const auto take_name = [&] { return ::rename(fresh.c_str(), target_.c_str()) == 0; };
   // A rename replaces an empty folder, and nothing else.

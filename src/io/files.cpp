@@ -5,11 +5,13 @@
 #include "core/file.hpp"
 #include "filters/declare.hpp"
 #include "io/format.hpp"
+#include "io/options.hpp"
+#include "io/origin.hpp"
+#include "runtime/walk.hpp"
 #include "voxmill/io/batch.hpp"
 
 namespace voxmill {
 
-// A version is as likely to be given as the number 0.4 as in quotes.
 template <>
 OmeVersion Converter<OmeVersion>::from_argument(const Argument& given) {
   const bool is_number = std::holds_alternative<double>(given.value);
@@ -66,18 +68,48 @@ const io::Format& format_for(std::string_view step, const std::filesystem::path&
          fmt::format("a name that ends in one of {}", fmt::join(known, ", ")));
 }
 
-}  // namespace
+struct Opened {
+  Image image;
+  /// The image's one leaf.
+  Image leaf;
+  std::shared_ptr<const io::FileSource> source;
+};
 
-Image read(const std::filesystem::path& path, const Description& description) {
-  kRead.check(description);
+Opened open(const std::filesystem::path& path, const Description& description,
+            os::Identity identity) {
   const Image image = io::in_step("read", [&] {
     // That a file is missing says more than that its extension is unknown.
     if (io::find_format(path) == nullptr) const os::InputFile exists(path);
     const io::Format& format = format_for("read", path);
+    const os::Witness witness(identity);
     return format.open != nullptr ? format.open(path) : format.open_described(path, description);
   });
-  return describe("read", image, description);
+  const runtime::Vertex leaf = runtime::walk({&image, 1}).vertices.front();
+  const auto source = std::dynamic_pointer_cast<const io::FileSource>(leaf.source);
+  source->origin = {std::filesystem::absolute(path), description.axes, std::move(identity)};
+  return {image, Image(leaf.node), source};
 }
+
+}  // namespace
+
+Image read(const std::filesystem::path& path, const Description& description) {
+  kRead.check(description);
+  return describe("read", open(path, description, {}).image, description);
+}
+
+std::shared_ptr<const io::FileSource> io::reopen(const Origin& origin, PixelType type,
+                                                 const Shape& shape) {
+  const Opened now = open(origin.path, {.axes = origin.axes}, {.since = origin.identity.since});
+  if (!std::ranges::equal(now.source->origin.identity.files, origin.identity.files,
+                          &os::Stamp::matches) ||
+      now.leaf.dtype() != type || now.leaf.info().shape != shape) {
+    throw FileError(
+        fmt::format("read: {} has changed since it was opened", os::in_quotes(origin.path)));
+  }
+  return now.source;
+}
+
+void io::check_write_options(const WriteOptions& options) { kWrite.check(options); }
 
 void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options) {
   kWrite.check(options);

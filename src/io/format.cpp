@@ -9,6 +9,8 @@
 
 #include "core/file.hpp"
 #include "core/job.hpp"
+#include "io/options.hpp"
+#include "io/origin.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill::io {
@@ -23,19 +25,6 @@ bool is_named_as(const Format& format, const std::filesystem::path& path) {
   return std::ranges::any_of(format.extensions,
                              [&](auto extension) { return has_extension(path, extension); });
 }
-
-class NamedSource final : public graph::Source {
- public:
-  explicit NamedSource(std::shared_ptr<const graph::Source> source) : source_(std::move(source)) {}
-
-  std::optional<Shape> chunk() const override { return source_->chunk(); }
-  Buffer read(const Box& box) const override {
-    return in_step("read", [&] { return source_->read(box); });
-  }
-
- private:
-  std::shared_ptr<const graph::Source> source_;
-};
 
 class NamedSink final : public graph::Sink {
  public:
@@ -88,6 +77,21 @@ class DecodedOnce final : public graph::Source {
 
 }  // namespace
 
+Buffer FileSource::read(const Box& box) const {
+  return in_step("read", [&] { return source_->read(box); });
+}
+
+bool FileSource::is_decoded_whole() const {
+  return dynamic_cast<const DecodedOnce*>(source_.get()) != nullptr;
+}
+
+void require_samples(std::string_view step, const ImageInfo& info) {
+  if (sample_count(info.shape) == 0) {
+    throw ValueError(fmt::format("{}: the image is empty: its shape is {}", step,
+                                 to_text(info.shape, info.axes)));
+  }
+}
+
 Registered::Registered(Format format) : Format(std::move(format)) {
   std::vector<const Format*>& all = registered();
   all.insert(std::ranges::upper_bound(all, name, {}, &Format::name), this);
@@ -120,16 +124,13 @@ void bad_file(const std::filesystem::path& path, std::string_view fault) {
 std::shared_ptr<graph::Sink> create(std::string_view step, const Format& format,
                                     const ImageInfo& info, const std::filesystem::path& path,
                                     const WriteOptions& options) {
-  if (sample_count(info.shape) == 0) {
-    throw ValueError(fmt::format("{}: the image is empty: its shape is {}", step,
-                                 to_text(info.shape, info.axes)));
-  }
+  require_samples(step, info);
   return std::make_shared<NamedSink>(
       step, in_step(step, [&] { return format.create(info, path, options); }));
 }
 
 Image from_file(ImageInfo info, std::shared_ptr<const graph::Source> source) {
-  return graph::sourced(std::move(info), std::make_shared<NamedSource>(std::move(source)));
+  return graph::sourced(std::move(info), std::make_shared<FileSource>(std::move(source)));
 }
 
 Image decoded_once(ImageInfo info, std::function<void(runtime::Store&)> decode) {

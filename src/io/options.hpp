@@ -12,7 +12,21 @@
 #include "filters/declare.hpp"
 #include "voxmill/io/files.hpp"
 
+namespace voxmill {
+
+/// A version is as likely to be given as the number 0.4 as in quotes.
+template <>
+OmeVersion Converter<OmeVersion>::from_argument(const Argument& given);
+
+}  // namespace voxmill
+
 namespace voxmill::io {
+
+/// Refuses values outside the declared ranges.
+void check_write_options(const WriteOptions& options);
+
+/// Refuses an empty image, which no format holds.
+void require_samples(std::string_view step, const ImageInfo& info);
 
 /// The compression that the user chose, or else the first of `allowed`. Refuses any other.
 inline Compression choose_compression(const WriteOptions& options,

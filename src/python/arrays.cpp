@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "python/loans.hpp"
 #include "python/regions.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/devices.hpp"
@@ -24,6 +25,7 @@ constexpr std::intptr_t kNoOrdering = -1;
 Imported numpy_array("numpy", "ndarray");
 Imported numpy_dtype("numpy", "dtype");
 Imported dlpack_library("voxmill._arrays", "dlpack_library");
+Imported host_capsule("voxmill._arrays", "host_capsule");
 Imported normalise("voxmill._arrays", "normalise");
 
 nb::dlpack::dtype dlpack_type(PixelType type) {
@@ -59,6 +61,7 @@ struct Library {
   nb::handle from_dlpack;
   /// Spares asking each array for its device, which costs a call to the driver.
   bool only_cuda = false;
+  bool has_current_stream = false;
 };
 
 /// Asks Python once for each type. The GIL guards the table, and its objects are never released.
@@ -69,22 +72,38 @@ Library library_of(nb::handle array) {
   }
   const nb::object found = (*dlpack_library)(array);
   if (found.is_none()) return {};
-  const Library library{nb::object(found[0]).release(), nb::cast<bool>(found[1])};
+  const Library library{nb::object(found[0]).release(), nb::cast<bool>(found[1]),
+                        nb::cast<bool>(found[2])};
   known.emplace_back(array.type().inc_ref(), library);
   return library;
 }
 
+nb::object capsule_of(nb::handle value, const Library& library, const Where& where) {
+  try {
+    const bool on_host =
+        !library.only_cuda && from_dlpack_device(value.attr("__dlpack_device__")()).is_host();
+    return on_host ? (*host_capsule)(value) : value.attr("__dlpack__")("stream"_a = kLegacyStream);
+  } catch (const nb::python_error& error) {
+    // As for a tensor that requires gradients or is sparse.
+    if (!error.matches(PyExc_BufferError) &&
+        !(error.matches(PyExc_RuntimeError) &&
+          nb::getattr(value, "requires_grad", nb::none()).is(Py_True))) {
+      throw;
+    }
+    throw TypeError(fmt::format("{}: {} cannot be read through DLPack: {}", where.step, where.name,
+                                nb::str(error.value()).c_str()));
+  }
+}
+
 Borrowed borrow_foreign(nb::handle value, const Library& library, const Where& where) {
-  const bool on_host =
-      !library.only_cuda && from_dlpack_device(value.attr("__dlpack_device__")()).is_host();
-  std::optional<Array> array =
-      view_of(on_host ? nb::borrow(value) : value.attr("__dlpack__")("stream"_a = kLegacyStream));
+  std::optional<Array> array = view_of(capsule_of(value, library, where));
   if (!array) {
     throw TypeError(fmt::format(
         "{}: {} has dtype {}, but must hold aligned bools, integers, float32 or float64",
         where.step, where.name, nb::str(nb::getattr(value, "dtype", nb::none())).c_str()));
   }
-  const Destination origin{array->place, library.from_dlpack};
+  if (!array->place.is_host()) guard_input(*array, library.from_dlpack);
+  const Destination origin{array->place, library.from_dlpack, library.has_current_stream};
   return {std::move(*array), origin};
 }
 
@@ -195,22 +214,27 @@ nb::object to_numpy(const Buffer& buffer, const std::vector<Axis>& axes, Access 
 
 nb::object to_array(const Buffer& buffer, const std::vector<Axis>& axes,
                     const Destination& destination) {
-  if (destination.from_dlpack) return destination.from_dlpack(Export{buffer, axes});
+  if (destination.from_dlpack) {
+    nb::object array = destination.from_dlpack(Export{buffer, axes});
+    if (destination.has_current_stream) note_ordered(destination.from_dlpack, buffer.place);
+    return array;
+  }
   const nb::object array = to_numpy(buffer, axes, Access::write);
   return axes.empty() ? array[nb::tuple()] : array;
 }
 
 nb::object to_capsule(const Buffer& buffer, const std::vector<Axis>& axes, Access access,
                       nb::handle stream, nb::handle max_version) {
-  if (!buffer.place.is_host() && !stream.is_none()) {
-    // Some consumers call the legacy stream 0.
-    const auto consumer = nb::cast<std::intptr_t>(stream);
-    if (consumer != kLegacyStream && consumer != 0 && consumer != kNoOrdering) {
-      without_gil([&] { order_stream_after(buffer.place, static_cast<std::uintptr_t>(consumer)); });
-    }
+  const std::intptr_t consumer =
+      buffer.place.is_host() || stream.is_none() ? kLegacyStream : nb::cast<std::intptr_t>(stream);
+  // Some consumers call the legacy stream 0.
+  const bool is_other = consumer != kLegacyStream && consumer != 0;
+  if (is_other && consumer != kNoOrdering) {
+    without_gil([&] { order_stream_after(buffer.place, static_cast<std::uintptr_t>(consumer)); });
   }
-  const nb::object tensor = access == Access::write ? wrap<nb::array_api>(buffer, axes)
-                                                    : wrap<nb::array_api, nb::ro>(buffer, axes);
+  const Buffer lent = is_other ? guarded_output(buffer) : buffer;
+  const nb::object tensor = access == Access::write ? wrap<nb::array_api>(lent, axes)
+                                                    : wrap<nb::array_api, nb::ro>(lent, axes);
   return tensor.attr("__dlpack__")("max_version"_a = max_version);
 }
 

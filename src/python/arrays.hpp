@@ -22,6 +22,8 @@ struct Destination {
   Place place;
   /// The library's `from_dlpack`; null for NumPy.
   nb::handle from_dlpack;
+  /// Whether the stream that it names to `__dlpack__` is the one that it works on.
+  bool has_current_stream = false;
 };
 
 class Regions;
@@ -47,7 +49,7 @@ std::vector<Axis> own_axes(const ImageInfo& info, const Description& description
 std::vector<Axis> order_of(std::string_view step, const ImageInfo& info,
                            const std::optional<std::string_view>& letters);
 
-/// The samples of any array, list or number; an `Image` or a SimpleITK image gives an image.
+/// The samples of any array, list or number; an `Image` or one of ITK's gives an image.
 /// Work that the array's library has queued is ordered before Voxmill's.
 std::variant<Image, Borrowed> borrow(nb::handle value, const Where& where);
 

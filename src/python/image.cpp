@@ -23,7 +23,11 @@ using Class = nb::class_<Image>;
 
 Imported numpy_array("numpy", "array");
 Imported apply_ufunc("voxmill._arrays", "apply_ufunc");
-Imported to_sitk("voxmill._sitk", "to_sitk");
+Imported to_sitk("voxmill._itk", "to_sitk");
+Imported to_itk("voxmill._itk", "to_itk");
+Imported to_dask("voxmill._dask", "to_dask");
+Imported to_png("voxmill._display", "to_png");
+Imported reduce_image("voxmill._pickles", "reduce_image");
 
 std::vector<double> spacing_of(const Image& image) {
   std::vector<double> spacing;
@@ -79,6 +83,8 @@ void bind_properties(Class& type) {
           "labels", [](const Image& self) { return self.info().labels; },
           "Whether the values name objects rather than measure something.")
       .def("__repr__", summary)
+      .def("_repr_png_", [](nb::handle self) { return (*to_png)(self); })
+      .def("__reduce__", [](nb::handle self) { return (*reduce_image)(self); })
       .def("__copy__", [](nb::handle self) { return self; })
       .def("__deepcopy__", [](nb::handle self, nb::handle /*memo*/) { return self; });
 }
@@ -238,6 +244,13 @@ void bind_pixels(Class& type) {
       .def(
           "to_sitk", [](nb::handle self) { return (*to_sitk)(self); },
           "The pixels and the geometry, in millimetres, as a SimpleITK image.")
+      .def(
+          "to_itk", [](nb::handle self) { return (*to_itk)(self); },
+          "The pixels and the geometry, in millimetres, as an `itk` image.")
+      .def(
+          "to_dask", [](nb::handle self, nb::handle chunks) { return (*to_dask)(self, chunks); },
+          "chunks"_a = "auto",
+          "A lazy Dask array, each block of which computes its own region of the image.")
       .def(
           "__array__",
           [](const Image& self, nb::handle dtype, const std::optional<bool>& copy) {

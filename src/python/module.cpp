@@ -119,10 +119,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_settings(module);
   bind_stream(module);
   bind_interrupts();
-  module.def("asimage", python_asimage, "data"_a.none(), nb::kw_only(), "axes"_a = nb::none(),
-             "spacing"_a = nb::none(), "unit"_a = nb::none(), "affine"_a = nb::none(),
-             "like"_a = nb::none(), "labels"_a = nb::none(), "copy"_a = nb::none(),
-             R"(Makes a lazy image of an array, an array-like, a SimpleITK image or another image.
+  module.def(
+      "asimage", python_asimage, "data"_a.none(), nb::kw_only(), "axes"_a = nb::none(),
+      "spacing"_a = nb::none(), "unit"_a = nb::none(), "affine"_a = nb::none(),
+      "like"_a = nb::none(), "labels"_a = nb::none(), "copy"_a = nb::none(),
+      R"(Makes a lazy image of an array, an array-like, a SimpleITK or `itk` image, or an Image.
 
 An array-like has `shape`, `dtype` and slicing, as a memory map, an h5py dataset, a zarr array and a
 Dask array do. It is read a region at a time, from other threads.

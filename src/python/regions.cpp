@@ -13,6 +13,7 @@
 #include "runtime/store.hpp"
 #include "voxmill/graph/build.hpp"
 #include "voxmill/runtime/compute.hpp"
+#include "voxmill/runtime/settings.hpp"
 
 namespace voxmill::python {
 namespace {
@@ -124,6 +125,12 @@ Buffer RegionSource::read(const Box& box) const {
 }
 
 Image to_image(const Borrowed& borrowed, const Description& description, Copy copy) {
+  if (const Place place = borrowed.array.place; copy == Copy::yes && !place.is_host()) {
+    // `asimage` would wait for the snapshot; `guard_input` has the device wait instead.
+    const Image own = asimage(borrowed.array, description, Copy::no);
+    const Use where_it_lies(to_text(place));
+    return graph::stored(own.info(), copy_pixels(own, place));
+  }
   if (!borrowed.regions) return asimage(borrowed.array, description, copy);
   // An array without samples is described in the same way, and never read.
   ImageInfo info = asimage(borrowed.array, description, Copy::no).info();

@@ -16,6 +16,7 @@ class Regions {
  public:
   explicit Regions(nb::handle object);
 
+  nb::handle object() const { return object_.get(); }
   /// The object that is sliced. Needs the GIL.
   nb::object data() const { return nb::handle(object_.get()).attr("data"); }
   /// The blocks that it codes whole, if `axes` are its axes.
@@ -51,6 +52,7 @@ class RegionSource final : public graph::Source {
   Buffer read(const Box& box) const override;
 
   const Regions& regions() const { return *regions_; }
+  const std::vector<Axis>& axes() const { return axes_; }
 
  private:
   std::shared_ptr<const Regions> regions_;

@@ -18,6 +18,7 @@ namespace {
 
 Imported numpy_array("numpy", "ndarray");
 Imported open_target("voxmill._targets", "open_target");
+Imported write_on_cluster("voxmill._dask", "write");
 Imported may_share("voxmill._targets", "may_share");
 
 class MemorySink final : public graph::Sink {
@@ -110,6 +111,10 @@ const Step& write_step() {
                               .help = "The order of an array's axes, if it is not the image's.",
                               .takes = "letters of \"tzyxc\"",
                               .python_type = "str"});
+    own.parameters.push_back({.name = "client",
+                              .help = "Its workers compute and write the chunks of an OME-Zarr.",
+                              .takes = "a dask.distributed.Client",
+                              .python_type = "Any"});
     return own;
   }();
   return step;
@@ -120,14 +125,22 @@ nb::object call_write(const Step& step, std::span<const nb::handle> values,
   const nb::handle target = values[1];
   const bool is_array = nb::hasattr(target, "shape") && nb::hasattr(target, "dtype") &&
                         !nb::isinstance<nb::str>(target);
+  const std::size_t axes = values.size() - 2;
+  const auto is_given = [&](std::size_t i) { return values[i] && !values[i].is_none(); };
   for (std::size_t i = 2; i < values.size(); ++i) {
-    const bool is_for_arrays = i + 1 == values.size();
-    if (!values[i] || values[i].is_none() || is_for_arrays == is_array) continue;
+    if (!is_given(i) || (i == axes) == is_array) continue;
     throw TypeError(fmt::format("write: {} was given, but is only for {}", step.parameters[i].name,
-                                is_for_arrays ? "arrays" : "files"));
+                                i == axes ? "arrays" : "files"));
   }
-  if (!is_array) return call(find_step("write"), values.first(values.size() - 1), keywords);
-  write_into(values[0], target, values.back());
+  if (is_given(axes + 1)) {
+    nb::dict arguments;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (i < 2 || is_given(i)) arguments[step.parameters[i].name.c_str()] = values[i];
+    }
+    return (*write_on_cluster)(**arguments);
+  }
+  if (!is_array) return call(find_step("write"), values.first(axes), keywords);
+  write_into(values[0], target, values[axes]);
   return nb::none();
 }
 

@@ -186,3 +186,16 @@ def test_cupys_side_of_the_exchange(monkeypatch):
 
 def test_a_producer_without_a_library_gets_numpy():
     assert_same_bits(vm.gaussian(Tensor(ARRAY), 1), vm.gaussian(ARRAY, 1))
+
+
+def test_a_producers_refusal_is_passed_on(monkeypatch):
+    class Tracked(Tensor):
+        __module__ = "library"
+
+        def __dlpack__(self, **_):
+            raise BufferError("it requires gradients, use detach()")
+
+    monkeypatch.setitem(sys.modules, "library", types.ModuleType("library"))
+    sys.modules["library"].from_dlpack = Tracked
+    with pytest.raises(TypeError, match=r"gaussian: image cannot be read .* use detach"):
+        vm.gaussian(Tracked(ARRAY), 1)

@@ -112,16 +112,27 @@ bool is_zero(std::span<const std::byte> bytes) {
          std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
+fs::path store_path(const fs::path& path) {
+  fs::path target = without_slash(path);
+  if (!has_extension(target, ".zarr")) {
+    refuse("write", "path", os::in_quotes(path), "a whole store, whose name ends in .zarr");
+  }
+  return target;
+}
+
 class StoreSink final : public graph::Sink {
  public:
-  StoreSink(const ImageInfo& info, const fs::path& path, const WriteOptions& options)
+  StoreSink(const ImageInfo& info, const fs::path& path, const WriteOptions& options,
+            const fs::path& work = {})
       : version_(options.version.value_or(OmeVersion::v0_5)),
         axes_(stored_axes(info.axes)),
         layout_(choose_layout(info, options, version_)),
         attributes_(image_attributes(info, version_, kLevelPath)),
-        folder_(path) {
-    kept_entries();
+        folder_(store_path(path), work) {
+    if (work.empty()) kept_entries();
   }
+
+  fs::path share() { return folder_.share(); }
 
   std::optional<Shape> chunk() const override { return along_axes(axes_, layout_.chunk); }
 
@@ -199,11 +210,13 @@ class StoreSink final : public graph::Sink {
 
 std::shared_ptr<graph::Sink> create_store(const ImageInfo& info, const fs::path& path,
                                           const WriteOptions& options) {
-  const fs::path target = without_slash(path);
-  if (!has_extension(target, ".zarr")) {
-    refuse("write", "path", os::in_quotes(path), "a whole store, whose name ends in .zarr");
-  }
-  return std::make_shared<StoreSink>(info, target, options);
+  return std::make_shared<StoreSink>(info, path, options);
+}
+
+SharedStore share_store(const ImageInfo& info, const fs::path& path, const WriteOptions& options,
+                        const fs::path& work) {
+  const auto sink = std::make_shared<StoreSink>(info, path, options, work);
+  return {sink, work.empty() ? sink->share() : work};
 }
 
 }  // namespace voxmill::io::zarr

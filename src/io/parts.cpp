@@ -1,0 +1,166 @@
+#include "io/parts.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "core/grid.hpp"
+#include "io/origin.hpp"
+#include "io/serial/names.hpp"
+#include "runtime/regions.hpp"
+#include "voxmill/runtime/compute.hpp"
+
+namespace voxmill::io {
+namespace {
+
+using runtime::Vertex;
+using runtime::Walk;
+
+constexpr double kOperationsPerByteRead = 16;
+
+runtime::Regions regions_of(const runtime::Plan& outline) {
+  const runtime::Wanted all{{{}, outline.stages[outline.outputs[0]].shape()}};
+  return runtime::find_regions(outline, {&all, 1});
+}
+
+/// A large table of many frames or channels is not gathered: each reader makes the rows it needs.
+bool is_left_to_readers(const Shape& table) {
+  return sample_count(table) > 1 << 22 && sample_count(table) / table[kX] >= 64;
+}
+
+std::vector<std::string_view> merges_of(const pattern::Pattern& reduction) {
+  const auto* fold = std::get_if<pattern::Fold>(&reduction);
+  if (fold == nullptr) return {"sum"};
+  std::vector<std::string_view> names;
+  for (const pattern::Fold::Kind kind : fold->kinds) {
+    names.push_back(serial::stored_names(kind)[static_cast<int>(kind)]);
+  }
+  return names;
+}
+
+/// Along an axis of length 1, which repeats, the box may lie anywhere.
+Image crop(const Image& image, Box box) {
+  ImageInfo info = image.info();
+  for (const Axis axis : kAllAxes) {
+    if (info.shape[axis] == 1) box.start[axis] = 0;
+    if (info.shape[axis] != 1) info.shape[axis] = box.shape[axis];
+  }
+  return graph::viewed(std::move(info), image, {.start = box.start});
+}
+
+/// The program for a domain that begins at `start` of the one that it was written for.
+expr::Program moved_to(const expr::Program& program, const Index& start) {
+  using expr::Op;
+  expr::Program moved;
+  std::vector<std::int32_t> positions;
+  for (expr::Instruction step : program.code) {
+    for (int k = 0; k < operand_count(step.op); ++k) step.operands[k] = positions[step.operands[k]];
+    const auto at = static_cast<std::int32_t>(moved.code.size());
+    moved.code.push_back(step);
+    if (step.op == Op::index) {
+      const auto first = static_cast<std::uint64_t>(start[step.immediate]);
+      moved.code.push_back({.op = Op::parameter, .type = step.type, .immediate = first});
+      moved.code.push_back({.op = Op::add, .type = step.type, .operands = {at, at + 1}});
+    }
+    positions.push_back(static_cast<std::int32_t>(moved.code.size()) - 1);
+  }
+  for (const std::int32_t output : program.outputs) moved.outputs.push_back(positions[output]);
+  return moved;
+}
+
+Image partial_table(const Node& reduction, const Box& box) {
+  const auto& whole = std::get<Apply>(reduction.recipe);
+  ImageInfo info = reduction.info;
+  info.shape = runtime::table_box(info.shape, box).shape;
+  Node::State state = reduction.state();
+  for (auto& input : state.inputs) input = crop(Image(input), box).node();
+  return Image(std::make_shared<const Node>(
+      std::move(info), Apply{whole.pattern, moved_to(whole.program, box.start), box.shape},
+      std::move(state)));
+}
+
+/// New nodes, since the graph's own may be in use, or may have kept their pixels since the walk.
+Image rebuilt(const Walk& graph, int last, const std::map<int, Image>& known) {
+  std::vector<bool> is_needed(last + 1);
+  is_needed[last] = true;
+  for (int number = last; number >= 0; --number) {
+    if (!is_needed[number] || known.contains(number)) continue;
+    for (const int input : graph.vertices[number].inputs) is_needed[input] = true;
+  }
+  Node::Inputs nodes(last + 1);
+  for (int number = 0; number <= last; ++number) {
+    const Vertex& vertex = graph.vertices[number];
+    if (!is_needed[number]) continue;
+    if (const auto found = known.find(number); found != known.end()) {
+      nodes[number] = graph::stored(vertex.info(), read_pixels(found->second)).node();
+    } else if (vertex.is_leaf()) {
+      nodes[number] = vertex.node;
+    } else {
+      Node::State state;
+      for (const int input : vertex.inputs) state.inputs.push_back(nodes[input]);
+      nodes[number] =
+          std::make_shared<const Node>(vertex.info(), vertex.node->recipe, std::move(state));
+    }
+  }
+  return Image(nodes[last]);
+}
+
+}  // namespace
+
+std::vector<Global> globals_of(const Walk& graph) {
+  const runtime::Regions regions = regions_of(runtime::make_outline(graph));
+  std::vector<Global> globals;
+  std::vector<std::set<int>> nearest(graph.vertices.size());
+  for (int number = 0; number < std::ssize(nearest); ++number) {
+    const Vertex& vertex = graph.vertices[number];
+    std::set<int>& own = nearest[number];
+    for (const int input : vertex.inputs) own.insert(nearest[input].begin(), nearest[input].end());
+    const std::vector<int> needs(own.begin(), own.end());
+    const runtime::Region& region = regions[number];
+    if (vertex.reduces() && sample_count(region.domain.shape) > 0 &&
+        !is_left_to_readers(region.box->shape)) {
+      globals.push_back({number, needs, region.domain, merges_of(vertex.apply()->pattern)});
+    } else if (vertex.is_global() && region.box && sample_count(region.box->shape) > 0) {
+      globals.push_back({number, needs, {{}, vertex.info().shape}});
+    } else {
+      continue;
+    }
+    own = {number};
+  }
+  const int output = graph.outputs[0];
+  globals.push_back({output,
+                     {nearest[output].begin(), nearest[output].end()},
+                     {{}, graph.vertices[output].info().shape}});
+  return globals;
+}
+
+Image part_of(const Walk& graph, int number, const Box& box, const std::map<int, Image>& known) {
+  const bool is_partial = graph.vertices.at(number).reduces() && !known.contains(number);
+  const Image whole = rebuilt(graph, number, known);
+  return is_partial ? partial_table(*whole.node(), box) : crop(whole, box);
+}
+
+double cost_of(const Walk& graph) {
+  const runtime::Plan outline = runtime::make_outline(graph);
+  const runtime::Regions regions = regions_of(outline);
+  auto cost = static_cast<double>(sample_count(graph.vertices[graph.outputs[0]].info().shape));
+  for (std::size_t number = 0; number < regions.size(); ++number) {
+    const runtime::Stage& stage = outline.stages[number];
+    const std::optional<Box>& box = regions[number].box;
+    if (!box) continue;
+    if (stage.vertex.kernel() != nullptr) return HUGE_VAL;  // A user's code may do anything.
+    cost += stage.operations * static_cast<double>(sample_count(regions[number].domain.shape));
+    const graph::Source* source = stage.vertex.source.get();
+    if (source == nullptr) continue;
+    const auto* file = dynamic_cast<const FileSource*>(source);
+    const Shape read = file != nullptr && file->is_decoded_whole()
+                           ? stage.shape()
+                           : rounded_out(overlap(*box, {{}, stage.shape()}),
+                                         source->chunk().value_or(kOneSample), stage.shape())
+                                 .shape;
+    cost += kOperationsPerByteRead * static_cast<double>(sample_count(read)) *
+            size_of(stage.vertex.info().type);
+  }
+  return cost;
+}
+
+}  // namespace voxmill::io
