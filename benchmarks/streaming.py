@@ -140,6 +140,7 @@ def host_lines(shape: Shape, devices: list[str]) -> Iterator[Line]:
     if cupy := peers.installed("cupy"):
         from cupyx.scipy.ndimage import gaussian_filter
 
+        gaussian_filter(cupy.asarray(small), 2)  # Compiles.
         yield [
             "CuPy",
             "",

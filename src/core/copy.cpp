@@ -23,7 +23,7 @@ void copy_line(const std::byte* from, std::int64_t from_step, std::byte* to, std
 
 }  // namespace
 
-void copy_samples_serially(const Buffer& from, const Buffer& to) {
+void copy_samples_serially(const Buffer& from, const Buffer& to, CopyBytes copy_bytes) {
   Shape lines = from.shape;
   std::int64_t run = 1;
   for (int axis = kC; axis >= 0; --axis) {
@@ -31,6 +31,10 @@ void copy_samples_serially(const Buffer& from, const Buffer& to) {
     run *= std::exchange(lines[axis], 1);
   }
   const int size = size_of(from.type);
+  if (copy_bytes != nullptr && run * size >= 256) {
+    return each_index(
+        lines, [&](const Index& at) { copy_bytes(to.address(at), from.address(at), run * size); });
+  }
   if (run >= 8) {
     return each_index(
         lines, [&](const Index& at) { std::memcpy(to.address(at), from.address(at), run * size); });

@@ -11,8 +11,10 @@ namespace voxmill {
 /// The buffers have one type and shape, and any strides. Large copies use all cores.
 void copy_samples(const Buffer& from, const Buffer& to);
 
-/// The same on this thread alone.
-void copy_samples_serially(const Buffer& from, const Buffer& to);
+using CopyBytes = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes);
+
+/// The same on this thread alone. Stretches go through `copy_bytes`, if it is given.
+void copy_samples_serially(const Buffer& from, const Buffer& to, CopyBytes copy_bytes = nullptr);
 
 /// The same samples without gaps, in the order tzyxc; a copy only if need be.
 Buffer make_dense(const Buffer& pixels);

@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu.hpp"
 #include "core/grid.hpp"
 #include "runtime/kernels.hpp"
+#include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -58,6 +59,10 @@ class Meter {
       } else if (stage.is_alias) {
         held_[number].place = held_[stage.inputs[0]].place;
         held_[number].owner = held_[stage.inputs[0]].owner;
+        const graph::View* view = stage.vertex.view();
+        held_[number].is_scattered =
+            held_[stage.inputs[0]].is_scattered ||
+            (view != nullptr && (view->from[kX] != kX || view->step[kX] != 1));
       } else if (stage.vertex.kernel() != nullptr) {
         held_[number].place = place_;
         if (launches(stage, regions_[number])) add_launch(number);
@@ -87,6 +92,8 @@ class Meter {
     int users = 0;
     bool is_result = false;
     bool is_dropped = false;
+    /// Whether the host may have to gather its rows in a copy first.
+    bool is_scattered = false;
   };
 
   std::int64_t bytes_at(int number) const {
@@ -111,6 +118,7 @@ class Meter {
     const Box& box = *regions_[number].box;
     const Box inside = overlap(box, {{}, stage.shape()});
     held_[number].place = stage.vertex.pixels ? stage.vertex.pixels->place : Place{};
+    held_[number].is_scattered = stage.vertex.pixels && !has_dense_rows(*stage.vertex.pixels);
     if (inside != box) take(number, held_[number].place, bytes_at(number));
     if (!stage.vertex.source) return;
 
@@ -184,9 +192,14 @@ class Meter {
   void add_pass(int number) {
     const Stage& stage = plan_.stages[number];
     const Region& region = regions_[number];
-    for (const int input : stage.inputs) bring(input);
+    std::int64_t gathered = 0;
+    for (const int input : stage.inputs) {
+      if (held_[input].is_scattered && held_[input].place.is_host()) gathered += bytes_at(input);
+      bring(input);
+    }
     held_[number].place = place_;
     if (!held_[number].is_result) take(number, place_, bytes_at(number));
+    demand_.peak.host = std::max(demand_.peak.host, live_.host + gathered);
     // Some of a window's work is done in the halo too.
     const auto domain = static_cast<double>(sample_count(region.domain.shape));
     demand_.work += stage.operations *

@@ -14,13 +14,12 @@ Device& queue_at(Device& lane, Place place) {
   return lane.place() == place ? lane : device_at(place);
 }
 
-// Whether rows can be copied as they lie; otherwise a pass of the CPU does better.
+}  // namespace
+
 bool has_dense_rows(const Buffer& buffer) {
   return (buffer.shape[kC] == 1 || buffer.strides[kC] == 1) &&
          (buffer.shape[kX] == 1 || buffer.strides[kX] == buffer.shape[kC]);
 }
-
-}  // namespace
 
 void run_pass(Device& lane, const Pass& pass) {
   const bool is_traced = current_trace() != nullptr;

@@ -11,6 +11,9 @@ namespace voxmill::runtime {
 /// The pattern in a few words.
 std::string describe_pattern(const Pass& pass);
 
+/// Whether rows can be copied as they lie; otherwise a pass of the CPU does better.
+bool has_dense_rows(const Buffer& buffer);
+
 void run_pass(Device& lane, const Pass& pass);
 
 Buffer allocate_at(Device& lane, Place place, PixelType type, const Shape& shape);

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 
-import dask.array as da
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -45,7 +44,7 @@ SERIES = {
     "array": lambda: FRAMES,
     "fortran": lambda: np.asfortranarray(FRAMES),
     "big-endian": lambda: FRAMES.astype(">u2"),
-    "dask": lambda: da.from_array(FRAMES),
+    "dask": lambda: pytest.importorskip("dask.array").from_array(FRAMES),
     "image": lambda: vm.asimage(FRAMES, axes="tyx"),
     "mixed": lambda: [vm.asimage(f) if k % 2 else f for k, f in enumerate(FRAMES)],
 }

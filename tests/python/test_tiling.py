@@ -1,8 +1,11 @@
 """Tiles, budgets and lanes change what runs, never the bits."""
 
 import json
+import os
 import random
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -208,3 +211,25 @@ def test_the_trace_shows_each_tile_on_its_device(volume, tmp_path):
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert sum(event["name"] == "tile" for event in events) >= expected > 1
     assert {e["name"].split(" on ")[1] for e in events if " on " in e["name"]} == set(DEVICES)
+
+
+PEAK = """
+import re, sys, numpy as np, voxmill as vm
+def resident(name):
+    return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
+data = np.ones((300, 500, 500), "uint16", order=sys.argv[2])
+before = resident("VmRSS")
+smooth = vm.gaussian(vm.median(vm.asimage(data, copy=False), 1), 2)
+with vm.use(device="cpu", memory="40MB"):
+    vm.write(smooth > vm.otsu(smooth), sys.argv[1])
+    assert vm.statistics(vm.dilate(vm.read(sys.argv[1])))["max"] == 0
+print(resident("VmHWM") - before)
+"""
+
+
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer holds memory")
+@pytest.mark.parametrize(("name", "order"), [("a.nii.gz", "C"), ("a.tif", "F"), ("a.zarr", "C")])
+def test_resident_memory_stays_near_the_budget(tmp_path, name, order):
+    """The Gaussian alone is 300 MB. Each thread has some memory of its own."""
+    growth = int(subprocess.check_output([sys.executable, "-c", PEAK, tmp_path / name, order]))
+    assert growth < 50e6 + 3e6 * os.cpu_count()

@@ -83,7 +83,7 @@ Buffer GpuDevice::allocate(PixelType type, const Shape& shape) {
 }
 
 void GpuDevice::copy(const Buffer& from, const Buffer& to) {
-  const bool is_slight = !shared_.card.is_gpu || to.bytes() < Staging::kBlockBytes;
+  const bool is_slight = !shared_.card.is_gpu || to.bytes() < Staging::kBlockBytes / 2;
   if (is_slight && from.is_dense() && to.is_dense()) return driver().copy(queue_, from, to);
   shared_.staging.copy(queue_, from, to);
 }

@@ -13,7 +13,7 @@ namespace voxmill::gpu {
 /// itself would take longer. Any thread may call it.
 class Staging {
  public:
-  static constexpr std::int64_t kBlockBytes = 1 << 20;
+  static constexpr std::int64_t kBlockBytes = 2 << 20;
 
   explicit Staging(Driver& driver) : driver_(driver) {}
 
