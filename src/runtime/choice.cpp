@@ -126,8 +126,11 @@ std::vector<Candidate> choose_devices(const Walk& graph, std::span<const Place> 
     const Hardware hardware = candidate.device->hardware();
     candidate.speed /= leader.speed;
     if (hardware.kind != Hardware::Kind::gpu) free_cores -= hardware.units;
-    candidate.contends =
-        candidate.device != leader.device && hardware.kind != Hardware::Kind::gpu && free_cores < 0;
+    // Two back ends may list one card.
+    const bool is_twin = candidate.device->place().backend != leader.device->place().backend &&
+                         hardware.units == leader.device->hardware().units;
+    candidate.contends = candidate.device != leader.device &&
+                         (hardware.kind == Hardware::Kind::gpu ? is_twin : free_cores < 0);
   }
   return all;
 }

@@ -16,7 +16,7 @@ struct Candidate {
   Device* device = nullptr;
   /// Expected, over the first candidate's.
   double speed = 1;
-  /// Whether it needs processor cores that the first candidate could use.
+  /// Whether it needs hardware that the first candidate could use.
   bool contends = false;
 };
 

@@ -16,7 +16,7 @@ class Dealer {
  public:
   struct Member {
     int lanes = 1;
-    /// Whether it needs processor cores that the first member could use.
+    /// Whether it needs hardware that the first member could use.
     bool contends = false;
     /// Its first tile.
     std::optional<Box> reserved;

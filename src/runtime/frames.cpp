@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/gpu.hpp"
 #include "runtime/background.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/outputs.hpp"
@@ -152,6 +153,9 @@ std::vector<Buffer> FrameWork::run(std::size_t number, Buffer frame) {
   if (input != plan.stages.end()) input->vertex.pixels.reset();
   for (std::size_t k = 0; k < computed.size(); ++k) {
     ToBuffer outlet(infos_[k], {}, true);
+    if (device->hardware().kind == Hardware::Kind::gpu)
+      outlet.pixels =
+          gpu::lend_pinned(device->place(), infos_[k].type, infos_[k].shape).value_or(Buffer{});
     outlet.take(*device, wanted_[k].box, std::move(computed[k]));
     results.push_back(std::move(outlet.pixels));
   }

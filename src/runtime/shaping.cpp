@@ -17,6 +17,11 @@ constexpr std::int64_t kComfortableBytes = 256 << 20;
 constexpr std::int64_t kMostCachedBytes = std::int64_t{2} << 30;
 // A shorter job is not cut up to be shared out.
 constexpr double kShortSeconds = 5e-3;
+// A device that competes with the first is only tried where that is a small part of the job, or
+// where the job takes no time to speak of.
+constexpr double kLongSeconds = 1;
+constexpr std::int64_t kManyTiles = 100;
+constexpr double kTrivialSeconds = 1e-3;
 // A GPU's kernel cannot be interrupted.
 constexpr double kLongestKernelSeconds = 0.25;
 
@@ -105,7 +110,7 @@ Shaper::Wish Shaper::wish_for(const Plan& plan, const Demand& whole) const {
   double help = 0;
   for (const Candidate& candidate : std::span(request_.devices).subspan(1))
     help += candidate.contends ? 0 : candidate.speed;
-  if (request_.devices.size() > 1 && seconds(whole) > kShortSeconds)
+  if (request_.devices.size() > 1 && seconds(whole) > (help > 0 ? kShortSeconds : kLongSeconds))
     add(16.0 * static_cast<double>(request_.devices.size()), 1.01 + std::min(help / 10, 0.3));
   return wish;
 }
@@ -165,6 +170,15 @@ void Shaper::search(Sweep& sweep, std::size_t crews, bool overlaps) {
   sweep.tiling = find_tiling(search);
 }
 
+// More lanes mean smaller tiles, so they are given up where halos would eat the gain.
+Tiling Shaper::search_lanes(Sweep& sweep, std::size_t crews) {
+  search(sweep, crews, false);
+  const double plain = sweep.tiling.redundancy;
+  search(sweep, crews, true);
+  if (!sweep.tiling.fits || sweep.tiling.redundancy > 1.3 * plain) search(sweep, crews, false);
+  return sweep.tiling;
+}
+
 Sweep Shaper::tiled(const Walk& graph, std::vector<Target> targets) {
   Sweep sweep{.targets = std::move(targets), .is_tiled = true};
   for (const auto& [device, speed, contends] : request_.devices)
@@ -179,31 +193,24 @@ Sweep Shaper::tiled(const Walk& graph, std::vector<Target> targets) {
   const Wish wish = wish_for(plan, whole);
   std::tie(sweep.search.count, sweep.search.tolerance) = std::pair(wish.count, wish.tolerance);
 
-  // More lanes mean smaller tiles, so they are given up where halos would eat the gain.
-  search(sweep, 1, false);
-  const Tiling alone = sweep.tiling;
-  const bool is_short = seconds(whole) < kShortSeconds;
-  for (const std::size_t crews : {sweep.crews.size(), std::size_t{1}}) {
-    for (const bool overlaps : {true, false}) {
-      search(sweep, crews, overlaps);
-      const Tiling& tiling = sweep.tiling;
-      // The last device's first tile, cut as small as pays, must be a small part of the job.
-      const Crew& last = sweep.crews[crews - 1];
-      const bool is_shared =
-          tiling.count >= std::ssize(sweep.crews) &&
-          (is_short || static_cast<double>(tiling.count) * last.speed >= (last.contends ? 2 : 0.9));
-      const double allowed = crews > 1 && is_short ? 2 : crews > 1 && last.contends ? 1.03 : 1.3;
-      if ((crews == 1 && !overlaps) ||
-          (tiling.fits && tiling.redundancy <= allowed * alone.redundancy &&
-           (crews == 1 || is_shared))) {
-        sweep.crews.resize(crews);
-        for (Crew& crew : sweep.crews)
-          crew.lanes = static_cast<int>(std::min<std::int64_t>(crew.lanes, tiling.count));
-        if (tiling.count == 1) sweep.cached_bytes = 0;
-        return sweep;
-      }
-    }
+  const Tiling alone = search_lanes(sweep, 1);
+  const bool is_trivial = seconds(whole) < kTrivialSeconds;
+  if (!is_trivial && seconds(whole) < kLongSeconds && alone.count < kManyTiles)
+    std::erase_if(sweep.crews, [](const Crew& crew) { return crew.contends; });
+  // The slowest are left out until each has a share, and tiles that suit all cost little more.
+  for (; sweep.crews.size() > 1; sweep.crews.pop_back()) {
+    const Tiling shared = search_lanes(sweep, sweep.crews.size());
+    const Crew& last = sweep.crews.back();
+    const bool has_share =
+        shared.count >= std::ssize(sweep.crews) &&
+        (is_trivial || static_cast<double>(shared.count) * last.speed >= (last.contends ? 2 : 0.9));
+    const double allowed = is_trivial ? 4 : last.contends ? 1.02 : 1 + last.speed / 3;
+    if (shared.fits && has_share && shared.cost() <= allowed * alone.cost()) break;
   }
+  if (sweep.crews.size() == 1 && request_.devices.size() > 1) search_lanes(sweep, 1);
+  for (Crew& crew : sweep.crews)
+    crew.lanes = static_cast<int>(std::min<std::int64_t>(crew.lanes, sweep.tiling.count));
+  if (sweep.tiling.count == 1) sweep.cached_bytes = 0;
   return sweep;
 }
 

@@ -41,6 +41,7 @@ class Shaper {
   Wish wish_for(const Plan& plan, const Demand& whole) const;
   double seconds(const Demand& demand) const;
   void search(Sweep& sweep, std::size_t crews, bool overlaps);
+  Tiling search_lanes(Sweep& sweep, std::size_t crews);
   std::int64_t budget(Place place) const;
 
   const Request& request_;

@@ -23,7 +23,7 @@ struct Crew {
   int lanes = 1;
   /// Its expected speed over the first crew's.
   double speed = 1;
-  /// Whether it needs processor cores that the first crew could use.
+  /// Whether it needs hardware that the first crew could use.
   bool contends = false;
 };
 

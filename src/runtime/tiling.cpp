@@ -8,8 +8,6 @@
 namespace voxmill::runtime {
 namespace {
 
-double cost(const Tiling& tiling) { return tiling.demand.work + tiling.demand.overhead + 1; }
-
 // The share of the limit that is taken, on the host or on the device.
 double load(const Tiling& tiling, const Footprint& limit) {
   const auto share = [](std::int64_t bytes, std::int64_t most) {
@@ -60,7 +58,7 @@ Tiling find_tiling(const TileSearch& search) {
   Tiling best = evaluate(search, search.region.shape);
   const double whole_work = best.demand.work;
   for (std::optional<double> fitting_cost;;) {
-    if (best.fits && !fitting_cost) fitting_cost = cost(best);
+    if (best.fits && !fitting_cost) fitting_cost = best.cost();
     std::optional<Tiling> next;
     double next_price = 0;
     for (const Axis axis : {kT, kZ, kY, kX}) {
@@ -71,15 +69,15 @@ Tiling find_tiling(const TileSearch& search) {
       const double gain =
           best.fits ? std::log(static_cast<double>(cut.count) / static_cast<double>(best.count))
                     : std::log(load(best, search.limit) / load(cut, search.limit));
-      const double price = (std::log(cost(cut) / cost(best)) + 1e-4) / std::max(gain, 1e-6);
+      const double price = (std::log(cut.cost() / best.cost()) + 1e-4) / std::max(gain, 1e-6);
       if (!next || price < next_price) std::tie(next, next_price) = std::pair(cut, price);
     }
     if (!next) break;
     // Smaller tiles are less work where a view skips samples.
     const bool is_wanted =
         best.fits && next->fits &&
-        (cost(*next) < 0.999 * cost(best) ||
-         (best.count < search.count && cost(*next) <= search.tolerance * *fitting_cost));
+        (next->cost() < 0.999 * best.cost() ||
+         (best.count < search.count && next->cost() <= search.tolerance * *fitting_cost));
     if (best.fits && !is_wanted) break;
     best = *next;
   }

@@ -32,6 +32,8 @@ struct Tiling {
   double redundancy = 1;
   /// If not, this is the smallest tile.
   bool fits = false;
+
+  double cost() const { return demand.work + demand.overhead + 1; }
 };
 
 Tiling find_tiling(const TileSearch& search);

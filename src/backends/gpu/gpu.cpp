@@ -8,6 +8,7 @@
 #include "backends/gpu/cuda/cuda.hpp"
 #include "backends/gpu/gpu_device.hpp"
 #include "backends/gpu/opencl/opencl.hpp"
+#include "backends/gpu/staging.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::gpu {
@@ -105,6 +106,10 @@ std::vector<Place> distinct_cards() {
     }
   }
   return places;
+}
+
+std::optional<Buffer> lend_pinned(Place place, PixelType type, const Shape& shape) {
+  return open(place).staging().lend(type, shape);
 }
 
 bool any_open() { return !snapshot().empty(); }

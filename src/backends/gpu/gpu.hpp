@@ -40,6 +40,9 @@ std::optional<Place> best();
 /// Every usable GPU once, through CUDA where OpenCL lists it too.
 std::vector<Place> distinct_cards();
 
+/// See `Staging::lend`.
+std::optional<Buffer> lend_pinned(Place place, PixelType type, const Shape& shape);
+
 bool any_open();
 void synchronize_all();
 void order_stream_after(Place place, std::uintptr_t consumer);

@@ -58,6 +58,8 @@ Driver& GpuDevice::driver() { return *shared_.driver; }
 
 const Limits& GpuDevice::limits() const { return shared_.limits; }
 
+Staging& GpuDevice::staging() { return shared_.staging; }
+
 Hardware GpuDevice::hardware() const {
   return {shared_.card.is_gpu ? Hardware::Kind::gpu : Hardware::Kind::emulated, limits().units};
 }

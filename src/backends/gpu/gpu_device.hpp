@@ -13,6 +13,8 @@
 
 namespace voxmill::gpu {
 
+class Staging;
+
 /// The patterns on one queue of a CUDA or OpenCL device. It must outlive its buffers.
 class GpuDevice final : public Device {
  public:
@@ -33,6 +35,7 @@ class GpuDevice final : public Device {
 
   Driver& driver();
   const Limits& limits() const;
+  Staging& staging();
   /// Queues the kernel, which is compiled only if neither this process nor the disk has it.
   void submit(const Launch& launch);
   void clear(const Buffer& buffer) { driver().clear(queue_, buffer); }

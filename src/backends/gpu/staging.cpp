@@ -11,13 +11,17 @@
 namespace voxmill::gpu {
 namespace {
 
+// `bytes`, or this job's share for pinned memory if that is less.
+std::int64_t within_budget(std::int64_t bytes) {
+  const Job* job = Job::current();
+  return job != nullptr && job->memory ? std::min(*job->memory / 16, bytes) : bytes;
+}
+
 std::int64_t most_blocks() {
   static const std::int64_t kMost =
       std::clamp<std::int64_t>(2 * std::thread::hardware_concurrency(), 8, 32);
-  const Job* job = Job::current();
-  return job != nullptr && job->memory
-             ? std::clamp<std::int64_t>(*job->memory / 16 / Staging::kBlockBytes, 1, kMost)
-             : kMost;
+  return std::max<std::int64_t>(within_budget(kMost * Staging::kBlockBytes) / Staging::kBlockBytes,
+                                1);
 }
 
 // The device reads lines that are in a core's cache slowly, and ordinary stores first read their
@@ -48,7 +52,35 @@ void Staging::give_back(const Block& block) {
   changed_.notify_one();
 }
 
+struct Staging::Loan {
+  void operator()(void* memory) const {
+    const std::lock_guard lock(owner->mutex_);
+    owner->spare_.emplace(bytes, memory);
+  }
+
+  Staging* owner;
+  std::int64_t bytes;
+};
+
+std::optional<Buffer> Staging::lend(PixelType type, const Shape& shape) {
+  constexpr std::int64_t kMostLendable = 256 << 20;
+  const std::int64_t bytes = checked_bytes(type, shape);
+  if (bytes < kBlockBytes / 2) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  auto spare = spare_.lower_bound(bytes);
+  if (spare == spare_.end()) {
+    if (lendable_bytes_ + bytes > within_budget(kMostLendable)) return std::nullopt;
+    spare = spare_.emplace(bytes, driver_.pin(bytes));
+    lendable_bytes_ += bytes;
+  }
+  const auto block = spare_.extract(spare);
+  return Buffer{{block.mapped(), Loan{this, block.key()}}, {}, type, shape, dense_strides(shape)};
+}
+
 void Staging::copy(Driver::Queue queue, const Buffer& from, const Buffer& to) {
+  if (const Loan* loan = std::get_deleter<Loan>(to.memory);
+      loan != nullptr && loan->owner == this && to.is_dense())
+    return driver_.copy(queue, from, to);
   const bool uploads = from.place.is_host();
   // One thread waits for the kernels, rather than all.
   if (!uploads) driver_.synchronize(queue);

@@ -2,7 +2,9 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
+#include <optional>
 
 #include "backends/gpu/driver.hpp"
 
@@ -20,7 +22,12 @@ class Staging {
   /// The device's buffer is dense. The host's has any strides, and is free to use on return.
   void copy(Driver::Queue queue, const Buffer& from, const Buffer& to);
 
+  /// A dense host buffer that `copy` fills without the host's help, if one of a few is free. That
+  /// repays its pinning only where it is used again and again.
+  std::optional<Buffer> lend(PixelType type, const Shape& shape);
+
  private:
+  struct Loan;
   struct Block {
     void* memory = nullptr;
     /// Of the last copy that used it.
@@ -35,6 +42,9 @@ class Staging {
   std::condition_variable changed_;
   std::deque<Block> idle_;  // Oldest first.
   std::int64_t count_ = 0;
+  /// To lend, by size.
+  std::multimap<std::int64_t, void*> spare_;
+  std::int64_t lendable_bytes_ = 0;
 };
 
 }  // namespace voxmill::gpu
