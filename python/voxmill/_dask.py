@@ -107,16 +107,16 @@ def _table(number: int, box: Box, shape: Sequence[int], *inputs: Any) -> Piece:
 
 def _merge(merges: Sequence[str], *pieces: Piece) -> Piece:
     """Tables are integers, so their order does not matter."""
-    start = np.min([box[0] for box, _ in pieces], axis=0)
+    start = np.min([box[0] for box, _ in pieces], axis=0).tolist()
     end = np.max([np.add(*box) for box, _ in pieces], axis=0)
-    merged = np.empty(end - start, np.int64)
+    merged: NDArray[Any] = np.empty(end - start, np.int64)
     for x, merge in enumerate(merges):
         results = np.s_[..., x : x + 1, :] if len(merges) > 1 else np.s_[...]
         merged[results] = _NEUTRAL[merge]
         for box, table in pieces:
             room = merged[_key(box, start)][results]
             _MERGES[merge](room, table[results], out=room)
-    return (start.tolist(), merged.shape), merged
+    return (start, merged.shape), merged
 
 
 def _result(number: int, shape: Sequence[int], piece: Piece) -> tuple[int, NDArray[Any]]:
