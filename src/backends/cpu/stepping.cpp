@@ -88,19 +88,23 @@ class Stepper {
         interpreter_(s_.routine),
         taps_(s_.tapped.offsets.size()) {}
 
+  // Each level follows the one before at the stencil's reach along z and y, row by row, so that
+  // memory is read at an even pace while the levels are computed.
   void run(const Box& tile) {
     start(tile);
-    const Axis march = s_.march;
-    for (std::int64_t front = boxes_[0].start[march]; front < tile.end(march) + s_.halo(march);
-         ++front) {
-      for (int level = 0; level <= s_.steps; ++level) {
-        Box slab = boxes_[level];
-        const std::int64_t at = front - level * s_.reach[march];
-        if (at < slab.start[march] || at >= slab.end(march)) continue;
-        slab.start[march] = at;
-        slab.shape[march] = 1;
-        const Run run = run_of(slab);
-        each_row(slab, [&](const Row& row) { make_row(level, row, run); });
+    const Box& first = boxes_[0];
+    for (std::int64_t z = first.start[kZ]; z < tile.end(kZ) + s_.halo(kZ); ++z) {
+      for (std::int64_t y = first.start[kY]; y < tile.end(kY) + s_.halo(kY); ++y) {
+        for (int level = 0; level <= s_.steps; ++level) {
+          const Box& box = boxes_[level];
+          const Row row{tile.start[kT], z - level * s_.reach[kZ], y - level * s_.reach[kY]};
+          const auto holds = [&](Axis axis) {
+            return row[axis] >= box.start[axis] && row[axis] < box.end(axis);
+          };
+          if (!holds(kZ) || !holds(kY)) continue;
+          make_row(level, row, run_of(box));
+          if (level < 2) prefetch(level, row);
+        }
       }
     }
   }
@@ -161,6 +165,16 @@ class Stepper {
     if (!wraps()) extend(level, to - x * s_.pixel_bytes);
   }
 
+  // Level 0 is the first to read a row of the field, and level 1 one of the other inputs.
+  void prefetch(int level, Row row) {
+    const Box& box = boxes_[level];
+    row[kY] += 2;
+    if (row[kY] >= box.end(kY)) row = {row[kT], row[kZ] + 1, row[kY] - box.shape[kY]};
+    level == 0 ? s_.field.announce(row, run_of(box), lookahead_)
+               : interpreter_.announce(row, run_of(box), lookahead_);
+    for (std::int64_t bytes = 0; bytes < kRowBytes; bytes += 4 * kCacheLine) lookahead_.advance();
+  }
+
   // Fills in the pixels past the ends of a row that the next step reads.
   void extend(int level, std::byte* row) const {
     const Box& next = boxes_[level + 1];
@@ -180,6 +194,7 @@ class Stepper {
   std::int64_t slot_bytes_;
   Scratch rings_;
   Interpreter interpreter_;
+  Lookahead lookahead_;
   std::vector<std::byte*> taps_;
   Box tile_;
   /// The part of each level that the tile needs.
