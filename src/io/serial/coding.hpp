@@ -38,7 +38,7 @@ concept Variant = requires(T value) {
 
 /// Takes the first name from a list such as "start, step".
 inline std::string next_name(std::string_view& names) {
-  const std::string name(names.substr(0, names.find(',')));
+  std::string name(names.substr(0, names.find(',')));
   names.remove_prefix(std::min(name.size() + 2, names.size()));
   return name;
 }
