@@ -41,7 +41,9 @@ std::string describe_pattern(const Pass& pass) {
   if (std::holds_alternative<pattern::Fold>(pass.pattern)) return "reduce";
   if (std::holds_alternative<pattern::Scan>(pass.pattern)) return "scan";
   const Index reach = pass.load.program.reach();
-  return reach == Index{} ? "map" : "stencil, " + radii(reach);
+  const int steps = std::get<pattern::Stencil>(pass.pattern).steps;
+  return (reach == Index{} ? "map" : "stencil, " + radii(reach)) +
+         (steps > 1 ? fmt::format(", {} steps", steps) : "");
 }
 
 namespace {

@@ -255,7 +255,9 @@ def test_colours_in_full_range_and_at_other_depths():
     rgb = noise((9, 13, 4), "uint8")
     image = vm.asimage(rgb, axes="yxc")
     ycbcr = np.asarray(vm.to_ycbcr(image, full_range=True), int)
-    np.testing.assert_allclose(ycbcr[..., :3], Image.fromarray(rgb[..., :3]).convert("YCbCr"), atol=1)
+    np.testing.assert_allclose(
+        ycbcr[..., :3], Image.fromarray(rgb[..., :3]).convert("YCbCr"), atol=1
+    )
     np.testing.assert_array_equal(ycbcr[..., 3], rgb[..., 3])
     deep = vm.to_ycbcr(image[..., :3] * (1023 / 255), depth=10)
     np.testing.assert_allclose(deep, 4 * color.rgb2ycbcr(rgb[..., :3]), atol=0.01)

@@ -13,13 +13,22 @@ void run_map(GpuDevice& device, const Pass& pass) {
   device.submit(launch);
 }
 
-// The rim of a tile is wasted, so for several steps it is as large as the registers allow: with 384
-// threads each has 168, which three steps of 7 points just fill.
-StepsTile choose_tile(const Index& reach, int steps, PixelType type, const Limits& limits) {
-  if (reach[kZ] == 0) return {.width = 256, .rows = 1, .resident_blocks = 3};
-  const int rows = size_of(type) == 8 || std::ranges::max(reach) > 1 ? 2 : 4;
-  if (steps == 1) return {.rows = rows, .resident_blocks = 2};
-  return {.threads = std::min(limits.threads, 384), .rows = rows};
+// Few taps are bound by memory, which likes long rows. The rim of a tile is wasted, so for several
+// steps it is as large as the registers allow: with 384 threads each has 168, which three steps of
+// 7 points just fill.
+StepsTile choose_tile(const Index& reach, int steps, PixelType type, std::int64_t taps,
+                      std::int64_t row, const Limits& limits) {
+  if (reach[kZ] == 0) return {.threads = 128, .width = 128, .rows = 1, .resident_blocks = 8};
+  const bool is_slim = size_of(type) <= 4 && std::ranges::max(reach) == 1;
+  const int rows = is_slim ? 4 : 2;
+  if (steps == 2 && taps <= 7) return {.rows = rows, .resident_blocks = 2};
+  if (steps > 1)
+    return {.threads = std::min(limits.threads, 384), .rows = rows, .fetches_far = false};
+  if (taps > 7 || !is_slim) return {.threads = 128, .rows = rows, .resident_blocks = 4};
+  const auto suits = [&](int width) { return divide_up(row, width) * width <= row + row / 8; };
+  if (suits(512) && limits.threads >= 512 && limits.local_bytes > 64 << 10)
+    return {.threads = 512, .width = 512};
+  return {.width = suits(128) ? 128 : 64, .resident_blocks = 2};
 }
 
 void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil,
@@ -28,7 +37,8 @@ void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& sten
   Launch launch(pass, {"steps.cl"}, type);
   launch.set_border(stencil.border, 0);
   launch.define("FIELD", static_cast<std::int64_t>(field));
-  StepsTile tile = choose_tile(reach, stencil.steps, type, device.limits());
+  StepsTile tile = choose_tile(reach, stencil.steps, type, count_taps(pass.load.program, field),
+                               pass.output.shape[kX], device.limits());
   if (device.hardware().kind == Hardware::Kind::emulated) {
     // A compiler for the host's cores takes many seconds over much code between barriers.
     tile.unrolls = false;

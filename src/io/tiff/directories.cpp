@@ -114,8 +114,8 @@ void write_directories(os::OutputFile& file, const Layout& layout, std::int64_t 
                             word);
   };
   std::int64_t start = end + end % 2;
-  const std::int64_t classic_size = start + std::ssize(directory(0, 0, 4)) +
-                                    (pages - 1) * std::ssize(directory(pages - 1, 0, 4));
+  const std::int64_t classic_size =
+      start + std::ssize(directory(0, 0, 4)) + (pages - 1) * std::ssize(directory(pages - 1, 0, 4));
   const int word = layout.is_big || classic_size > UINT32_MAX ? 8 : 4;
 
   const std::string version =

@@ -96,7 +96,8 @@ void assign_pages(const pugi::xml_node& pixels, const fs::path& path, std::int64
   const std::int64_t planes = stack.plane_count();
   const auto incomplete = [&] {
     bad_file(path, fmt::format("is incomplete: it lacks some of the {} planes that its OME-XML "
-                               "describes", planes));
+                               "describes",
+                               planes));
   };
   if (planes > directories) incomplete();
   stack.pages.assign(planes, -1);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <regex>
+#include <sstream>
 
 #include "backends/gpu/opencl/api.hpp"
 #include "voxmill/core/error.hpp"
@@ -99,6 +101,29 @@ std::string fault_of(cl_device_id device) {
   return "";
 }
 
+// NVIDIA's compiler ignores `#line`, and reports places as <kernel>:LINE.
+std::string with_own_lines(const std::string& log, const std::string& source) {
+  const std::regex directive(R"re(#line (\d+) "(.*)")re");
+  std::vector<std::string> places{""};
+  std::string file = "<kernel>";
+  std::istringstream lines(source);
+  std::smatch match;
+  int number = 1;
+  for (std::string line; std::getline(lines, line);) {
+    places.push_back(fmt::format("{}:{}", file, number++));
+    if (line.starts_with("#line") && std::regex_match(line, match, directive))
+      std::tie(number, file) = std::pair(std::stoi(match[1]), match[2].str());
+  }
+  const std::regex place("<kernel>:(\\d{1,9})");
+  std::string done;
+  std::string rest = log;
+  for (; std::regex_search(rest, match, place); rest = match.suffix()) {
+    const std::size_t line = std::stoul(match[1]);
+    done += match.prefix().str() + (line < places.size() ? places[line] : match.str());
+  }
+  return done + rest;
+}
+
 class OpenClDriver final : public Driver {
  public:
   explicit OpenClDriver(cl_device_id device)
@@ -127,7 +152,7 @@ class OpenClDriver final : public Driver {
     const Program program =
         own(api().clCreateProgramWithSource(context_, 1, &text, nullptr, &status));
     check(status, "create a program");
-    Built built{link(program.get(), grid), {}};
+    Built built{link(program.get(), grid, source), {}};
     std::size_t size = 0;
     check(
         api().clGetProgramInfo(program.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
@@ -247,14 +272,16 @@ class OpenClDriver final : public Driver {
     return static_cast<cl_command_queue>(queue != nullptr ? queue : main_queue_);
   }
 
-  Kernel link(cl_program program, const Blocks& grid) {
+  Kernel link(cl_program program, const Blocks& grid, const std::string& source = "") {
     std::string options = options_;
     if (nvidia_generation_ > 0)
       options += fmt::format(" -cl-nv-maxrregcount={}", grid.most_registers());
     if (api().clBuildProgram(program, 1, &device_, options.c_str(), nullptr, nullptr) !=
         CL_SUCCESS) {
-      throw DeviceError("OpenCL cannot compile a kernel: " +
-                        text(api().clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG));
+      throw DeviceError(
+          "OpenCL cannot compile a kernel: " +
+          with_own_lines(text(api().clGetProgramBuildInfo, program, device_, CL_PROGRAM_BUILD_LOG),
+                         source));
     }
     cl_int status = CL_SUCCESS;
     cl_kernel kernel = api().clCreateKernel(program, "pass", &status);
