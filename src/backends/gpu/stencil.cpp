@@ -14,14 +14,14 @@ void run_map(GpuDevice& device, const Pass& pass) {
 }
 
 // Few taps are bound by memory, which likes long rows. The rim of a tile is wasted, so for several
-// steps it is as large as the registers allow: with 384 threads each has 168, which three steps of
-// 7 points just fill.
+// steps it is as large as the registers allow: 256 threads with six rows each just fit.
 StepsTile choose_tile(const Index& reach, int steps, PixelType type, std::int64_t taps,
                       std::int64_t row, const Limits& limits) {
   if (reach[kZ] == 0) return {.threads = 128, .width = 128, .rows = 1, .resident_blocks = 8};
   const bool is_slim = size_of(type) <= 4 && std::ranges::max(reach) == 1;
   const int rows = is_slim ? 4 : 2;
   if (steps == 2 && taps <= 7) return {.rows = rows, .resident_blocks = 2};
+  if (steps > 1 && is_slim && taps <= 7) return {.rows = 6, .fetches_far = false};
   if (steps > 1)
     return {.threads = std::min(limits.threads, 384), .rows = rows, .fetches_far = false};
   if (taps > 7 || !is_slim) return {.threads = 128, .rows = rows, .resident_blocks = 4};

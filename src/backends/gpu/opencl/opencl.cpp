@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
-#include <regex>
-#include <sstream>
 
 #include "backends/gpu/opencl/api.hpp"
+#include "backends/gpu/opencl/build_log.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::gpu::opencl {
@@ -99,29 +98,6 @@ std::string fault_of(cl_device_id device) {
     return "its work groups are too small";
   }
   return "";
-}
-
-// NVIDIA's compiler ignores `#line`, and reports places as <kernel>:LINE.
-std::string with_own_lines(const std::string& log, const std::string& source) {
-  const std::regex directive(R"re(#line (\d+) "(.*)")re");
-  std::vector<std::string> places{""};
-  std::string file = "<kernel>";
-  std::istringstream lines(source);
-  std::smatch match;
-  int number = 1;
-  for (std::string line; std::getline(lines, line);) {
-    places.push_back(fmt::format("{}:{}", file, number++));
-    if (line.starts_with("#line") && std::regex_match(line, match, directive))
-      std::tie(number, file) = std::pair(std::stoi(match[1]), match[2].str());
-  }
-  const std::regex place("<kernel>:(\\d{1,9})");
-  std::string done;
-  std::string rest = log;
-  for (; std::regex_search(rest, match, place); rest = match.suffix()) {
-    const std::size_t line = std::stoul(match[1]);
-    done += match.prefix().str() + (line < places.size() ? places[line] : match.str());
-  }
-  return done + rest;
 }
 
 class OpenClDriver final : public Driver {
