@@ -5,8 +5,6 @@ from opcode import opmap
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-
 _STEADY_MODULES = {"builtins", "functools", "itertools", "math", "numpy", "operator", "voxmill"}
 _STEADY_MODULES |= {"_functools", "_operator"}
 # What these give differs from call to call, though they come from a steady module.
@@ -63,6 +61,8 @@ def fingerprint(value: Any, within: tuple[int, ...] = ()) -> object:
         if len(_tables) >= _MOST_TABLES:
             _tables.clear()
         return kind, _tables.setdefault(id(value), (value, repr(value)))[1]
+    import numpy as np  # Not at the top, since the command line starts without it.
+
     if isinstance(value, np.generic | np.ndarray) and not value.dtype.hasobject:
         if value.size <= _LARGEST_ARRAY:
             return kind, value.dtype, value.shape, value.tobytes()

@@ -5,8 +5,6 @@ import operator
 from collections.abc import Callable, Hashable
 from typing import Any, overload
 
-import numpy as np
-
 from voxmill._core import Image, Neighbourhood, TracedStencil, call_built
 from voxmill._fingerprint import ChangeableError, fingerprint
 
@@ -17,6 +15,8 @@ _Function = Callable[..., Any]
 
 
 def _is_image(value: Any) -> bool:
+    import numpy as np  # Not at the top, since the command line starts without it.
+
     if isinstance(value, int | float | type | np.generic | np.dtype):
         return False
     return hasattr(value, "shape") or hasattr(value, "__dlpack__") or hasattr(value, "GetPixelID")
