@@ -95,6 +95,7 @@ std::vector<Bits> stored(const Pass& pass, const std::vector<Field>& results) {
   std::vector<Bits> output;
   each_position({pass.offset, pass.output.shape}, [&](Index at) {
     std::vector<Bits> values;
+    values.reserve(results.size());
     for (const Field& result : results) values.push_back(result(at));
     for (const Axis axis : kAllAxes) at[axis] -= pass.offset[axis];
     output.push_back(evaluate(pass.store, at, {}, Border::nearest, values)[0]);
