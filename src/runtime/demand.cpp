@@ -101,9 +101,14 @@ class Meter {
   }
 
   void take(int number, Place place, std::int64_t bytes) {
-    const auto side = place.is_host() ? &Footprint::host : &Footprint::device;
-    held_[number].bytes.*side += bytes;
-    demand_.peak.*side = std::max(demand_.peak.*side, live_.*side += bytes);
+    held_[number].bytes.at(place) += bytes;
+    borrow(place, bytes);
+    live_.at(place) += bytes;
+  }
+
+  // Memory that is needed for a moment, beside what is held.
+  void borrow(Place place, std::int64_t bytes) {
+    demand_.peak.at(place) = std::max(demand_.peak.at(place), live_.at(place) + bytes);
   }
 
   void let_go(int number) {
@@ -133,7 +138,7 @@ class Meter {
     const Box chunks = rounded_out(inside, *chunk, stage.shape());
     const std::int64_t at_once =
         std::min(bytes_in(chunks, stage), cpu::thread_count() * bytes_in({{}, *chunk}, stage));
-    demand_.peak.host = std::max(demand_.peak.host, live_.host + 2 * at_once);
+    borrow({}, 2 * at_once);
     Box slab = chunks;
     for (const Axis axis : {kY, kX}) slab.shape[axis] = stage.shape()[axis];
     const double decoding =
@@ -183,8 +188,7 @@ class Meter {
         take(*sibling, place_, bytes);
       }
     }
-    const auto side = place_.is_host() ? &Footprint::host : &Footprint::device;
-    demand_.peak.*side = std::max(demand_.peak.*side, live_.*side + passing);
+    borrow(place_, passing);
     demand_.work += kernel_work(call, region.domain);
     demand_.overhead += kPerPass;
   }
@@ -199,7 +203,7 @@ class Meter {
     }
     held_[number].place = place_;
     if (!held_[number].is_result) take(number, place_, bytes_at(number));
-    demand_.peak.host = std::max(demand_.peak.host, live_.host + gathered);
+    borrow({}, gathered);
     // Some of a window's work is done in the halo too.
     const auto domain = static_cast<double>(sample_count(region.domain.shape));
     demand_.work += stage.operations *

@@ -1,6 +1,7 @@
 // What running a plan over some regions takes, worked out without running it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "runtime/regions.hpp"
@@ -12,6 +13,13 @@ struct Footprint {
   std::int64_t host = 0;
   std::int64_t device = 0;
 
+  std::int64_t& at(Place place) { return place.is_host() ? host : device; }
+  std::int64_t at(Place place) const { return place.is_host() ? host : device; }
+  /// Raises each side to that of `other`.
+  void cover(const Footprint& other) {
+    host = std::max(host, other.host);
+    device = std::max(device, other.device);
+  }
   bool within(const Footprint& limit) const { return host <= limit.host && device <= limit.device; }
 };
 

@@ -128,8 +128,7 @@ class Lanes {
         results =
             execute(crew.plan, regions, wanted, {lane, reader_, voxels_in(*tile), false, rooms});
       } catch (const MemoryError&) {
-        const auto side = lane.place().is_host() ? &Footprint::host : &Footprint::device;
-        limit.*side = peak.*side / 3 * 2;
+        limit.at(lane.place()) = peak.at(lane.place()) / 3 * 2;
         if (split(number, *tile, limit)) continue;
         // The memory that this lane leaves may do for another.
         const std::lock_guard lock(mutex_);

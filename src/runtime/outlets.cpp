@@ -90,11 +90,10 @@ class KeepBuffer final : public ToBuffer {
 
 class ToTable final : public Outlet {
  public:
-  ToTable(std::shared_ptr<const Node> node, const Box& box, std::shared_ptr<Store> store,
-          bool keeps)
+  ToTable(std::shared_ptr<const Node> node, std::shared_ptr<Store> store, bool keeps)
       : node_(std::move(node)),
         store_(std::move(store)),
-        keeps_(keeps && box.shape == node_->info.shape) {}
+        keeps_(keeps && store_->box().shape == node_->info.shape) {}
 
   void begin(const Shape& /*tile*/) override {
     const Box& all = store_->box();
@@ -179,9 +178,9 @@ std::shared_ptr<Outlet> to_keep(const Image& image, Place place) {
   return std::make_shared<KeepBuffer>(image, room ? place : pixels->place, room);
 }
 
-std::shared_ptr<Outlet> to_table(std::shared_ptr<const Node> reduction, const Box& box,
+std::shared_ptr<Outlet> to_table(std::shared_ptr<const Node> reduction,
                                  std::shared_ptr<Store> store, bool keeps) {
-  return std::make_shared<ToTable>(std::move(reduction), box, std::move(store), keeps);
+  return std::make_shared<ToTable>(std::move(reduction), std::move(store), keeps);
 }
 
 }  // namespace voxmill::runtime

@@ -53,9 +53,9 @@ std::shared_ptr<Outlet> to_store(std::shared_ptr<Store> store);
 /// Has the image keep its pixels: at `place` if the budget has room, else in a store.
 std::shared_ptr<Outlet> to_keep(const Image& image, Place place);
 
-/// Merges the tables of parts of a reduction's domain in `store`, which holds the part `box` of the
+/// Merges the tables of parts of a reduction's domain in `store`, which may hold only a part of the
 /// table. With `keeps`, the node keeps a whole table.
-std::shared_ptr<Outlet> to_table(std::shared_ptr<const Node> reduction, const Box& box,
+std::shared_ptr<Outlet> to_table(std::shared_ptr<const Node> reduction,
                                  std::shared_ptr<Store> store, bool keeps);
 
 }  // namespace voxmill::runtime

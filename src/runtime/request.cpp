@@ -20,8 +20,7 @@ bool run_whole(const Sweep& sweep) {
                       {*crew.device, reader, sweep.voxels(), sweep.keeps_tables});
   } catch (const MemoryError&) {
     // Where all that failed is the result's own memory, tiles cannot help.
-    const Footprint& peak = sweep.tiling.demand.peak;
-    if ((crew.device->place().is_host() ? peak.host : peak.device) == 0) throw;
+    if (sweep.tiling.demand.peak.at(crew.device->place()) == 0) throw;
     return false;
   }
   for (std::size_t k = 0; k < results.size(); ++k)
@@ -41,10 +40,9 @@ void run_request(Walk graph, Request request) {
     if (sweep.is_tiled) {
       run_tiles(sweep);
     } else if (!run_whole(sweep)) {
-      const auto side =
-          sweep.crews[0].device->place().is_host() ? &Footprint::host : &Footprint::device;
+      const Place place = sweep.crews[0].device->place();
       request.cap = request.cap.value_or(Footprint{INT64_MAX, INT64_MAX});
-      *request.cap.*side = sweep.tiling.demand.peak.*side / 2;
+      request.cap->at(place) = sweep.tiling.demand.peak.at(place) / 2;
       job.done = job.total = before;
       Walk again = walk(images_of(request.targets), request.substitutes);
       return run_request(std::move(again), std::move(request));

@@ -77,12 +77,6 @@ class Scheduler {
     return walk(images_of(targets), substitutes_);
   }
 
-  static Regions regions_of(const Plan& outline, std::span<const Target> targets) {
-    std::vector<Wanted> wanted;
-    for (const Target& target : targets) wanted.push_back(target.wanted);
-    return find_regions(outline, wanted);
-  }
-
   Stored stored(const Vertex& vertex, const Region& region) const {
     Box box = *region.box;
     for (const Axis axis : kAllAxes) {
@@ -93,7 +87,7 @@ class Scheduler {
     const Target target = vertex.reduces()
                               ? Target{Image(vertex.node),
                                        {region.domain, true},
-                                       to_table(vertex.node, box, store, request_.keeps_tables)}
+                                       to_table(vertex.node, store, request_.keeps_tables)}
                               : Target{Image(vertex.node), {box}, to_store(store)};
     return {target, graph::sourced(vertex.info(), store)};
   }
@@ -114,7 +108,7 @@ class Scheduler {
   // Gives each global kernel a sweep in one piece, into stores.
   void add_globals() {
     const Plan outline = make_outline(walk_of(request_.targets));
-    const Regions regions = regions_of(outline, request_.targets);
+    const Regions regions = find_regions(outline, wanted_of(request_.targets));
     const auto store_whole = [&](std::span<const int> numbers, const auto& add) {
       std::vector<Target> targets;
       Substitutes readers;
@@ -176,7 +170,7 @@ class Scheduler {
   }
 
   void add_reductions(const Walk& graph, const std::vector<Target>& targets) {
-    const Regions regions = regions_of(make_outline(graph), targets);
+    const Regions regions = find_regions(make_outline(graph), wanted_of(targets));
     const Levels levels(graph);
     std::unordered_map<const Node*, int> numbers;
     for (const Vertex& vertex : graph.vertices) numbers.emplace(vertex.node.get(), numbers.size());
@@ -242,7 +236,7 @@ class Scheduler {
   }
 
   bool cut(const Plan& outline, const std::vector<Target>& targets, const Tiling& tried) {
-    const Regions regions = regions_of(outline, targets);
+    const Regions regions = find_regions(outline, wanted_of(targets));
     std::vector<int> vertices;
     const bool has_work = !std::ranges::all_of(
         outline.stages, [](const Stage& stage) { return stage.vertex.is_leaf(); });

@@ -41,12 +41,13 @@ bool skips_samples(const Plan& plan) {
 // The sides that the outlets, the sources and the halos call for.
 void set_sides(TileSearch& search, const Plan& plan, std::span<const Target> targets) {
   search.least = {1, 1, 4, 32, 1};
+  const bool skips = skips_samples(plan);
   for (const Axis axis : kAllAxes) {
     for (const Target& target : targets) {
       search.unit[axis] = std::min(std::lcm(search.unit[axis], target.outlet->unit()[axis]),
                                    search.region.shape[axis]);
     }
-    if (skips_samples(plan)) continue;
+    if (skips) continue;
     for (const Stage& stage : plan.stages)
       search.least[axis] = std::max(search.least[axis], stage.reach[axis]);
   }
@@ -161,9 +162,7 @@ void Shaper::search(Sweep& sweep, std::size_t crews, bool overlaps) {
     const std::vector<Wanted> wanted = sweep.wanted(tile);
     Demand demand = sweep.measure(working[0], find_regions(working[0].plan, wanted));
     for (const Crew& crew : working.subspan(1)) {
-      const Footprint peak = sweep.measure(crew, find_regions(crew.plan, wanted)).peak;
-      demand.peak = {std::max(demand.peak.host, peak.host),
-                     std::max(demand.peak.device, peak.device)};
+      demand.peak.cover(sweep.measure(crew, find_regions(crew.plan, wanted)).peak);
     }
     return demand;
   };

@@ -4,7 +4,7 @@
 
 namespace voxmill::runtime {
 
-std::vector<Wanted> Sweep::wanted(const std::optional<Box>& tile) const {
+std::vector<Wanted> wanted_of(std::span<const Target> targets, const std::optional<Box>& tile) {
   std::vector<Wanted> all;
   all.reserve(targets.size());
   for (const Target& target : targets)

@@ -15,6 +15,10 @@ struct Target {
   std::shared_ptr<Outlet> outlet;
 };
 
+/// What each target wants of a tile or, with none, in all.
+std::vector<Wanted> wanted_of(std::span<const Target> targets,
+                              const std::optional<Box>& tile = std::nullopt);
+
 /// A device's part in a sweep. Each lane is a thread with a queue of its own, which reads, uploads,
 /// computes, downloads and writes one tile after another; so these overlap between lanes.
 struct Crew {
@@ -40,8 +44,9 @@ struct Sweep {
   std::int64_t cached_bytes = 0;
   bool keeps_tables = false;
 
-  /// What each target wants of a tile or, with none, in all.
-  std::vector<Wanted> wanted(const std::optional<Box>& tile = std::nullopt) const;
+  std::vector<Wanted> wanted(const std::optional<Box>& tile = std::nullopt) const {
+    return wanted_of(targets, tile);
+  }
   Demand measure(const Crew& crew, const Regions& tile_regions) const;
   std::int64_t voxels() const;
 };

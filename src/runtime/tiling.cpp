@@ -26,9 +26,7 @@ Tiling evaluate(const TileSearch& search, const Shape& tile) {
     middle.start[axis] += (divide_up(region.shape[axis], tile[axis]) - 1) / 2 * tile[axis];
   Demand demand = search.measure(middle);
   for (const Box& end : {grid[0], grid[grid.count() - 1]}) {
-    const Footprint peak = end == middle ? demand.peak : search.measure(end).peak;
-    demand.peak = {std::max(demand.peak.host, peak.host),
-                   std::max(demand.peak.device, peak.device)};
+    if (end != middle) demand.peak.cover(search.measure(end).peak);
   }
   const double times =
       static_cast<double>(sample_count(region.shape)) / static_cast<double>(sample_count(tile));
