@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,23 @@ def cli():
     program = shutil.which("voxmill", path=os.pathsep.join(map(str, folders)))
     assert program, "the command line has not been built"
     return program
+
+
+@pytest.fixture
+def spawn(tmp_path, monkeypatch):
+    """Starts programs in `tmp_path`, on the CPU, and kills those that outlast the test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VOXMILL_DEVICE", "cpu")
+    started = []
+
+    def spawn(words, **pipes):
+        started.append(subprocess.Popen(words, env=os.environ, **pipes))
+        return started[-1]
+
+    yield spawn
+    for process in started:
+        with process:
+            process.kill()
 
 
 @pytest.fixture

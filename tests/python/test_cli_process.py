@@ -10,7 +10,6 @@ import re
 import select
 import signal
 import struct
-import subprocess
 import termios
 import time
 from pathlib import Path
@@ -23,23 +22,15 @@ FRAME = b"FRAME\n" + bytes(512 * 512)
 
 
 @pytest.fixture
-def start(cli, tmp_path, monkeypatch):
+def start(cli, spawn):
     """Starts a command beside long.y4m, after the shell's words in `setup`."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("VOXMILL_DEVICE", "cpu")
     Path("long.y4m").write_bytes(HEADER + FRAME * 64)
-    started = []
 
     def start(command, setup="", stdout=PIPE, stderr=PIPE):
         words = ["sh", "-c", f'{setup}\nexec "$0" {command}', cli]
-        pipes = {"stdin": PIPE, "stdout": stdout, "stderr": stderr}
-        started.append(subprocess.Popen(words, env=os.environ, **pipes))
-        return started[-1]
+        return spawn(words, stdin=PIPE, stdout=stdout, stderr=stderr)
 
-    yield start
-    for process in started:
-        with process:
-            process.kill()
+    return start
 
 
 class Terminal:

@@ -85,21 +85,11 @@ def ffmpeg(arguments, data=b""):
 
 
 @pytest.fixture
-def start(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("VOXMILL_DEVICE", "cpu")
-    started = []
-
+def start(cli, spawn):
     def start(command, stdin=PIPE, stdout=PIPE):
-        words = [cli, *shlex.split(command)]
-        pipes = {"stdin": stdin, "stdout": stdout, "stderr": PIPE}
-        started.append(subprocess.Popen(words, env=os.environ, **pipes))
-        return started[-1]
+        return spawn([cli, *shlex.split(command)], stdin=stdin, stdout=stdout, stderr=PIPE)
 
-    yield start
-    for process in started:
-        with process:
-            process.kill()
+    return start
 
 
 @pytest.fixture
