@@ -10,7 +10,7 @@ import numpy as np
 
 import clocks
 import voxmill as vm
-from rows import scan
+from row import scan
 from run import Line, figure, name_of, parse_shape, print_table
 from streaming import in_memory
 

@@ -10,7 +10,8 @@ import numpy as np
 
 import clocks
 import voxmill as vm
-from rows import ROWS, scan
+from row import scan
+from rows import ROWS
 
 # The drivers' own caches start empty as well.
 CACHES = ["VOXMILL_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"]

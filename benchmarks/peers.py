@@ -2,16 +2,26 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from scipy import ndimage
 
-from rows import Row
+from row import Peer, Row, Work
 
-Work = Callable[[], Any]
 Peers = Iterator[tuple[str, Work]]
+NAMES = {
+    "cucim": "cuCIM",
+    "cupy": "CuPy",
+    "cupyx": "CuPy",
+    "cv2": "OpenCV",
+    "diplib": "DIPlib",
+    "numpy": "NumPy",
+    "scipy": "SciPy",
+    "skimage": "scikit-image",
+    "torch": "PyTorch",
+}
 
 
 def installed(name: str) -> Any:
@@ -22,10 +32,19 @@ def installed(name: str) -> Any:
         return None
 
 
+def others(peers: Mapping[str, Peer], array: Any) -> Peers:
+    for key, prepare in peers.items():
+        module, _, method = key.partition(" ")
+        if library := installed(module):
+            package = module.partition(".")[0]
+            yield f"{NAMES.get(package, package)} {method}".strip(), prepare(library, array)
+
+
 def on_cpu(row: Row, array: Any) -> Peers:
+    yield from others(row.cpu, array)
     if row.ndimage:
         yield "SciPy", partial(row.ndimage, ndimage, array)
-    if sitk := installed("SimpleITK"):
+    if row.itk and (sitk := installed("SimpleITK")):
         # It is spared the conversions from and to NumPy.
         image = sitk.GetImageFromArray(array)
         for method, work in row.itk.items():
@@ -35,6 +54,7 @@ def on_cpu(row: Row, array: Any) -> Peers:
 
 
 def on_gpu(row: Row, array: Any) -> Peers:
+    yield from others(row.gpu, array)
     if row.ndimage:
         yield "CuPy", partial(row.ndimage, installed("cupyx.scipy.ndimage"), array)
     if row.ndimage and (cucim := installed("cucim.skimage._vendored.ndimage")):

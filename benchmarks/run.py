@@ -8,7 +8,7 @@ import argparse
 import math
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ import clocks
 import first_call
 import peers
 import voxmill as vm
-from rows import ROWS, Row, Shape, scan
+from row import Row, Shape, scan
+from rows import ROWS, TOPICS
 
 EXTRA_ROWS = ["file", "first", "import"]
 Line = list[str]
@@ -38,13 +39,13 @@ def print_table(caption: str, heads: Line, lines: Iterable[Line]) -> None:
         print(f"| {' | '.join(line)} |", flush=True)
 
 
-@cache
+@lru_cache(maxsize=2)
 def checked_result(key: str, shape: Shape) -> Any:
     """The CPU's result, which agrees with an independent one."""
     row = next(row for row in ROWS if row.key == key)
-    source = scan(shape, row.dtype)
+    source = row.source(shape, row.dtype)
     with vm.use(device="cpu"):
-        result = np.asarray(row.voxmill(vm.asimage(source, copy=False)))
+        result = np.asarray(row.voxmill(row.wrap(source)))
     try:
         row.check(source, result)
     except AssertionError as error:
@@ -61,11 +62,11 @@ def check_bits(row: Row, shape: Shape, result: Any) -> None:
 
 
 def time_numpy(row: Row, shape: Shape) -> float:
-    array = scan(shape, row.dtype)
+    array = row.source(shape, row.dtype)
 
     def work() -> Any:
-        if row.lazy:
-            return row.voxmill(vm.asimage(array, copy=False)).to_numpy()
+        if row.is_lazy:
+            return row.voxmill(row.wrap(array)).to_numpy()
         return row.voxmill(array)
 
     check_bits(row, shape, work())
@@ -74,9 +75,9 @@ def time_numpy(row: Row, shape: Shape) -> float:
 
 def time_cupy(row: Row, shape: Shape) -> float:
     cupy = peers.installed("cupy")
-    array = cupy.asarray(scan(shape, row.dtype))
-    if row.lazy:
-        image = vm.asimage(array, copy=False)
+    array = cupy.asarray(row.source(shape, row.dtype))
+    if row.is_lazy:
+        image = row.wrap(array)
         check_bits(row, shape, row.voxmill(image))
         return clocks.events(lambda: row.voxmill(image).compute())
     check_bits(row, shape, row.voxmill(array).get())
@@ -84,7 +85,7 @@ def time_cupy(row: Row, shape: Shape) -> float:
 
 
 def time_image(row: Row, shape: Shape) -> float:
-    image = vm.asimage(scan(shape, row.dtype), copy=False).compute()
+    image = row.wrap(row.source(shape, row.dtype)).compute()
     check_bits(row, shape, row.voxmill(image))
     return clocks.back_to_back(lambda: row.voxmill(image).compute())
 
@@ -95,13 +96,19 @@ class Benchmark:
         self.odd_shape: Shape = options.odd_shape
         self.keys: list[str] = options.rows
         self.with_peers: bool = not options.no_peers
-        self.rows = [row for row in ROWS if row.key in self.keys]
+        self.is_quick: bool = options.quick
+        self.rows = [
+            row
+            for topic, rows in TOPICS.items()
+            for row in rows
+            if row.key in self.keys or topic in self.keys
+        ]
         self.odd_head = f"{name_of(self.odd_shape)}, per voxel"
 
     def own(self, row: Row, timer: Callable[[Row, Shape], float]) -> tuple[float, str]:
         """Voxmill's time, and the odd shape's cell."""
         time = timer(row, row.shape or self.shape)
-        if row.shape:
+        if row.shape or self.is_quick:
             return time, ""
         voxels = math.prod(self.odd_shape) / math.prod(self.shape)
         return time, f"{timer(row, self.odd_shape) / time / voxels:.2f}x"
@@ -119,8 +126,8 @@ class Benchmark:
         )
         for row in self.rows:
             time, odd = self.own(row, timer)
-            array = library.asarray(scan(row.shape or self.shape, row.dtype))
-            moved = array.nbytes + checked_result(row.key, array.shape).nbytes
+            array = library.asarray(row.source(row.shape or self.shape, row.dtype))
+            moved = array.nbytes + checked_result(row.key, row.shape or self.shape).nbytes
             source, target = (library.ones(moved // 2, np.uint8) for _ in range(2))
             copy = clock(partial(library.copyto, target, source))
             versus = self.against(time, others(row, array), clock)
@@ -172,7 +179,7 @@ class Benchmark:
         for name in cudas:
             with cupy.cuda.Device(int(name.partition(":")[2])):
                 self.print_arrays(name, cupy, "CuPy in and out, single calls between CUDA events")
-        if gpus and self.rows:
+        if gpus and self.rows and not (self.is_quick and cudas == gpus):
             self.print_images(gpus)
         if gpus and "first" in self.keys:
             names = gpus + ["CuPy"] * bool(cudas and self.with_peers)
@@ -194,11 +201,12 @@ def parse_shape(text: str) -> Shape:
 
 def main() -> None:
     available = [device.name for device in vm.devices() if device.available]
-    keys = [row.key for row in ROWS] + EXTRA_ROWS
+    keys = [*TOPICS, *(row.key for row in ROWS), *EXTRA_ROWS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", nargs="+", choices=available, default=available)
     parser.add_argument("--rows", nargs="+", choices=keys, default=keys)
     parser.add_argument("--no-peers", action="store_true", help="time Voxmill and the copy alone")
+    parser.add_argument("--quick", action="store_true", help="time one shape, in one way")
     parser.add_argument("--shape", type=parse_shape, default="200x512x512")
     parser.add_argument("--odd-shape", type=parse_shape, default="181x217x333")
     options = parser.parse_args()

@@ -22,7 +22,7 @@ import numpy as np
 import clocks
 import peers
 import voxmill as vm
-from rows import Shape, scan
+from row import Shape, scan
 from run import Line, figure, name_of, parse_shape, print_table
 
 STEPS = "median --radius 1 ! gaussian --sigma 2 ! threshold --above 1400"
