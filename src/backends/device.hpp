@@ -15,6 +15,13 @@ struct Hook {
   std::vector<Buffer> inputs;
 };
 
+/// The part of an image that an operator asked for, with any strides.
+struct Table {
+  Buffer buffer;
+  /// Where it begins in its image.
+  Index start{};
+};
+
 /// One trip through memory: a pattern with the maps before and after it folded in.
 ///
 /// A back end knows nothing of the whole image. It applies the pattern's border at the edges of the
@@ -22,18 +29,20 @@ struct Hook {
 struct Pass {
   pattern::Pattern pattern;
   /// Where the load hook's inputs lie in the image; each has the domain's shape. `Op::index`
-  /// counts from `domain.start`, and occurs in no hook of `Lines` or `Rank`.
+  /// counts from `domain.start`, and occurs in no hook of a window.
   Box domain;
   /// Gives the values that the pattern takes in. For `Stencil` it is the whole work, and only
   /// then has offsets.
   Hook load;
-  /// Only for `Lines` and `Rank`: gives the output. The program's first inputs are the pattern's
+  /// Only for windows: gives the output. The program's first inputs are the pattern's
   /// results, one for each term; `inputs` follow them, and have the output's shape.
   Hook store;
-  /// Where the output begins within the domain; zero for scans and reductions.
+  /// Where the output begins within the domain; zero for scans and reductions. Where an operator
+  /// changes the grid, the output begins at `domain.start + offset` of the result.
   Index offset{};
   /// Not empty, not cleared, and apart from every input. Dense, but for a map on a GPU.
   Buffer output;
+  std::vector<Table> tables;
 };
 
 /// Whether a pass of this pattern needs its whole domain for any of its output.
@@ -44,6 +53,8 @@ inline bool is_reduction(const pattern::Pattern& pattern) {
 
 /// Whether a pass of this pattern has a store hook.
 inline bool is_window(const pattern::Pattern& pattern) {
+  if (const pattern::Operator* given = pattern::operator_of(pattern))
+    return given->traits().hooks == pattern::Traits::Hooks::both;
   return std::holds_alternative<pattern::Lines>(pattern) ||
          std::holds_alternative<pattern::Rank>(pattern);
 }

@@ -17,7 +17,8 @@ Image make(ImageInfo info, Node::Recipe recipe, Node::State state) {
 }
 
 // Links only the inputs that the program reads, so that the others are never computed.
-Image apply(ImageInfo info, Apply recipe, std::span<const Image> inputs) {
+Image apply(ImageInfo info, Apply recipe, std::span<const Image> inputs,
+            std::span<const Image> tables = {}) {
   Node::Inputs used;
   for (expr::Instruction& instruction : recipe.program.code) {
     if (instruction.op != expr::Op::input) continue;
@@ -30,6 +31,8 @@ Image apply(ImageInfo info, Apply recipe, std::span<const Image> inputs) {
     instruction.immediate = std::ranges::find(used, node) - used.begin();
     if (instruction.immediate == used.size()) used.push_back(node);
   }
+  for (const Image& table : tables) used.push_back(table.node());
+  recipe.tables = tables.size();
   return make(std::move(info), std::move(recipe), {.inputs = std::move(used)});
 }
 
@@ -113,6 +116,20 @@ Image rank(const Image& image, const pattern::Rank& rank) {
 
 Image scan(const Image& image) {
   return filter(image, pattern::Scan{}, expr::identity(PixelType::int64));
+}
+
+Image operate(ImageInfo info, pattern::SharedOperator pattern, const Shape& domain,
+              const std::vector<Image>& inputs, std::span<const expr::Value> values,
+              const std::vector<Image>& tables) {
+  return apply(std::move(info), {std::move(pattern), expr::compile(values), domain}, inputs,
+               tables);
+}
+
+Image operate(ImageInfo info, pattern::SharedOperator pattern, const Image& image, PixelType work,
+              const std::vector<Image>& tables) {
+  const expr::Value value = convert(expr::input(0, image.dtype()), work);
+  return operate(std::move(info), std::move(pattern), image.info().shape, {image}, {&value, 1},
+                 tables);
 }
 
 Image fold(const Shape& shape, const std::vector<Image>& inputs,

@@ -15,8 +15,11 @@ namespace voxmill {
 struct Apply {
   pattern::Pattern pattern;
   expr::Program program;
-  /// The samples at which `program` is evaluated: the result's shape, but for reductions.
+  /// The samples at which `program` is evaluated: the result's shape, but for reductions and
+  /// some operators.
   Shape domain;
+  /// How many of the node's inputs, the last ones, are an operator's tables.
+  std::size_t tables = 0;
 };
 
 /// One image in the lazy graph. Its recipe is plain data; once its pixels are kept, it lets go of

@@ -148,7 +148,8 @@ double cost_of(const Walk& graph) {
     const std::optional<Box>& box = regions[number].box;
     if (!box) continue;
     if (stage.vertex.kernel() != nullptr) return HUGE_VAL;  // A user's code may do anything.
-    cost += stage.operations * static_cast<double>(sample_count(regions[number].domain.shape));
+    cost +=
+        stage.traits.operations * static_cast<double>(sample_count(regions[number].domain.shape));
     const graph::Source* source = stage.vertex.source.get();
     if (source == nullptr) continue;
     const auto* file = dynamic_cast<const FileSource*>(source);

@@ -28,7 +28,7 @@ class Estimate {
       if (!regions[number].box) continue;
       const std::int64_t bytes =
           sample_count(regions[number].box->shape) * size_of(vertex.info().type);
-      work_ += outline.stages[number].operations *
+      work_ += outline.stages[number].traits.operations *
                static_cast<double>(sample_count(regions[number].domain.shape));
       if (launches(outline.stages[number], regions[number]))
         work_ += kernel_work(*vertex.kernel()->call, regions[number].domain);

@@ -10,7 +10,8 @@ bool is_window(const Stage& stage) {
   if (const KernelOutput* kernel = stage.vertex.kernel())
     return kernel->call->halo.value_or(Index{}) != Index{};
   const graph::View* view = stage.vertex.view();
-  return view != nullptr ? std::ranges::min(view->step) < 0 : stage.reach != Index{};
+  return view != nullptr ? std::ranges::min(view->step) < 0
+                         : stage.op || stage.traits.reach != Index{};
 }
 
 }  // namespace

@@ -206,10 +206,11 @@ class Meter {
     borrow({}, gathered);
     // Some of a window's work is done in the halo too.
     const auto domain = static_cast<double>(sample_count(region.domain.shape));
-    demand_.work += stage.operations *
+    demand_.work += stage.traits.operations *
                     (stage.vertex.reduces()
                          ? domain
                          : (domain + static_cast<double>(sample_count(region.box->shape))) / 2);
+    borrow(place_, static_cast<std::int64_t>(std::min(stage.traits.scratch * domain, 0x1p48)));
     demand_.overhead += kPerPass + kPerRow * rows_in(region.domain);
   }
 

@@ -154,6 +154,12 @@ class Executor {
       bring(stage.inputs[k]);
       const bool loads = k < stage.load_input_count;
       Buffer part = input(number, k);
+      if (stage.is_table(k)) {
+        const Shape& shape = plan_.stages[stage.inputs[k]].shape();
+        pass.tables.push_back(
+            {std::move(part), input_box(stage, regions_[number], k, shape).start});
+        continue;
+      }
       for (const Axis axis : kAllAxes) {
         if (part.shape[axis] == 1) part.strides[axis] = 0;
       }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/traits.hpp"
 #include "runtime/background.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/outputs.hpp"
@@ -12,28 +13,18 @@
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
-namespace {
-
-std::string radii(const Index& reach) {
-  std::vector<std::string> parts;
-  for (const Axis axis : kAllAxes) {
-    if (reach[axis] > 0) parts.push_back(fmt::format("{}={}", kAxisLetters[axis], reach[axis]));
-  }
-  return parts.empty() ? "radius 0" : fmt::format("radius {}", fmt::join(parts, " "));
-}
-
-}  // namespace
 
 std::string describe_pattern(const Pass& pass) {
+  if (const pattern::Operator* given = pattern::operator_of(pass.pattern)) return given->describe();
   if (const auto* lines = std::get_if<pattern::Lines>(&pass.pattern)) {
     const bool correlates = lines->kind == pattern::Lines::Kind::correlate;
     return fmt::format(
         "line {}{}, {}", correlates ? "correlation" : "maximum",
         lines->terms.size() > 1 ? fmt::format(" of {} terms", lines->terms.size()) : "",
-        radii(lines->reach()));
+        pattern::describe_reach(lines->reach()));
   }
   if (const auto* rank = std::get_if<pattern::Rank>(&pass.pattern)) {
-    return fmt::format("rank {}, {}", rank->rank, radii(rank->radius));
+    return fmt::format("rank {}, {}", rank->rank, pattern::describe_reach(rank->radius));
   }
   if (const auto* histogram = std::get_if<pattern::Histogram>(&pass.pattern)) {
     return fmt::format("histogram of {} bins", histogram->bins);
@@ -42,7 +33,7 @@ std::string describe_pattern(const Pass& pass) {
   if (std::holds_alternative<pattern::Scan>(pass.pattern)) return "scan";
   const Index reach = pass.load.program.reach();
   const int steps = std::get<pattern::Stencil>(pass.pattern).steps;
-  return (reach == Index{} ? "map" : "stencil, " + radii(reach)) +
+  return (reach == Index{} ? "map" : "stencil, " + pattern::describe_reach(reach)) +
          (steps > 1 ? fmt::format(", {} steps", steps) : "");
 }
 
@@ -71,7 +62,8 @@ std::string describe_stage(const Stage& stage) {
     return vertex.info().name.empty() ? "read" : fmt::format("read \"{}\"", vertex.info().name);
   if (const KernelOutput* kernel = vertex.kernel()) {
     const KernelCall& call = *kernel->call;
-    return fmt::format("kernel {}, {}{}", call.code->name, call.halo ? radii(*call.halo) : "global",
+    return fmt::format("kernel {}, {}{}", call.code->name,
+                       call.halo ? pattern::describe_reach(*call.halo) : "global",
                        call.outputs.size() > 1 ? fmt::format(", output {}", kernel->number) : "");
   }
   return stage.is_alias ? "view" : describe_pass(*stage.pass);

@@ -29,6 +29,12 @@ bool is_map(const Apply& apply) {
          apply.program.reach() == Index{};
 }
 
+bool takes_maps(const Apply* apply) {
+  if (apply == nullptr) return false;
+  const pattern::Operator* given = pattern::operator_of(apply->pattern);
+  return given == nullptr || given->traits().hooks != pattern::Traits::Hooks::none;
+}
+
 bool within(Size size, Size limit) {
   return size.instructions <= limit.instructions && size.inputs <= limit.inputs;
 }
@@ -77,12 +83,10 @@ class Fuser {
       loads_.emplace_back();
     }
     result_.group_of[number] = home.group;
-    if (apply == nullptr) {
-      home.group = kSeveral;
-    } else {
-      home.side = admit(number, *apply, home);
-    }
-    for (const int input : vertex.inputs) {
+    if (apply != nullptr) home.side = admit(number, *apply, home);
+    const std::size_t hooked = takes_maps(apply) ? vertex.inputs.size() - apply->tables : 0;
+    for (const int input : std::span(vertex.inputs).subspan(hooked)) readers_[input] = {kSeveral};
+    for (const int input : std::span(vertex.inputs).first(hooked)) {
       Reader& reader = readers_[input];
       const bool is_same = reader.group == home.group && reader.side == home.side;
       reader = reader.group == kNobody || is_same ? home : Reader{kSeveral};
@@ -140,7 +144,8 @@ class Fuser {
   bool joins(const Vertex& vertex, const Apply& apply, Reader home) const {
     const Group& group = result_.groups[home.group];
     const Apply& host = *graph_.vertices[group.root].apply();
-    if (vertex.info().shape != host.domain) return false;
+    const Apply& reader = home.side == kLoad ? *graph_.vertices[group.cores[0]].apply() : host;
+    if (vertex.info().shape != reader.domain) return false;
     if (steps_of(apply.pattern) > 1 || steps_of(host.pattern) > 1) return false;
     if (is_map(apply)) return map_joins(vertex, home);
     if (home.side == kLoad) return false;

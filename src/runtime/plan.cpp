@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "expr/assembler.hpp"
+#include "graph/traits.hpp"
 #include "runtime/fusion.hpp"
 
 namespace voxmill::runtime {
@@ -64,40 +65,26 @@ void write_pass(const Walk& graph, Fusion& fusion, int number, Stage& stage) {
   pass.load.program = load.feed(has_store ? group.cores[0] : group.root);
   stage.inputs = load.inputs();
   stage.load_input_count = stage.inputs.size();
-  if (!has_store) return;
-
-  HookWriter store(graph, fusion, number, group.cores);
-  pass.store.program = store.result(group.root);
-  stage.inputs.insert(stage.inputs.end(), store.inputs().begin() + std::ssize(group.cores),
-                      store.inputs().end());
+  if (has_store) {
+    HookWriter store(graph, fusion, number, group.cores);
+    pass.store.program = store.result(group.root);
+    stage.inputs.insert(stage.inputs.end(), store.inputs().begin() + std::ssize(group.cores),
+                        store.inputs().end());
+  }
+  const Vertex& core = graph.vertices[group.cores.empty() ? group.root : group.cores[0]];
+  stage.domain = core.apply()->domain;
+  stage.table_count = core.apply()->tables;
+  stage.inputs.insert(stage.inputs.end(),
+                      core.inputs.end() - static_cast<std::ptrdiff_t>(stage.table_count),
+                      core.inputs.end());
 }
 
 // Sets what follows from the pattern and the size of its programs.
 void characterise(Stage& stage, const pattern::Pattern& pattern, const expr::Program& load,
                   std::size_t instructions) {
-  stage.operations = static_cast<double>(instructions);
-  if (const auto* stencil = std::get_if<pattern::Stencil>(&pattern)) {
-    stage.reach = load.reach();
-    for (std::int64_t& radius : stage.reach) radius *= stencil->steps;
-    stage.operations *= stencil->steps;
-    stage.wraps = stencil->border == Border::wrap;
-  } else if (const auto* lines = std::get_if<pattern::Lines>(&pattern)) {
-    stage.reach = lines->reach();
-    stage.wraps = lines->border == Border::wrap;
-    const bool is_direct = lines->kind == pattern::Lines::Kind::correlate;
-    for (const std::int64_t radius : stage.reach)
-      stage.operations +=
-          is_direct ? 2.0 * static_cast<double>(radius * std::ssize(lines->terms)) : 3;
-  } else if (const auto* rank = std::get_if<pattern::Rank>(&pattern)) {
-    stage.reach = rank->radius;
-    stage.wraps = rank->border == Border::wrap;
-    double window = 1;
-    for (const std::int64_t radius : rank->radius) window *= 2.0 * static_cast<double>(radius) + 1;
-    stage.operations +=
-        window * size_of(rank->type) * (window <= 27 ? 0.5 : 4 * size_of(rank->type));
-  } else if (std::holds_alternative<pattern::Histogram>(pattern)) {
-    stage.operations += 20;
-  }
+  stage.traits = traits_of(pattern, load);
+  stage.traits.operations += static_cast<double>(instructions);
+  if (const auto* given = std::get_if<pattern::SharedOperator>(&pattern)) stage.op = *given;
 }
 
 void link(Plan& plan) {
@@ -115,8 +102,12 @@ Plan make_outline(const Walk& graph) {
   plan.stages.reserve(graph.vertices.size());
   for (const Vertex& vertex : graph.vertices) {
     Stage& stage = plan.stages.emplace_back(Stage{vertex, {}, vertex.inputs, vertex.inputs.size()});
-    if (const Apply* apply = vertex.apply())
-      characterise(stage, apply->pattern, apply->program, apply->program.code.size());
+    const Apply* apply = vertex.apply();
+    if (apply == nullptr) continue;
+    characterise(stage, apply->pattern, apply->program, apply->program.code.size());
+    stage.domain = apply->domain;
+    stage.table_count = apply->tables;
+    stage.load_input_count -= apply->tables;
   }
   link(plan);
   return plan;

@@ -14,19 +14,23 @@ struct Stage {
   Vertex vertex;
   /// With no regions or buffers yet.
   std::optional<Pass> pass;
-  /// Earlier stages: a view's input, or the load hook's inputs and then the store hook's.
+  /// Earlier stages: a view's input, or the load hook's inputs, the store hook's and last an
+  /// operator's tables.
   std::vector<int> inputs;
   std::size_t load_input_count = 0;
+  std::size_t table_count = 0;
   /// The last stage that reads this one, or the number of stages for an output.
   int last_reader = 0;
-  /// The pattern's halo, and whether its border wraps around.
-  Index reach{};
-  bool wraps = false;
-  /// Roughly, for each sample.
-  double operations = 0;
+  /// The pattern's, with the operations of its hooks added.
+  pattern::Traits traits;
+  /// The pattern, if it is an operator.
+  pattern::SharedOperator op;
+  /// The whole image's domain.
+  Shape domain{};
   /// Whether the result is the input's memory: a view, or a pass that would only repeat it.
   bool is_alias = false;
 
+  bool is_table(std::size_t input) const { return input + table_count >= inputs.size(); }
   const Shape& shape() const { return vertex.info().shape; }
 };
 

@@ -18,10 +18,13 @@ Box with_halo(const Plan& plan, const Stage& stage, const Box& box) {
   const auto is_leaf = [&](int input) { return plan.stages[input].vertex.is_leaf(); };
   Box grown;
   for (const Axis axis : kAllAxes) {
-    const std::int64_t length = stage.shape()[axis];
-    std::int64_t start = box.start[axis] - stage.reach[axis];
-    std::int64_t end = box.end(axis) + stage.reach[axis];
-    if (!stage.wraps) {
+    const std::int64_t length = stage.domain[axis];
+    std::int64_t start = box.start[axis] - stage.traits.reach[axis];
+    std::int64_t end = box.end(axis) + stage.traits.reach[axis];
+    if (stage.traits.whole.has(axis)) {
+      start = 0;
+      end = length;
+    } else if (!stage.traits.wraps) {
       start = std::max<std::int64_t>(start, 0);
       end = std::min(end, length);
     } else if ((start < 0 || end > length) &&
@@ -39,6 +42,8 @@ Box with_halo(const Plan& plan, const Stage& stage, const Box& box) {
 
 // A scan or a reduction also widens the stage's own box.
 Box domain_for(const Plan& plan, const Stage& stage, Box& box) {
+  if (const std::optional<Box> own = stage.op ? stage.op->domain_for(box) : std::nullopt)
+    return *own;
   const Apply& apply = *stage.vertex.apply();
   const bool reduces = is_reduction(apply.pattern);
   if (reduces || std::holds_alternative<pattern::Scan>(apply.pattern))
@@ -93,6 +98,9 @@ Box input_box(const Stage& stage, const Region& region, std::size_t k, const Sha
   if (const KernelOutput* kernel = stage.vertex.kernel())
     return kernel_input_box(*kernel->call, region.domain, k, shape);
   const Box own = region.box.value();
+  if (stage.is_table(k))
+    return stage.op->table_for(own, k + stage.table_count - stage.inputs.size())
+        .value_or(Box{{}, shape});
   const graph::View* view = stage.vertex.view();
   Box box = k < stage.load_input_count ? region.domain : own;
   for (const Axis axis : kAllAxes) {

@@ -195,7 +195,7 @@ class Scheduler {
         if (number == numbers.end() || stage.vertex.is_leaf()) continue;
         in_sweep[number->second] = true;
         if (stage.vertex.reduces()) continue;
-        operations += stage.operations;
+        operations += stage.traits.operations;
         if (regions[number->second].box == domain) members.push_back(number->second);
       }
       for (const int number : members) {

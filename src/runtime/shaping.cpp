@@ -49,7 +49,7 @@ void set_sides(TileSearch& search, const Plan& plan, std::span<const Target> tar
     }
     if (skips) continue;
     for (const Stage& stage : plan.stages)
-      search.least[axis] = std::max(search.least[axis], stage.reach[axis]);
+      search.least[axis] = std::max(search.least[axis], stage.traits.reach[axis]);
   }
   for (const Stage& stage : plan.stages) {
     if (stage.vertex.source && stage.shape() == search.region.shape)

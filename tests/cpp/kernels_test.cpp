@@ -1,4 +1,6 @@
-// A pass for every branch of the GPU kernel files, small enough for Oclgrind.
+// The GPU's kernel files, through each compiler.
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "backends/gpu/cuda/nvrtc.hpp"
@@ -7,6 +9,7 @@
 #include "backends/gpu/opencl/opencl.hpp"
 #include "backends/gpu/source.hpp"
 #include "examples.hpp"
+#include "samples.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::test {
@@ -28,7 +31,7 @@ Pass two_terms() {
   return pass;
 }
 
-std::vector<Pass> every_kind_of_pass() {
+std::vector<Pass> pattern_samples() {
   const Shape volume{1, 4, 5, 70, 1};
   const Shape line{1, 1, 1, 9001, 1};
   const expr::Value word = input(0, uint16);
@@ -61,6 +64,14 @@ std::vector<Pass> every_kind_of_pass() {
       counting(word, noise(uint16, line), "yx", 65536),
       counting(word, noise(uint16, volume), "zyx", 1 << 20),
   };
+}
+
+const Samples kSamples(&pattern_samples);
+
+std::vector<Pass> every_kind_of_pass() {
+  std::vector<Pass> passes;
+  for (const Samples::Make make : Samples::all()) std::ranges::move(make(), back_inserter(passes));
+  return passes;
 }
 
 // An H100 that compiles kernels and runs none.
@@ -103,7 +114,7 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
   for (const std::int64_t offset : {std::int64_t{0}, std::int64_t{1} << 33}) {
     sources.clear();
     for (Pass& pass : every_kind_of_pass()) {
-      pass.load.inputs[0].offset += offset;
+      pass.output.offset += offset;
       pass.output.strides = dense_strides(pass.output.shape);
       device.run(pass);
     }
@@ -117,20 +128,28 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
   }
 }
 
-class Kernels : public testing::TestWithParam<std::size_t> {};
+// Tests are listed once every file has added its samples.
+class Kernels : public testing::TestWithParam<Pass> {};
 
-TEST_P(Kernels, GiveTheRightBits) { expect_exact(every_kind_of_pass()[GetParam()]); }
+TEST_P(Kernels, GiveTheRightBits) { expect_exact(GetParam()); }
 
 // Oclgrind does not promise exact division, so the list of devices has it as off.
 TEST_P(Kernels, AreCleanUnderOclgrind) {
   const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
   if (cards.empty() || !cards[0].name.starts_with("Oclgrind")) GTEST_SKIP() << "ctest runs this";
   static gpu::GpuDevice device({Backend::opencl, 0}, cards[0], gpu::opencl::open(0));
-  expect_exact(every_kind_of_pass()[GetParam()], [](const auto& check) { check(device); });
+  expect_exact(GetParam(), [](const auto& check) { check(device); });
 }
 
-INSTANTIATE_TEST_SUITE_P(Every, Kernels,
-                         testing::Range<std::size_t>(0, every_kind_of_pass().size()));
+std::string name_of_sample(const testing::TestParamInfo<Pass>& sample) {
+  const pattern::Operator* given = pattern::operator_of(sample.param.pattern);
+  const std::string words = given != nullptr ? given->describe() : "pattern";
+  return fmt::format("{}_{}",
+                     words.substr(0, words.find_first_not_of("abcdefghijklmnopqrstuvwxyz")),
+                     sample.index);
+}
+
+INSTANTIATE_TEST_SUITE_P(Every, Kernels, testing::ValuesIn(every_kind_of_pass()), name_of_sample);
 
 }  // namespace
 }  // namespace voxmill::test

@@ -25,15 +25,13 @@ Buffer backing_of(const Buffer& view) {
   return {view.memory, view.place, view.type, shape, dense_strides(shape)};
 }
 
-void upload(Device& device, Hook& hook) {
-  for (Buffer& input : hook.inputs) {
-    const Buffer backing = backing_of(input);
-    const Buffer copy = device.allocate(backing.type, backing.shape);
-    device.copy(backing, copy);
-    input.memory = copy.memory;
-    input.place = copy.place;
-    input.offset += copy.offset;
-  }
+void upload(Device& device, Buffer& input) {
+  const Buffer backing = backing_of(input);
+  const Buffer copy = device.allocate(backing.type, backing.shape);
+  device.copy(backing, copy);
+  input.memory = copy.memory;
+  input.place = copy.place;
+  input.offset += copy.offset;
 }
 
 /// Most passes need a kernel of their own, and compiling them all is for `make test-all`.
@@ -120,10 +118,7 @@ Buffer broadcast(Buffer buffer, const Shape& shape) {
 Pass make_pass(const pattern::Pattern& pattern, const expr::Program& load,
                const std::vector<Buffer>& inputs) {
   Pass pass{pattern, {{}, inputs[0].shape}, {load, inputs}};
-  if (std::holds_alternative<pattern::Lines>(pattern) ||
-      std::holds_alternative<pattern::Rank>(pattern)) {
-    pass.store.program = expr::identity(load.type());
-  }
+  if (is_window(pattern)) pass.store.program = expr::identity(load.type());
   pass.output.type = load.type();
   pass.output.shape = pass.domain.shape;
   return pass;
@@ -139,7 +134,8 @@ void shrink(Pass& pass) {
 
 void expect_exact(const Pass& pass, const Devices& devices) {
   SCOPED_TRACE(fmt::format("{} of {} from {} with strides {}", pass.output.shape, pass.domain.shape,
-                           pass.offset, pass.load.inputs[0].strides));
+                           pass.offset,
+                           pass.load.inputs.empty() ? Index{} : pass.load.inputs[0].strides));
   const std::vector<Bits> expected = reference(pass);
   const PixelType type = pass.output.type;
   devices([&](Device& device) {
@@ -152,8 +148,9 @@ void expect_exact(const Pass& pass, const Devices& devices) {
     const Buffer output = allocate_host(type, pass.output.shape);
     std::memset(output.address(), 0x5a, output.bytes());
     Pass there = pass;
-    upload(device, there.load);
-    upload(device, there.store);
+    for (Buffer& input : there.load.inputs) upload(device, input);
+    for (Buffer& input : there.store.inputs) upload(device, input);
+    for (Table& table : there.tables) upload(device, table.buffer);
     there.output = device.allocate(type, output.shape);
     device.copy(output, there.output);
     device.run(there);

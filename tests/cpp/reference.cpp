@@ -8,10 +8,8 @@
 #include "voxmill/expr/value.hpp"
 
 namespace voxmill::test {
-namespace {
 
 using expr::Op;
-using Field = std::function<Bits(const Index&)>;
 
 /// Steps back inside one reflection or period at a time.
 std::optional<Index> inside(Index at, const Shape& shape, Border border) {
@@ -46,15 +44,14 @@ Box grown(Box box, const Index& radius) {
   return box;
 }
 
-/// Computes `field` over `box` now, to be looked up later.
 Field tabulate(const Box& box, const Field& field) {
   std::vector<Bits> table;
   each_position(box, [&](const Index& at) { table.push_back(field(at)); });
   return [box, table = std::move(table)](const Index& at) { return table[place_in(box, at)]; };
 }
 
-std::vector<Bits> evaluate(const Hook& hook, const Index& at, const Index& origin = {},
-                           Border border = Border::nearest, const std::vector<Bits>& results = {}) {
+std::vector<Bits> evaluate(const Hook& hook, const Index& at, const Index& origin, Border border,
+                           const std::vector<Bits>& results) {
   std::vector<Bits> values;
   values.reserve(hook.program.code.size());
   for (const auto& [op, type, operands, offset, immediate] : hook.program.code) {
@@ -81,7 +78,6 @@ std::vector<Bits> evaluate(const Hook& hook, const Index& at, const Index& origi
   return outputs;
 }
 
-/// The load hook's values, continued past the edges.
 Field extended(const Pass& pass, Border border, Bits outside) {
   const Field loaded = tabulate({{}, pass.domain.shape},
                                 [&](const Index& at) { return evaluate(pass.load, at)[0]; });
@@ -102,6 +98,8 @@ std::vector<Bits> stored(const Pass& pass, const std::vector<Field>& results) {
   });
   return output;
 }
+
+namespace {
 
 std::vector<Bits> run(const pattern::Stencil& stencil, const Pass& pass) {
   Hook load = pass.load;
@@ -159,8 +157,11 @@ std::vector<Bits> run(const pattern::Rank& rank, const Pass& pass) {
   const Field field = extended(pass, rank.border, rank.outside);
   return stored(pass, {[&](const Index& centre) {
                   std::vector<Bits> keys;
-                  each_position(grown({centre, kOneSample}, rank.radius),
-                                [&](const Index& at) { keys.push_back(field(at)); });
+                  std::size_t place = 0;
+                  each_position(grown({centre, kOneSample}, rank.radius), [&](const Index& at) {
+                    if (rank.footprint.empty() || rank.footprint[place++] != 0)
+                      keys.push_back(field(at));
+                  });
                   std::nth_element(keys.begin(), keys.begin() + rank.rank, keys.end());
                   return keys[rank.rank];
                 }});
@@ -209,6 +210,10 @@ std::vector<Bits> run(const pattern::Histogram& histogram, const Pass& pass) {
     if (bin >= 0 && bin < histogram.bins) ++table[place_in_table(pass, histogram.over, at, bin)];
   });
   return table;
+}
+
+std::vector<Bits> run(const pattern::SharedOperator& given, const Pass& pass) {
+  return References::call(*given, pass);
 }
 
 }  // namespace

@@ -55,6 +55,15 @@ Image rank(const Image& image, const pattern::Rank& rank);
 /// The image is int64.
 Image scan(const Image& image);
 
+/// Applies an operator to `values`, which are evaluated over `domain`; inputs are as in `map`.
+/// `info` describes the result, its type included.
+Image operate(ImageInfo info, pattern::SharedOperator pattern, const Shape& domain,
+              const std::vector<Image>& inputs, std::span<const expr::Value> values,
+              const std::vector<Image>& tables = {});
+/// The same for an operator that takes in one image, converted to `work`.
+Image operate(ImageInfo info, pattern::SharedOperator pattern, const Image& image, PixelType work,
+              const std::vector<Image>& tables = {});
+
 /// Reduces `values`, one for each of `fold.kinds`, over samples of `shape`; inputs are as in `map`.
 /// The result has the axes of `inputs[0]` that are not reduced, and x. It has no geometry.
 Image fold(const Shape& shape, const std::vector<Image>& inputs,

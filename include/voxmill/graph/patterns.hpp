@@ -8,6 +8,7 @@
 #include "voxmill/core/border.hpp"
 #include "voxmill/core/pixel_type.hpp"
 #include "voxmill/core/shape.hpp"
+#include "voxmill/graph/operator.hpp"
 
 namespace voxmill::pattern {
 
@@ -58,7 +59,7 @@ struct Lines {
   Index reach() const;
 };
 
-/// Local. The value at `rank`, counted from 0, of the sorted box around each sample.
+/// Local. The value at `rank`, counted from 0, of the sorted window around each sample.
 struct Rank {
   /// An unsigned integer type.
   PixelType type = PixelType::uint8;
@@ -67,6 +68,8 @@ struct Rank {
   std::int64_t rank = 0;
   Border border = Border::nearest;
   std::uint64_t outside = 0;
+  /// Which samples of the box of 2 * radius + 1 are in the window, in raster order; empty for all.
+  std::vector<std::uint8_t> footprint;
 };
 
 /// Whole-axis. The running sum of int64 values along x, each including its own.
@@ -89,7 +92,13 @@ struct Histogram {
   std::int64_t bins = 0;
 };
 
-using Pattern = std::variant<Stencil, Lines, Rank, Scan, Fold, Histogram>;
+using Pattern = std::variant<Stencil, Lines, Rank, Scan, Fold, Histogram, SharedOperator>;
+
+/// The operator that `pattern` is, or null.
+inline const Operator* operator_of(const Pattern& pattern) {
+  const auto* shared = std::get_if<SharedOperator>(&pattern);
+  return shared != nullptr ? shared->get() : nullptr;
+}
 
 /// What a fold of no samples gives.
 std::int64_t neutral(Fold::Kind kind);

@@ -37,7 +37,7 @@ class Cpu final : public Device {
     Pass pass = given;
     copy_transposed_inputs(pass.load);
     copy_transposed_inputs(pass.store);
-    lengthen_rows(pass);
+    if (pattern::operator_of(pass.pattern) == nullptr) lengthen_rows(pass);
     std::visit([&](const auto& pattern) { cpu::run(pattern, pass); }, pass.pattern);
   }
 

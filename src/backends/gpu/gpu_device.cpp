@@ -14,6 +14,7 @@
 #include "backends/kernel_launch.hpp"
 #include "backends/tally.hpp"
 #include "core/job.hpp"
+#include "core/key.hpp"
 #include "core/os.hpp"
 #include "core/pool.hpp"
 #include "voxmill/core/error.hpp"
@@ -147,17 +148,23 @@ Driver::Kernel GpuDevice::find_kernel(std::string key, const Blocks& grid, const
   return kernel = built.kernel;
 }
 
-Buffer GpuDevice::upload_weights(PixelType type, std::span<const double> weights) {
-  std::string bytes;
-  append_floats(bytes, type, weights);
+Buffer GpuDevice::upload(PixelType type, std::span<const std::byte> samples) {
+  std::string key(reinterpret_cast<const char*>(samples.data()), samples.size());
+  append_bytes(key, type);
   const std::lock_guard lock(mutex_);
-  if (const auto known = weights_.find(bytes); known != weights_.end()) return known->second;
-  const Buffer host = allocate_host(PixelType::uint8, {1, 1, 1, std::ssize(bytes), 1});
-  std::memcpy(host.address(), bytes.data(), bytes.size());
+  if (const auto known = weights_.find(key); known != weights_.end()) return known->second;
+  const Buffer host = allocate_host(type, {1, 1, 1, std::ssize(samples) / size_of(type), 1});
+  std::memcpy(host.address(), samples.data(), samples.size());
   const Buffer table = allocate(host.type, host.shape);
   copy(host, table);
   if (weights_.size() == kMostWeightTables) weights_.clear();
-  return weights_[std::move(bytes)] = table;
+  return weights_[std::move(key)] = table;
+}
+
+Buffer GpuDevice::upload_weights(PixelType type, std::span<const double> weights) {
+  std::string bytes;
+  append_floats(bytes, type, weights);
+  return upload(type, std::as_bytes(std::span(bytes)));
 }
 
 }  // namespace voxmill::gpu

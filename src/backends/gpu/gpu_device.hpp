@@ -39,7 +39,9 @@ class GpuDevice final : public Device {
   /// Queues the kernel, which is compiled only if neither this process nor the disk has it.
   void submit(const Launch& launch);
   void clear(const Buffer& buffer) { driver().clear(queue_, buffer); }
-  /// The weights on the device, as the float type `type`. Recent ones are not uploaded again.
+  /// Samples of `type` on the device, along x. Recent ones are not uploaded again.
+  Buffer upload(PixelType type, std::span<const std::byte> samples);
+  /// The same for weights, as the float type `type`.
   Buffer upload_weights(PixelType type, std::span<const double> weights);
 
  private:

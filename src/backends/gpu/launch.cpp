@@ -91,6 +91,12 @@ void Launch::define(std::string_view name, std::span<const std::int64_t> values)
   definitions_.push_back({name, 0, {values.begin(), values.end()}});
 }
 
+void Launch::define_type(std::string_view name, PixelType type) { types_.emplace_back(name, type); }
+
+void Launch::attach(std::string_view name, const Buffer& buffer) {
+  attached_.emplace_back(name, buffer);
+}
+
 void Launch::number(std::string_view name, std::int64_t value) {
   numbers_.emplace_back(name, value);
 }
@@ -110,6 +116,12 @@ bool Launch::needs_wide_positions() const {
     std::int64_t span = std::abs(starts_[k]);
     for (const Dimension& dimension : dimensions)
       span += std::abs(dimension.strides[k]) * (dimension.domain - 1);
+    if (span >= kLimit) return true;
+  }
+  for (const auto& [name, buffer] : attached_) {
+    std::int64_t span = std::abs(buffer.offset);
+    for (const Axis axis : kAllAxes)
+      span += std::abs(buffer.strides[axis]) * (buffer.shape[axis] - 1);
     if (span >= kLimit) return true;
   }
   return samples >= kLimit || sample_count(pass_.output.shape) >= kLimit ||
@@ -140,6 +152,9 @@ std::string Launch::key() const {
     append_bytes(key, definition.table.empty() ? definition.value : std::ssize(definition.table));
     for (const std::int64_t value : definition.table) append_bytes(key, value);
   }
+  for (const auto& [name, type] : types_) append_bytes(key, type);
+  for (const auto& [name, buffer] : attached_) append_bytes(key, buffer.type);
+  append_bytes(key, files_.size(), numbers_.size(), attached_.size());
   for (const Hook* hook : {&pass_.load, &pass_.store}) {
     append_bytes(key, hook->inputs.size());
     for (const Buffer& input : hook->inputs) append_bytes(key, input.type);
@@ -169,6 +184,11 @@ std::string Launch::source(std::string_view prelude) const {
   std::string numbers = "spare";
   for (const auto& [name, value] : numbers_) numbers += fmt::format(", {}", name);
   define("NUMBERS", numbers);
+  for (const auto& [name, type] : types_) define(name, type_name(type));
+  std::string attached;
+  for (const auto& [name, buffer] : attached_)
+    attached += fmt::format(" F({}, {})", name, type_name(buffer.type));
+  define("EACH_ATTACHED(F)", attached);
   define("POSITION", needs_wide_positions() ? "i64" : "i32");
   define("UNSIGNED_POSITION", needs_wide_positions() ? "u64" : "u32");
   define("Out", type_name(pass_.output.type));
@@ -203,6 +223,7 @@ std::vector<void*> Launch::memories() const {
   memories.reserve(starts_.size() + 1);
   for (const Buffer& input : pass_.load.inputs) memories.push_back(input.memory.get());
   for (const Buffer& input : pass_.store.inputs) memories.push_back(input.memory.get());
+  for (const auto& [name, buffer] : attached_) memories.push_back(buffer.memory.get());
   memories.push_back(pass_.output.memory.get());
   memories.push_back(table.memory.get());
   return memories;

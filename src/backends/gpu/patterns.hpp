@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/gpu/gpu_device.hpp"
+#include "core/by_kind.hpp"
 
 namespace voxmill::gpu {
 
@@ -11,6 +12,15 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Rank& rank);
 void run(GpuDevice& device, const Pass& pass, const pattern::Scan& scan);
 void run(GpuDevice& device, const Pass& pass, const pattern::Fold& fold);
 void run(GpuDevice& device, const Pass& pass, const pattern::Histogram& histogram);
+
+using Operators = ByKind<struct OnGpu, pattern::Operator, void, GpuDevice&, const Pass&>;
+/// One of these, beside the function, says how an operator runs.
+template <class Kind>
+using Runs = Operators::Case<Kind>;
+
+inline void run(GpuDevice& device, const Pass& pass, const pattern::SharedOperator& given) {
+  Operators::call(*given, device, pass);
+}
 
 /// Whether one march does all of `lines`.
 bool can_march(const pattern::Lines& lines, const Shape& shape, const Limits& limits);

@@ -25,7 +25,9 @@ bool has_right_types(const expr::Program& program, const expr::Instruction& step
   return true;
 }
 
-void check_program(const expr::Program& program, const Node::Inputs& inputs) {
+using Inputs = std::span<const std::shared_ptr<const Node>>;
+
+void check_program(const expr::Program& program, Inputs inputs) {
   for (std::int64_t at = 0; at < std::ssize(program.code); ++at) {
     const expr::Instruction& step = program.code[at];
     for (int k = 0; k < operand_count(step.op); ++k) {
@@ -59,6 +61,10 @@ bool fits(const pattern::Lines& lines, const Apply& apply, const ImageInfo& info
 bool fits(const pattern::Rank& rank, const Apply& apply, const ImageInfo& info) {
   double count = 1;
   for (const std::int64_t radius : rank.radius) count *= 2 * static_cast<double>(radius) + 1;
+  if (!rank.footprint.empty()) {
+    if (static_cast<double>(rank.footprint.size()) != count) return false;
+    count -= static_cast<double>(std::ranges::count(rank.footprint, 0));
+  }
   return rank.type == info.type && apply.program.type() == info.type &&
          std::ranges::min(rank.radius) >= 0 && rank.rank >= 0 &&
          static_cast<double>(rank.rank) < count;
@@ -110,16 +116,26 @@ void check_recipe(const graph::View& view, const ImageInfo& info, const Node::In
 
 void check_recipe(const Apply& apply, const ImageInfo& info, const Node::Inputs& inputs) {
   check_shape(apply.domain);
-  check_program(apply.program, inputs);
-  for (const auto& input : inputs) {
+  require(apply.tables <= (pattern::operator_of(apply.pattern) != nullptr ? inputs.size() : 0),
+          "a table is missing");
+  const Inputs loaded = std::span(inputs).first(inputs.size() - apply.tables);
+  check_program(apply.program, loaded);
+  for (const auto& input : loaded) {
     for (const Axis axis : kAllAxes) {
       const std::int64_t length = input->info.shape[axis];
       require(length == 1 || length == apply.domain[axis], "an input has the wrong shape");
     }
   }
-  require((is_reduction(apply.pattern) || apply.domain == info.shape) &&
-              std::visit([&](const auto& one) { return fits(one, apply, info); }, apply.pattern),
-          "a pattern does not fit its image");
+  std::vector<ImageInfo> tables;
+  for (const auto& table : std::span(inputs).last(apply.tables)) tables.push_back(table->info);
+  const auto fits_image = [&]<class Pattern>(const Pattern& one) {
+    if constexpr (std::is_same_v<Pattern, pattern::SharedOperator>) {
+      return one->fits(apply.program, apply.domain, tables, info);
+    } else {
+      return (is_reduction(apply.pattern) || apply.domain == info.shape) && fits(one, apply, info);
+    }
+  };
+  require(std::visit(fits_image, apply.pattern), "a pattern does not fit its image");
 }
 
 void check_recipe(const KernelOutput& output, const ImageInfo& info, const Node::Inputs& inputs) {

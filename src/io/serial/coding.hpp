@@ -43,6 +43,9 @@ inline std::string next_name(std::string_view& names) {
   return name;
 }
 
+Json encode(const pattern::SharedOperator& value);
+void decode(const Json& json, pattern::SharedOperator& value);
+
 template <class T>
 Json encode(const T& value) {
   if constexpr (Plain<T>) {

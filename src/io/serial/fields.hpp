@@ -28,6 +28,7 @@ constexpr std::string_view tag_of(const pattern::Rank& /*tag*/) { return "rank";
 constexpr std::string_view tag_of(const pattern::Scan& /*tag*/) { return "scan"; }
 constexpr std::string_view tag_of(const pattern::Fold& /*tag*/) { return "fold"; }
 constexpr std::string_view tag_of(const pattern::Histogram& /*tag*/) { return "histogram"; }
+constexpr std::string_view tag_of(const pattern::SharedOperator& /*tag*/) { return "operator"; }
 
 // Defines `fields(value, visit)`, which calls `visit` with the names, as one text, and the members.
 // A name in the list is the stored one, whatever the member is called.
@@ -46,20 +47,18 @@ VOXMILL_FIELDS(Origin, path, axes, identity)
 VOXMILL_FIELDS(os::Identity, files, since)
 VOXMILL_FIELDS(os::Stamp, size, written, inode)
 VOXMILL_FIELDS(graph::View, start, step, from)
-VOXMILL_FIELDS(Apply, pattern, program, domain)
+VOXMILL_FIELDS(Apply, pattern, program, domain, tables)
 VOXMILL_FIELDS(expr::Program, code, outputs)
 VOXMILL_FIELDS(expr::Instruction, op, type, operands, offset, immediate)
 VOXMILL_FIELDS(pattern::Stencil, border, steps)
 VOXMILL_FIELDS(pattern::Window, radius, weights)
 VOXMILL_FIELDS(pattern::Lines, kind, type, terms, border, outside)
-VOXMILL_FIELDS(pattern::Rank, type, radius, rank, border, outside)
+VOXMILL_FIELDS(pattern::Rank, type, radius, rank, border, outside, footprint)
 VOXMILL_FIELDS(pattern::Fold, over, kinds)
 VOXMILL_FIELDS(pattern::Histogram, over, bins)
 VOXMILL_FIELDS(KernelOutput, call, number)
 VOXMILL_FIELDS(KernelCall, code, scalars, outputs, halo, items, cost)
 VOXMILL_FIELDS(KernelCode, name, file, line, text, definitions, parameters, threads, block, digest)
 VOXMILL_FIELDS(KernelParameter, role, type, name)
-
-#undef VOXMILL_FIELDS
 
 }  // namespace voxmill::io::serial

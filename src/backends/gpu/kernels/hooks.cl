@@ -21,21 +21,27 @@ typedef struct {
 } Arguments;
 
 #define POINTER_FIELD(k, T) GLOBAL const T* in##k;
+#define ATTACHED_FIELD(name, T) GLOBAL T* name;
 typedef struct {
   const Arguments* a;
   EACH_LOAD(POINTER_FIELD)
   EACH_STORE(POINTER_FIELD)
+  EACH_ATTACHED(ATTACHED_FIELD)
   GLOBAL Out* out;
 } Context;
 
 // A kernel begins with `KERNEL { BEGIN(c);`. `table` is for weights or partial results.
 #define POINTER_ARGUMENT(k, T) GLOBAL const T *RESTRICT in##k,
-#define KERNEL                                                                                  \
-  ENTRY pass(EACH_LOAD(POINTER_ARGUMENT) EACH_STORE(POINTER_ARGUMENT) GLOBAL Out* RESTRICT out, \
+#define ATTACHED_ARGUMENT(name, T) GLOBAL T *RESTRICT name,
+#define KERNEL                                                              \
+  ENTRY pass(EACH_LOAD(POINTER_ARGUMENT) EACH_STORE(POINTER_ARGUMENT)       \
+                 EACH_ATTACHED(ATTACHED_ARGUMENT) GLOBAL Out* RESTRICT out, \
              GLOBAL Work* RESTRICT table, const Arguments arguments)
 #define POINTER(k, T) in##k,
-#define BEGIN(c)                                                                    \
-  const Context context = {&arguments, EACH_LOAD(POINTER) EACH_STORE(POINTER) out}; \
+#define ATTACHED(name, T) name,
+#define BEGIN(c)                                                                                \
+  const Context context = {&arguments,                                                          \
+                           EACH_LOAD(POINTER) EACH_STORE(POINTER) EACH_ATTACHED(ATTACHED) out}; \
   const Context* const c = &context
 
 #define NUMBER(name) ((Position)c->a->name)

@@ -1,0 +1,2 @@
+// Cropping, flipping and stacking: the same voxels in other places.
+#pragma once

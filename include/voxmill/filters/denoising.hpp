@@ -1,0 +1,2 @@
+// Smoothing that keeps edges.
+#pragma once

@@ -1,0 +1,2 @@
+// Derivatives, ridges and other local structure.
+#pragma once

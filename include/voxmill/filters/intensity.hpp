@@ -1,0 +1,2 @@
+// Changes of brightness and contrast.
+#pragma once

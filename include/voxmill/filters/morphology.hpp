@@ -1,0 +1,2 @@
+// Grey and binary morphology.
+#pragma once

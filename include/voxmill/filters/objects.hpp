@@ -1,0 +1,2 @@
+// Connected objects.
+#pragma once

@@ -1,0 +1,2 @@
+// Changes of grid along the image's own axes.
+#pragma once

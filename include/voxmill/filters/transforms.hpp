@@ -1,0 +1,2 @@
+// Images moved in the world.
+#pragma once
