@@ -36,7 +36,7 @@ function(voxmill_add_layer folder)
   target_sources(voxmill PRIVATE ${sources})
 endfunction()
 
-foreach(layer core expr graph runtime filters)
+foreach(layer core expr graph backends/shared runtime filters)
   voxmill_add_layer(${layer})
 endforeach()
 include(src/backends/cpu/cpu.cmake)

@@ -34,6 +34,7 @@ struct Parameter {
     flag,     ///< A bool; on the command line its name alone means true.
     path,     ///< A file's name.
     image,    ///< An image: an array in Python, a file's name on the command line.
+    images,   ///< A list of them; on the command line the piped image, then files.
     operand,  ///< An image, as above, or a number or one of `choices`.
     operands  ///< `Named` operands: takes every keyword that is no other parameter's name.
   };

@@ -91,7 +91,13 @@ void Launch::define(std::string_view name, std::span<const std::int64_t> values)
   definitions_.push_back({name, 0, {values.begin(), values.end()}});
 }
 
-void Launch::define_type(std::string_view name, PixelType type) { types_.emplace_back(name, type); }
+void Launch::define_code(std::string_view name, std::string_view code) {
+  codes_.emplace_back(name, code);
+}
+
+void Launch::define_type(std::string_view name, PixelType type) {
+  define_code(name, type_name(type));
+}
 
 void Launch::attach(std::string_view name, const Buffer& buffer) {
   attached_.emplace_back(name, buffer);
@@ -152,7 +158,7 @@ std::string Launch::key() const {
     append_bytes(key, definition.table.empty() ? definition.value : std::ssize(definition.table));
     for (const std::int64_t value : definition.table) append_bytes(key, value);
   }
-  for (const auto& [name, type] : types_) append_bytes(key, type);
+  for (const auto& [name, code] : codes_) key.append(code).push_back('\0');
   for (const auto& [name, buffer] : attached_) append_bytes(key, buffer.type);
   append_bytes(key, files_.size(), numbers_.size(), attached_.size());
   for (const Hook* hook : {&pass_.load, &pass_.store}) {
@@ -184,7 +190,7 @@ std::string Launch::source(std::string_view prelude) const {
   std::string numbers = "spare";
   for (const auto& [name, value] : numbers_) numbers += fmt::format(", {}", name);
   define("NUMBERS", numbers);
-  for (const auto& [name, type] : types_) define(name, type_name(type));
+  for (const auto& [name, code] : codes_) define(name, code);
   std::string attached;
   for (const auto& [name, buffer] : attached_)
     attached += fmt::format(" F({}, {})", name, type_name(buffer.type));

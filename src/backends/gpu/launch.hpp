@@ -43,6 +43,8 @@ class Launch {
   void define(std::string_view name, std::int64_t value);
   /// A macro `name(k)` that gives `values[k]`.
   void define(std::string_view name, std::span<const std::int64_t> values);
+  /// A macro `name` with generated code for its body, which must outlive the launch.
+  void define_code(std::string_view name, std::string_view code);
   /// A macro `name` that stands for a type.
   void define_type(std::string_view name, PixelType type);
   /// Gives the kernel an argument `GLOBAL T* name`, also in its `Context`. It points to the start
@@ -79,7 +81,7 @@ class Launch {
   std::vector<std::int64_t> starts_;
   std::vector<Definition> definitions_;
   std::vector<std::pair<std::string_view, std::int64_t>> numbers_;
-  std::vector<std::pair<std::string_view, PixelType>> types_;
+  std::vector<std::pair<std::string_view, std::string_view>> codes_;
   std::vector<std::pair<std::string_view, Buffer>> attached_;
   Border border_ = Border::nearest;
   std::uint64_t outside_ = 0;
