@@ -21,7 +21,7 @@ struct Size {
 // again in every halo, and a stencil at every offset.
 constexpr Size kPlainLimit{320, 8};
 constexpr Size kWindowLoadLimit{40, 3};
-constexpr Size kWindowStoreLimit{120, 6};
+constexpr Size kWindowStoreLimit{320, 8};
 constexpr int kStencilProducerLimit = 4;
 
 bool is_map(const Apply& apply) {
