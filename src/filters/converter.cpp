@@ -32,6 +32,38 @@ void describe_as(Parameter& parameter, std::string takes, std::string python_typ
   parameter.kind = kind;
 }
 
+// Text of `rank` axes as nested lists.
+Argument split(std::string_view text, std::size_t rank) {
+  if (rank == 1) return {items_of({std::string(text)})};
+  const std::string separator(rank - 1, '/');
+  Argument::List parts;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    parts.push_back(split(text.substr(start, end - start), rank - 1));
+    start = end + separator.size();
+  }
+  return {std::move(parts)};
+}
+
+void flatten(const Argument& part, std::size_t axis, NumberArray& array) {
+  if (axis == array.shape.size()) {
+    return array.values.push_back(Converter<double>::from_argument(part));
+  }
+  const auto* list = std::get_if<Argument::List>(&part.value);
+  if (list == nullptr || std::ssize(*list) != array.shape[axis]) throw ValueError("ragged");
+  for (const Argument& item : *list) flatten(item, axis + 1, array);
+}
+
+Argument nest(std::span<const std::int64_t> shape, std::span<const double> values) {
+  if (shape.empty()) return values.empty() ? Argument{} : Argument{values[0]};
+  Argument::List items;
+  for (std::int64_t k = 0; k < shape[0]; ++k) {
+    const std::size_t count = values.size() / shape[0];
+    items.push_back(nest(shape.subspan(1), values.subspan(k * count, count)));
+  }
+  return {std::move(items)};
+}
+
 }  // namespace
 
 void reject(const Argument& argument) {
@@ -52,6 +84,25 @@ Argument::List items_of(const Argument& argument) {
   }
   return items;
 }
+
+NumberArray array_of(const Argument& argument) {
+  if (const auto* text = std::get_if<std::string>(&argument.value)) {
+    std::size_t rank = 1;
+    while (rank < 4 && text->find(std::string(rank, '/')) != std::string::npos) ++rank;
+    return array_of(split(*text, rank));
+  }
+  NumberArray array;
+  const auto* list = std::get_if<Argument::List>(&argument.value);
+  if (list == nullptr) reject(argument);
+  for (; list != nullptr; list = std::get_if<Argument::List>(&list->front().value)) {
+    if (list->empty()) throw ValueError("empty");
+    array.shape.push_back(std::ssize(*list));
+  }
+  flatten(argument, 0, array);
+  return array;
+}
+
+Argument nested(const NumberArray& array) { return nest(array.shape, array.values); }
 
 std::size_t choose(const Argument& argument, std::span<const std::string_view> choices) {
   const auto found = std::ranges::find(choices, text_of(argument));

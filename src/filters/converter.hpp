@@ -31,6 +31,18 @@ concept Convertible = requires {
 /// The items of a list or of text with commas; any other value is one item.
 Argument::List items_of(const Argument& argument);
 
+/// Numbers in raster order.
+struct NumberArray {
+  std::vector<std::int64_t> shape;
+  std::vector<double> values;
+};
+
+/// Reads nested lists, or text with commas in a row, / between rows, // between planes and ///
+/// between volumes. A separator at the end gives that axis a length of one. Rejects a lone number
+/// and a ragged or empty list.
+NumberArray array_of(const Argument& argument);
+Argument nested(const NumberArray& array);
+
 /// The position of the text in `choices`.
 std::size_t choose(const Argument& argument, std::span<const std::string_view> choices);
 void describe_choices(Parameter& parameter, std::span<const std::string_view> choices);

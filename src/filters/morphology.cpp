@@ -1,3 +1,5 @@
+#include "voxmill/filters/morphology.hpp"
+
 #include <algorithm>
 
 #include "filters/separable.hpp"

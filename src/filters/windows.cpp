@@ -26,12 +26,16 @@ std::string Scope::image_name() const {
   return info_.name.empty() ? "the image" : fmt::format("\"{}\"", info_.name);
 }
 
-void Scope::check_count(std::string_view name, std::size_t count) const {
-  if (count == 1 || count == axes_.size()) return;
+std::string Scope::letters() const {
   std::string letters;
   for (const Axis axis : axes_) letters += kAxisLetters[axis];
+  return letters;
+}
+
+void Scope::check_count(std::string_view name, std::size_t count) const {
+  if (count == 1 || count == axes_.size()) return;
   throw ValueError(fmt::format("{}: {} has {} values, but must have one, or one for each of {}",
-                               step_, name, count, letters));
+                               step_, name, count, letters()));
 }
 
 std::array<double, kAxisCount> Scope::voxels(std::string_view name, const Lengths& lengths,

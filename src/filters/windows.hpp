@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,8 @@ namespace voxmill {
 
 /// No window reaches further than this many voxels to either side.
 inline constexpr std::int64_t kLongestRadius = 1'000'000;
+/// The most places in the mask of a ball or an array.
+inline constexpr std::int64_t kLargestFootprint = std::int64_t{1} << 24;
 
 /// How many voxels a window takes before its own and after it, along each axis.
 struct Reach {
@@ -22,15 +25,35 @@ struct Reach {
   Index after{};
 
   std::int64_t size(Axis axis) const { return before[axis] + 1 + after[axis]; }
+  Shape shape() const { return {size(kT), size(kZ), size(kY), size(kX), 1}; }
   bool is_centred() const { return before == after; }
 };
+
+/// The voxels of a window, in the smallest box that holds them and the voxel's own.
+struct Offsets : Reach {
+  /// 1 or 0 for each place of that box, in raster order. Empty if the window fills it.
+  std::vector<std::uint8_t> mask;
+
+  bool is_box() const { return mask.empty(); }
+  /// Never zero.
+  std::int64_t count() const;
+  /// Where an offset within the box lies in `mask`.
+  std::int64_t place_of(const Index& offset) const;
+  /// Visits the offsets of the window in raster order.
+  void for_each(const std::function<void(const Index&)>& visit) const;
+};
+
+VOXMILL_CONVERTER(Footprint);
 
 /// A step, its image and the axes that it works along.
 class Scope {
  public:
   Scope(std::string_view step, const Image& image, std::optional<Axes> axes);
 
+  std::string_view step() const { return step_; }
   const std::vector<Axis>& axes() const { return axes_; }
+  /// The same as text, such as "zyx".
+  std::string letters() const;
 
   /// The values by axis, with zero along the axes left alone.
   template <class T>
@@ -48,11 +71,14 @@ class Scope {
                                         double limit) const;
   /// The whole number of voxels that lie within `radius`.
   Index radii(const Lengths& radius) const;
-  /// The window that `radius` or `size`, and `origin`, describe.
+  /// The window that `radius` or `size`, `footprint` and `origin` describe.
   template <class Options>
-  Reach window(const Options& options) const {
-    return placed(sizes(options.radius, options.size), options.origin);
+  Offsets window(const Options& options) const {
+    return offsets(options.radius, options.footprint, options.size, options.origin);
   }
+  Offsets offsets(const Lengths& radius, const Footprint& footprint,
+                  const std::optional<PerAxis<int>>& size = {},
+                  const PerAxis<int>& origin = 0) const;
   /// Refuses an origin that moves a window off its own voxel.
   Reach placed(const Index& sizes, const PerAxis<int>& origin) const;
   /// What one step along each axis counts as in a derivative.
@@ -64,6 +90,8 @@ class Scope {
 
  private:
   Index sizes(const Lengths& radius, const std::optional<PerAxis<int>>& size) const;
+  Offsets ball_offsets(const Lengths& radius, const PerAxis<int>& origin) const;
+  Offsets array_offsets(const Footprint& footprint, const PerAxis<int>& origin) const;
   void check_count(std::string_view name, std::size_t count) const;
   std::string image_name() const;
 
@@ -93,17 +121,24 @@ std::vector<Field> with_common_options(std::vector<Field> own) {
   if constexpr (requires { &Options::footprint; }) {
     own.push_back(
         option("radius", &Options::radius, "How far the window reaches to each side.").at_least(0));
-    own.push_back(option("footprint", &Options::footprint, "The shape of the window."));
+    own.push_back(option("footprint", &Options::footprint,
+                         "The shape of the window. An array takes the place of radius."));
     own.push_back(option("size", &Options::size,
-                         "The window's width in voxels, in place of radius; it may be even.")
+                         "A box's width in voxels, in place of radius; it may be even.")
                       .between(1, 2 * kLongestRadius + 1));
   }
   if constexpr (requires { &Options::origin; }) {
     own.push_back(option("origin", &Options::origin,
                          "Moves the window this many voxels towards lower indices, as in SciPy."));
   }
-  own.push_back(option("mode", &Options::mode, "What lies past the edges, as in SciPy."));
-  own.push_back(option("cval", &Options::cval, "The value past the edges when mode is constant."));
+  if constexpr (requires { &Options::mode; }) {
+    own.push_back(option("mode", &Options::mode,
+                         std::is_same_v<decltype(Options::mode), Border>
+                             ? "What lies past the edges, as in SciPy."
+                             : "What lies past the edges, as in SciPy; if not given, nothing."));
+    own.push_back(
+        option("cval", &Options::cval, "The value past the edges when mode is constant."));
+  }
   own.push_back(
       option("axes", &Options::axes, "The axes to work along; the spatial ones if not given."));
   if constexpr (requires { &Options::units; }) {

@@ -4,15 +4,16 @@
 // from tzyx. A bare sigma or radius is in voxels; a physical one follows each axis's spacing, and
 // is refused for an image without calibration. `mode` and `cval` say what lies past the edges.
 //
-// A window's `size`, in voxels, takes the place of its radius. One of even size has its extra voxel
-// before the centre. `origin` moves a window that many voxels towards lower indices, as in SciPy;
-// it must still hold its own voxel.
+// A box's `size`, in voxels, takes the place of its radius. A box or an array of even size has its
+// extra voxel before the centre. `origin` moves a window that many voxels towards lower indices, as
+// in SciPy; the box around it must still hold its own voxel.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "voxmill/core/border.hpp"
+#include "voxmill/filters/footprint.hpp"
 #include "voxmill/graph/image.hpp"
 
 namespace voxmill {
@@ -21,11 +22,6 @@ namespace voxmill {
 enum class Units : std::uint8_t { voxels, physical };
 
 constexpr std::array<std::string_view, 2> names_of(Units /*tag*/) { return {"voxels", "physical"}; }
-
-/// The shape of a window.
-enum class Footprint : std::uint8_t { box };
-
-constexpr std::array<std::string_view, 1> names_of(Footprint /*tag*/) { return {"box"}; }
 
 struct GaussianOptions {
   Lengths sigma;
@@ -55,7 +51,7 @@ struct MeanOptions {
   PerAxis<int> origin = 0;
 };
 
-/// The mean of the voxels within `radius` along each axis, typed as for `gaussian`.
+/// The mean of the window, typed as for `gaussian`.
 Image mean(const Image& image, const MeanOptions& options = {});
 
 /// One list of weights for all the axes that a step works on, or one for each, in the order tzyx.
@@ -86,8 +82,7 @@ struct WindowOptions {
   PerAxis<int> origin = 0;
 };
 
-/// The middle value within `radius` along each axis, or the upper of two. Keeps the type. NaN sorts
-/// last. A window holds at most 2^20 voxels, or 1024 if it is even or off centre.
+/// The middle value of the window, or the upper of two. Keeps the type. NaN sorts last.
 Image median(const Image& image, const WindowOptions& options = {});
 
 struct RankOptions {
@@ -103,11 +98,6 @@ struct RankOptions {
 
 /// The value at `rank` in the sorted window: 0 is the least and -1 the greatest. Else as `median`.
 Image rank(const Image& image, const RankOptions& options);
-
-/// The largest and the smallest value within `radius` along each axis. They keep the type, and a
-/// NaN in the window gives NaN. With the default `mode`, nothing past the edge can win.
-Image dilate(const Image& image, const WindowOptions& options = {});
-Image erode(const Image& image, const WindowOptions& options = {});
 
 struct LaplaceOptions {
   Border mode = Border::nearest;
