@@ -33,6 +33,10 @@ def _definition(name: str, types: dict[str, str]) -> str:
     return f"def {name}({', '.join(parameters)}) -> {types['return']}:\n    {function.__doc__!r}\n"
 
 
+def _lazy(annotation: str) -> str:
+    return "Sequence[Image]" if annotation.startswith("Sequence") else "Image"
+
+
 def _overloads(name: str) -> Iterator[str]:
     """An image in any input gives an image; arrays give their own kind, whichever that is."""
     types = _core.annotations(name)
@@ -45,7 +49,7 @@ def _overloads(name: str) -> Iterator[str]:
         yield _definition(name, types)
         return
     for lazy in inputs:
-        yield "@overload\n" + _definition(name, types | {lazy: "Image"})
+        yield "@overload\n" + _definition(name, types | {lazy: _lazy(types[lazy])})
     yield "@overload\n" + _definition(name, types | {"return": "Any"})
 
 

@@ -77,6 +77,7 @@ std::string form_of(const Parameter& parameter) {
   std::string value = parameter.name;
   for (char& letter : value) letter = std::toupper(letter);
   if (parameter.kind == Kind::operands) return "--NAME VALUE ...";
+  if (parameter.kind == Kind::images) return "FILE ...";
   if (parameter.positional) return value;
   return option_name(parameter) + (parameter.kind == Kind::flag ? "" : " " + value);
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "voxmill/core/error.hpp"
 
@@ -29,10 +30,15 @@ bool has_operands(const Step& step) {
   return std::ranges::count(step.parameters, Kind::operands, &Parameter::kind) > 0;
 }
 
+bool takes_list(const Step& step) {
+  return !step.parameters.empty() && step.parameters[0].kind == Kind::images;
+}
+
 /// The positions of the parameters that the user types.
 std::vector<std::size_t> typed_parameters(const Step& step) {
   std::vector<std::size_t> typed;
-  for (std::size_t i = pipes_first(step) ? 1 : 0; i < step.parameters.size(); ++i) {
+  for (std::size_t i = pipes_first(step) || takes_list(step) ? 1 : 0; i < step.parameters.size();
+       ++i) {
     if (step.parameters[i].kind != Kind::operands) typed.push_back(i);
   }
   return typed;
@@ -100,6 +106,7 @@ Call parse_call(Words words) {
     }
   }
 
+  if (takes_list(step)) call.files = std::exchange(bare, {});
   auto next = bare.begin();
   for (const std::size_t i : typed_parameters(step)) {
     const Parameter& parameter = step.parameters[i];
@@ -136,7 +143,9 @@ bool pipes_first(const Step& step) {
   return step.parameters[0].kind == Kind::image || step.parameters[0].kind == Kind::operand;
 }
 
-bool takes_image(const Step& step) { return pipes_first(step) || has_operands(step); }
+bool takes_image(const Step& step) {
+  return pipes_first(step) || has_operands(step) || takes_list(step);
+}
 
 std::string option_name(const Parameter& parameter) {
   std::string name = "--" + parameter.name;

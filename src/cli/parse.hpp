@@ -17,6 +17,8 @@ struct Call {
   std::vector<std::optional<std::string>> values;
   /// Names and texts for a parameter of the kind `operands`.
   std::vector<std::pair<std::string, std::string>> operands;
+  /// For a step that takes a list of images: those after the piped one.
+  std::vector<std::string> files;
 
   /// Of the parameter with this name, if the step has one.
   std::optional<std::size_t> position(std::string_view name) const;

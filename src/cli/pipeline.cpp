@@ -99,7 +99,7 @@ void Pipeline::add(const Call& call) {
   if (const auto* record = std::get_if<Record>(&result)) {
     std::ranges::copy(record->fields, std::back_inserter(printed_.fields));
   } else if (const auto* image = std::get_if<Image>(&result)) {
-    if (image_ && is_spatial(*image_) && !is_spatial(*image)) {
+    if (image_ && is_spatial(*image_) && (!is_spatial(*image) || step.topic == "Reductions")) {
       printed_.fields.emplace_back("", *image);
     } else {
       if (!levels_) levels_.emplace(*image, format_of(path));
@@ -139,6 +139,10 @@ std::vector<Argument> Pipeline::arguments_of(const Call& call) {
     const Parameter& parameter = step.parameters[i];
     if (parameter.kind == Kind::operands) {
       arguments[i] = operands_of(call, parameter);
+    } else if (parameter.kind == Kind::images) {
+      auto& images = arguments[i].value.emplace<Argument::List>();
+      if (image_) images.push_back({*image_});
+      for (const std::string& path : call.files) images.push_back({open(path)});
     } else if (call.values[i]) {
       arguments[i] = argument_of(parameter, *call.values[i]);
     }

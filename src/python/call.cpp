@@ -28,6 +28,8 @@ class Arguments {
         continue;
       } else if (parameter.kind == Parameter::Kind::image) {
         add_image(arguments_[i], values[i], parameter.name);
+      } else if (parameter.kind == Parameter::Kind::images) {
+        add_images(arguments_[i], values[i], parameter);
       } else if (parameter.kind == Parameter::Kind::operand) {
         add_operand(arguments_[i], values[i], parameter.name);
       } else {
@@ -73,6 +75,16 @@ class Arguments {
     }
   }
 
+  void add_images(Argument& slot, nb::handle value, const Parameter& parameter) {
+    if (!nb::isinstance<nb::list>(value) && !nb::isinstance<nb::tuple>(value)) {
+      throw TypeError(fmt::format("{}: {} is of type {}, but must be {}", step_.name,
+                                  parameter.name, nb::inst_name(value).c_str(), parameter.takes));
+    }
+    const nb::tuple items(value);
+    auto& list = slot.value.emplace<Argument::List>(items.size());
+    for (std::size_t i = 0; i < list.size(); ++i) add_image(list[i], items[i], parameter.name);
+  }
+
   void add_operand(Argument& slot, nb::handle value, std::string_view name) {
     if (std::optional<Argument> single = to_single(value)) {
       slot = std::move(*single);
@@ -92,6 +104,9 @@ class Arguments {
   /// A bare array takes the axes of an image of its shape.
   Description description_of(const Pending& pending) const {
     const std::vector<std::int64_t>& shape = pending.borrowed.array.shape;
+    // The last axis of a field of vectors holds their components.
+    if (pending.name == "field" && shape.size() >= 2 && shape.size() <= 4)
+      return {.axes = std::string("zyxc").substr(4 - shape.size())};
     for (const Image& image : images_) {
       if (image.shape() == shape) return {.axes = image.axes().letters()};
     }

@@ -57,7 +57,11 @@ Box domain_for(const Plan& plan, const Stage& stage, Box& box) {
 }
 
 void widen(Region& region, const Box& needed) {
-  region.box = region.box ? bounds(*region.box, needed) : needed;
+  if (!region.box || sample_count(region.box->shape) == 0) {
+    region.box = needed;
+  } else if (sample_count(needed.shape) > 0) {
+    region.box = bounds(*region.box, needed);
+  }
 }
 
 Box kernel_domain(const KernelCall& call, const Box& box) {

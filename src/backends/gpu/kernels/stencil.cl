@@ -18,10 +18,20 @@ INLINE Offsets neighbour(const Context* c, Point point, Offsets at, int folds, i
   return at;
 }
 
-INLINE Out evaluate(const Context* c, Point point, Offsets at, int folds) {
-  Out results[1];
+// Several results are the channels of one pixel.
+typedef struct {
+  Out channels[RESULTS];
+} Pixel;
+
+INLINE Pixel evaluate(const Context* c, Point point, Offsets at, int folds) {
+  Pixel pixel;
+  Out* const results = pixel.channels;
   LOAD_PROGRAM;
-  return results[0];
+  return pixel;
+}
+
+INLINE void put(const Context* c, Offsets to, Pixel pixel) {
+  UNROLL for (int k = 0; k < RESULTS; ++k) c->out[to.of[OUT] + k] = pixel.channels[k];
 }
 
 KERNEL {
@@ -40,13 +50,13 @@ KERNEL {
   }
 
   if (is_interior) {
-    Out results[RUN];
+    Pixel results[RUN];
     UNROLL for (int i = 0; i < RUN; ++i) results[i] =
         evaluate(c, point, moved(c, from, RUN_DIM, i), 0);
-    UNROLL for (int i = 0; i < RUN; ++i) c->out[moved(c, to, RUN_DIM, i).of[OUT]] = results[i];
+    UNROLL for (int i = 0; i < RUN; ++i) put(c, moved(c, to, RUN_DIM, i), results[i]);
     return;
   }
   NO_UNROLL for (int i = 0; i < RUN && is_in_output(c, point); ++i, ++point.along[RUN_DIM]) {
-    c->out[moved(c, to, RUN_DIM, i).of[OUT]] = evaluate(c, point, moved(c, from, RUN_DIM, i), 1);
+    put(c, moved(c, to, RUN_DIM, i), evaluate(c, point, moved(c, from, RUN_DIM, i), 1));
   }
 }

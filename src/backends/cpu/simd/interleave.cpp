@@ -1,0 +1,66 @@
+#include "backends/cpu/simd/interleave.hpp"
+
+#include "backends/cpu/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/interleave.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/vectors.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace voxmill::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+HWY_INLINE const T* sample(const Operand& channel, std::int64_t at) {
+  return reinterpret_cast<const T*>(channel.data) + at * channel.step;
+}
+
+template <class T, int kCount>
+void few(std::span<const Operand> channels, std::int64_t count, std::byte* to) {
+  Operand from[kCount];
+  std::copy_n(channels.begin(), kCount, from);
+  for (std::int64_t at = 0; at < count; at += kLanes<T>) {
+    const auto in = [&](int c) HWY_ATTR { return hn::LoadU(Tag<T>(), sample<T>(from[c], at)); };
+    T* const out = reinterpret_cast<T*>(to) + at * kCount;
+    if constexpr (kCount == 2) hn::StoreInterleaved2(in(0), in(1), Tag<T>(), out);
+    if constexpr (kCount == 3) hn::StoreInterleaved3(in(0), in(1), in(2), Tag<T>(), out);
+    if constexpr (kCount == 4) hn::StoreInterleaved4(in(0), in(1), in(2), in(3), Tag<T>(), out);
+  }
+}
+
+template <class T>
+void many(std::span<const Operand> channels, std::int64_t count, std::byte* to) {
+  const std::int64_t stride = std::ssize(channels);
+  for (std::int64_t c = 0; c < stride; ++c) {
+    const Operand from = channels[c];
+    T* const out = reinterpret_cast<T*>(to) + c;
+    _Pragma("GCC unroll 4") for (std::int64_t at = 0; at < count; ++at) out[at * stride] =
+        *sample<T>(from, at);
+  }
+}
+
+Interleave choose(PixelType type, std::int64_t channels) {
+  return with_unsigned(type, [&]<class T>(T /*zero*/) -> Interleave {
+    if (channels == 2) return few<T, 2>;
+    if (channels == 3) return few<T, 3>;
+    return channels == 4 ? few<T, 4> : many<T>;
+  });
+}
+
+}  // namespace
+}  // namespace voxmill::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace voxmill::cpu {
+
+HWY_EXPORT(choose);
+
+Interleave find_interleave(PixelType type, std::int64_t channels) {
+  return HWY_DYNAMIC_DISPATCH(choose)(type, channels);
+}
+
+}  // namespace voxmill::cpu
+#endif
