@@ -12,7 +12,9 @@ import voxmill as vm
 from voxmill._ndimage_call import Call, PerAxis, on_host
 
 __all__ = [
+    "convolve",
     "convolve1d",
+    "correlate",
     "correlate1d",
     "gaussian_filter",
     "gaussian_filter1d",
@@ -284,6 +286,70 @@ def convolve1d(
     """Convolves with `weights` along one axis."""
     call = _Linear("convolve1d", input, output, cval)
     return _correlate(call, weights, axis, mode, origin, reverses=True)
+
+
+def _weigh(
+    call: _Linear, step: Callable[..., vm.Image], weights: Any, mode: str, origin: Any, axes: Any
+) -> Any:
+    kernel = on_host(weights)
+    if kernel.dtype.kind == "c":
+        raise NotImplementedError(call.fault("weights", "complex", "real"))
+    axes = call.axes(axes)
+    origins = call.each("origin", origin, axes)
+    if kernel.ndim != len(axes) or kernel.size == 0:
+        raise RuntimeError(
+            f"{call.name}: weights.ndim ({kernel.ndim}) must match len(axes) ({len(axes)}), and "
+            "no axis may be empty"
+        )
+    mode = call.mode(mode)
+    # As in SciPy, the kernel's axes are in the array's order, whatever that of `axes`.
+    sizes = dict(zip(sorted(axes), kernel.shape, strict=True))
+    if len(axes) == call.ndim:
+        origins = dict(enumerate(origins.values()))
+    for axis, size in sizes.items():
+        call.before(size, origins[axis])
+    options = {axis: {"origin": origins[axis]} for axis, size in sizes.items() if size > 1}
+    image = call.open(options)
+    if not options:
+        return call.finish(image.astype(call.work) * float(kernel.item()))
+    if len(options) > 4:
+        raise NotImplementedError(
+            call.fault("weights", f"over {len(options)} axes", "over 4 at most")
+        )
+    own = vm.asimage(kernel.astype(float).squeeze(), axes="tzyx"[-len(options) :], copy=False)
+    return call.finish(
+        call.apply(step, image, options, weights=own, mode=mode, cval=call.cval, dtype=call.work)
+    )
+
+
+def correlate(
+    input: Any,
+    weights: Any,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Correlates with `weights`."""
+    call = _Linear("correlate", input, output, cval)
+    return _weigh(call, vm.correlate, weights, mode, origin, axes)
+
+
+def convolve(
+    input: Any,
+    weights: Any,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Convolves with `weights`."""
+    call = _Linear("convolve", input, output, cval)
+    return _weigh(call, vm.convolve, weights, mode, origin, axes)
 
 
 def _edges(call: _Linear, axis: int, mode: Any, smoothing: list[int]) -> Any:
