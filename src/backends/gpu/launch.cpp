@@ -141,6 +141,7 @@ std::vector<Launch::Definition> Launch::definitions() const {
            1 + parameter_count(pass_.load.program) + parameter_count(pass_.store.program)},
           {"RESULTS", std::ssize(pass_.load.program.outputs)},
           {"WEIGHTS", 2 * divide_up(std::ssize(weights), 2)},
+          {"REALS", std::ssize(reals)},
           {"BORDER", static_cast<int>(border_)},
           {"THREADS", grid.threads},
           {"RESIDENT_BLOCKS", grid.resident_blocks},
@@ -254,6 +255,7 @@ std::string Launch::arguments() const {
   }
   append_bytes(bytes, std::int64_t{0});
   for (const auto& [name, value] : numbers_) append_bytes(bytes, value);
+  append_floats(bytes, PixelType::float64, reals);
   append_floats(bytes, work_, weights);
   if (weights.size() % 2 != 0) bytes.append(size_of(work_), '\0');
   return bytes;

@@ -55,6 +55,8 @@ class Launch {
 
   std::vector<Dimension> dimensions;
   std::vector<double> weights;
+  /// Numbers that stay float64, whatever the pattern computes in.
+  std::vector<double> reals;
   Buffer table;
   Blocks grid;
 

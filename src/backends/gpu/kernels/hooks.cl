@@ -15,6 +15,9 @@ typedef struct {
   i64 start[OPERANDS];
   u64 parameters[PARAMETERS];
   i64 NUMBERS;
+#if REALS > 0
+  f64 reals[REALS];
+#endif
 #if WEIGHTS > 0
   Work weights[WEIGHTS];
 #endif

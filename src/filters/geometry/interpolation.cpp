@@ -1,0 +1,76 @@
+#include "filters/geometry/interpolation.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "filters/separable.hpp"
+
+namespace voxmill {
+
+Interpolator::Interpolator(const Scope& scope, const ImageInfo& image,
+                           const std::optional<PerAxis<Interpolation>>& given,
+                           std::optional<PixelType> dtype)
+    : work(image.type), result(dtype.value_or(image.type)) {
+  const bool names_objects =
+      image.labels || (image.type == PixelType::boolean && !is_float(result));
+  along = scope.by_axis("interpolation", given.value_or(names_objects ? Interpolation::nearest
+                                                                      : Interpolation::linear));
+  if (names_objects || !axes_with(Interpolation::label).empty()) {
+    for (Interpolation& kind : along) {
+      if (kind != Interpolation::nearest) kind = Interpolation::label;
+    }
+  }
+  if (blends()) {
+    const Precision types(image.type, dtype, false);
+    work = types.work;
+    result = types.result;
+  }
+  labels = image.labels && (result == image.type || !is_float(result));
+}
+
+Axes Interpolator::axes_with(Interpolation kind) const {
+  Axes axes;
+  for (const Axis axis : kAllAxes) axes.set(axis, along[axis] == kind);
+  return axes;
+}
+
+bool Interpolator::blends() const {
+  return std::ranges::any_of(along, [](Interpolation kind) {
+    return kind != Interpolation::nearest && kind != Interpolation::label;
+  });
+}
+
+std::vector<double> spline_prefilter(PixelType work) {
+  // The inverse of (1, 4, 1) / 6 falls by this factor with each voxel.
+  const double pole = std::numbers::sqrt3 - 2;
+  const int radius = work == PixelType::float64 ? 28 : 12;
+  std::vector<double> weights(2 * radius + 1);
+  for (int k = 0; k <= radius; ++k) weights[radius - k] = weights[radius + k] = std::pow(pole, k);
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
+Image spline_coefficients(const Image& image, Axes axes, PixelType work, Border border) {
+  Weights weights;
+  for (const Axis axis : axes.list()) {
+    if (image.info().shape[axis] > 1) weights[axis] = spline_prefilter(work);
+  }
+  return correlate_separable(image, std::move(weights), work, border, 0);
+}
+
+void check_cval(std::string_view step, const Interpolator& how, double cval) {
+  if (how.blends() || is_float(how.work)) return;
+  const bool is_held = with_sample(how.work, [cval]<class T>(T /*zero*/) {
+    return cval == std::trunc(cval) && cval >= static_cast<double>(std::numeric_limits<T>::min()) &&
+           cval <= static_cast<double>(std::numeric_limits<T>::max());
+  });
+  if (is_held) return;
+  refuse(step, "cval", fmt::to_string(cval),
+         fmt::format("a value that {} holds", name_of(how.work)));
+}
+
+}  // namespace voxmill
