@@ -1,4 +1,4 @@
-"""SciPy's binary morphology, with boxes and crosses."""
+"""SciPy's binary morphology."""
 
 import operator
 from typing import Any
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import voxmill as vm
-from voxmill._ndimage_boxes import Box, boxes_of, extreme, mirrored
 from voxmill._ndimage_call import Call, library_of, on_host
+from voxmill._ndimage_windows import Window, extreme, window_of
 
 __all__ = [
     "binary_closing",
@@ -25,39 +25,43 @@ def generate_binary_structure(rank: int, connectivity: int) -> NDArray[np.bool_]
     return np.asarray(steps <= max(connectivity, 1))
 
 
-def _dilate(
+def _repeat(
     call: Call,
     image: vm.Image,
-    boxes: list[Box],
+    window: Window,
     iterations: int,
     mask: vm.Image | None,
     border: bool,
+    *,
+    is_dilation: bool,
 ) -> vm.Image:
-    """Of a uint8 image, on which the lines of a cross share one pass."""
     modes = dict.fromkeys(range(call.ndim), "constant")
 
-    def step(old: vm.Image, boxes: list[Box]) -> vm.Image:
-        new = extreme(call, old, boxes, modes, border, is_maximum=True)
+    def step(old: vm.Image, window: Window) -> vm.Image:
+        if window.array is None or window.array.any():
+            new = extreme(call, old, window, modes, border, is_dilation=is_dilation)
+        else:
+            new = old != old if is_dilation else old == old
         return new if mask is None else vm.where(mask, new, old)
 
-    if len(boxes) == 1 and mask is None:
+    if window.array is None and mask is None:
         # The iterations of a box add up to one box, which need not be longer than the array.
         def grown(reach: int, axis: int) -> int:
             length: int = call.input.shape[axis]
             return min(reach * (iterations if iterations > 0 else length), length)
 
-        return step(image, [{a: (grown(i, a), grown(j, a)) for a, (i, j) in boxes[0].items()}])
-    # Samples only ever change one way, so that this ends. Now and then it looks whether it has.
+        box = {axis: (grown(i, axis), grown(j, axis)) for axis, (i, j) in window.box.items()}
+        return step(image, Window(box))
+    # Now and then it looks whether the last step changed anything.
     done = 0
     while True:
-        old = image
         count = min(32, iterations - done) if iterations > 0 else 8
         for _ in range(count):
-            image = step(image, boxes)
+            old, image = image, step(image, window)
         done += count
         if done == iterations:
             return image
-        image = image.compute()
+        old, image = vm.compute(old, image)
         if not call.pixels(image != old).any():
             return image
 
@@ -84,8 +88,8 @@ def _morphology(
     count, axes = operator.index(iterations), call.axes(axes)
     if structure is None:
         structure = generate_binary_structure(len(axes), 1)
-    boxes = boxes_of(call, "structure", on_host(structure, bool), axes, origin)
-    image = call.open({axis for box in boxes for axis in box})
+    window = window_of(call, "structure", on_host(structure, bool), axes, origin)
+    image = call.open(window.box)
     image = image if image.dtype == bool else image != 0
     if mask is not None:
         mask = call.xp.asarray(mask, bool)
@@ -93,13 +97,8 @@ def _morphology(
             raise RuntimeError(call.fault("mask", f"of shape {mask.shape}", f"{call.input.shape}"))
         mask = call.image(mask)
     for turn in turns.split():
-        if turn == "dilate":
-            own = mirrored(boxes)
-            image = _dilate(call, image.astype("uint8"), own, count, mask, bool(border_value)) != 0
-        else:
-            image = (
-                _dilate(call, (~image).astype("uint8"), boxes, count, mask, not border_value) == 0
-            )
+        is_dilation = turn == "dilate"
+        image = _repeat(call, image, window, count, mask, bool(border_value), is_dilation=is_dilation)
     return call.finish(image)
 
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 import voxmill as vm
-from voxmill._ndimage_boxes import box_of, boxes_of, extreme, mirrored, options_of, placed
 from voxmill._ndimage_call import Call, is_sequence, on_host
+from voxmill._ndimage_windows import Window, box_of, extreme, placed, window_of
 
 __all__ = [
+    "black_tophat",
     "grey_closing",
     "grey_dilation",
     "grey_erosion",
@@ -22,8 +23,10 @@ __all__ = [
     "median_filter",
     "minimum_filter",
     "minimum_filter1d",
+    "morphological_gradient",
     "percentile_filter",
     "rank_filter",
+    "white_tophat",
 ]
 
 
@@ -54,6 +57,27 @@ def _check_one_mode(call: Call, mode: Any) -> None:
         raise RuntimeError(call.fault("mode", mode, "one name, as the filter is not separable"))
 
 
+def _window(
+    call: Call, size: Any, footprint: Any, structure: Any, origin: Any, axes: list[int]
+) -> Window:
+    if footprint is not None:
+        footprint = on_host(footprint, bool)
+        if not footprint.any():
+            raise ValueError(call.fault("footprint", "all zero", "non-zero somewhere"))
+    if structure is None and (footprint is None or footprint.all()):
+        sizes = call.each("size", size if footprint is None else footprint.shape, axes)
+        sizes = {axis: int(own) for axis, own in sizes.items() if own > 1}
+        return Window(box_of(call, sizes, call.each("origin", origin, axes)))
+    if structure is not None:
+        structure = on_host(structure, float)
+        footprint = np.ones(structure.shape, bool) if footprint is None else footprint
+        if structure.shape != footprint.shape:
+            raise RuntimeError(call.fault("structure", structure.shape, "of the footprint's shape"))
+        if structure[footprint].any():
+            footprint = np.where(footprint, structure, -np.inf)
+    return window_of(call, "footprint", footprint, axes, origin)
+
+
 def _extremes(
     call: Call,
     turns: str,
@@ -65,35 +89,30 @@ def _extremes(
     origin: Any,
     axes: Any,
 ) -> Any:
-    """Takes each of `turns`: min, max, or dilate, which is max over the mirrored footprint."""
-    if call.name.startswith("grey") and size is None and footprint is None and structure is None:
+    """Takes the input through `turns`: erode, dilate or max. Two such chains may be subtracted."""
+    if size is None and footprint is None and structure is None and "filter" not in call.name:
         raise ValueError(call.fault("size", None, "given if footprint and structure are not"))
     axes = call.axes(axes)
     if structure is None or footprint is not None:
         _check_window(call, size, footprint)
-    if footprint is not None:
-        footprint = on_host(footprint, bool)
-        if not footprint.any():
-            raise ValueError(call.fault("footprint", "all zero", "non-zero somewhere"))
-    if structure is not None:
-        structure = on_host(structure, float)
-        footprint = np.ones(structure.shape, bool) if footprint is None else footprint
-        if structure.shape != footprint.shape:
-            raise RuntimeError(call.fault("structure", structure.shape, "of the footprint's shape"))
-        if structure[footprint].any():
-            raise NotImplementedError(call.fault("structure", "not flat", "all zero or None"))
-    if footprint is None or (structure is None and footprint.all()):
-        sizes = call.each("size", size if footprint is None else footprint.shape, axes)
-        sizes = {axis: int(own) for axis, own in sizes.items() if own > 1}
-        boxes = [box_of(call, sizes, call.each("origin", origin, axes))]
-    else:
+    window = _window(call, size, footprint, structure, origin, axes)
+    if structure is not None or window.array is not None:
         _check_one_mode(call, mode)
-        boxes = boxes_of(call, "footprint", footprint, axes, origin)
     modes = call.each("mode", mode, axes)
-    image, cval = _open(call, {axis for box in boxes for axis in box}, modes, cval)
-    for turn in turns.split():
-        own = mirrored(boxes) if turn == "dilate" else boxes
-        image = extreme(call, image, own, modes, cval, is_maximum=turn != "min")
+    source, cval = _open(call, window.box, modes, cval)
+    if "heights" in window.shared() and call.dtype.char != "f":
+        source = source.astype("float64")
+
+    def take(turns: str) -> vm.Image:
+        image = source
+        for turn in turns.split():
+            own = window.mirrored() if turn == "max" else window
+            image = extreme(call, image, own, modes, cval, is_dilation=turn != "erode")
+        return image
+
+    image, *others = map(take, turns.split("-"))
+    for other in others:
+        image = image != other if image.dtype == bool else image - other
     return call.finish(image)
 
 
@@ -124,24 +143,26 @@ def _rank(
         shape = tuple(map(operator.index, call.each("size", size, axes).values()))
         if any(own < 0 for own in shape):
             raise ValueError(call.fault("size", size, "positive"))
-        box = placed(call, "size", shape, axes, origin)
+        window = Window(placed(call, "size", shape, axes, origin))
+        count = math.prod(shape)
     else:
-        box, *others = boxes_of(call, "footprint", on_host(footprint, bool), axes, origin)
-        if others:
-            raise NotImplementedError(call.fault("footprint", "a cross", "a box"))
-    count = math.prod(before + 1 + after for before, after in box.values())
+        footprint = on_host(footprint, bool)
+        window = window_of(call, "footprint", footprint, axes, origin)
+        count = int(np.count_nonzero(footprint))
     rank = choose(count)
     if not -count <= rank < count:
         raise RuntimeError(call.fault("rank", rank, f"from {-count} to {count - 1}"))
     rank %= count
+    is_extreme = rank in (0, count - 1)
+    if window.array is not None or not is_extreme:
+        _check_one_mode(call, mode)
     modes = call.each("mode", mode, axes)
-    image, cval = _open(call, box, modes, cval)
-    if rank in (0, count - 1):
-        return call.finish(extreme(call, image, [box], modes, cval, is_maximum=rank > 0))
-    _check_one_mode(call, mode)
-    return call.finish(
-        call.apply(vm.rank, image, options_of(box), rank=rank, mode=call.mode(mode), cval=cval)
-    )
+    image, cval = _open(call, window.box, modes, cval)
+    if is_extreme:
+        window = window.mirrored() if rank > 0 else window
+        return call.finish(extreme(call, image, window, modes, cval, is_dilation=rank > 0))
+    shared = window.shared() | {"rank": rank, "mode": call.mode(mode), "cval": cval}
+    return call.finish(call.apply(vm.rank, image, window.per_axis(), **shared))
 
 
 def minimum_filter1d(
@@ -155,7 +176,7 @@ def minimum_filter1d(
 ) -> Any:
     """The least of `size` samples along one axis."""
     call = Call("minimum_filter1d", input, output)
-    return _extreme1d(call, "min", size, axis, mode, cval, origin)
+    return _extreme1d(call, "erode", size, axis, mode, cval, origin)
 
 
 def minimum_filter(
@@ -169,9 +190,9 @@ def minimum_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """The least sample of a box or a cross."""
+    """The least sample of a window."""
     call = Call("minimum_filter", input, output)
-    return _extremes(call, "min", size, footprint, None, mode, cval, origin, axes)
+    return _extremes(call, "erode", size, footprint, None, mode, cval, origin, axes)
 
 
 def maximum_filter1d(
@@ -199,7 +220,7 @@ def maximum_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """The greatest sample of a box or a cross."""
+    """The greatest sample of a window."""
     call = Call("maximum_filter", input, output)
     return _extremes(call, "max", size, footprint, None, mode, cval, origin, axes)
 
@@ -216,9 +237,9 @@ def grey_erosion(
     *,
     axes: Any = None,
 ) -> Any:
-    """The least sample of a box or a cross."""
+    """The least sample of a window, each less its height in `structure`."""
     call = Call("grey_erosion", input, output)
-    return _extremes(call, "min", size, footprint, structure, mode, cval, origin, axes)
+    return _extremes(call, "erode", size, footprint, structure, mode, cval, origin, axes)
 
 
 def grey_dilation(
@@ -233,7 +254,7 @@ def grey_dilation(
     *,
     axes: Any = None,
 ) -> Any:
-    """The greatest sample of a mirrored box or cross."""
+    """The greatest sample of a mirrored window, each plus its height in `structure`."""
     call = Call("grey_dilation", input, output)
     return _extremes(call, "dilate", size, footprint, structure, mode, cval, origin, axes)
 
@@ -252,7 +273,7 @@ def grey_opening(
 ) -> Any:
     """An erosion and then a dilation."""
     call = Call("grey_opening", input, output)
-    return _extremes(call, "min dilate", size, footprint, structure, mode, cval, origin, axes)
+    return _extremes(call, "erode dilate", size, footprint, structure, mode, cval, origin, axes)
 
 
 def grey_closing(
@@ -269,7 +290,58 @@ def grey_closing(
 ) -> Any:
     """A dilation and then an erosion."""
     call = Call("grey_closing", input, output)
-    return _extremes(call, "dilate min", size, footprint, structure, mode, cval, origin, axes)
+    return _extremes(call, "dilate erode", size, footprint, structure, mode, cval, origin, axes)
+
+
+def white_tophat(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The input less its opening."""
+    call = Call("white_tophat", input, output)
+    return _extremes(call, "- erode dilate", size, footprint, structure, mode, cval, origin, axes)
+
+
+def black_tophat(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The closing less the input."""
+    call = Call("black_tophat", input, output)
+    return _extremes(call, "dilate erode -", size, footprint, structure, mode, cval, origin, axes)
+
+
+def morphological_gradient(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    structure: Any = None,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """The dilation less the erosion."""
+    call = Call("morphological_gradient", input, output)
+    return _extremes(call, "dilate - erode", size, footprint, structure, mode, cval, origin, axes)
 
 
 def rank_filter(
@@ -284,7 +356,7 @@ def rank_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """The sample at `rank` in a sorted box; -1 is the greatest."""
+    """The sample at `rank` in a sorted window; -1 is the greatest."""
     call = Call("rank_filter", input, output)
     return _rank(call, lambda _: operator.index(rank), size, footprint, mode, cval, origin, axes)
 
@@ -300,7 +372,7 @@ def median_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """The middle sample of a box, or the upper of two."""
+    """The middle sample of a window, or the upper of two."""
     call = Call("median_filter", input, output)
     return _rank(call, lambda count: count // 2, size, footprint, mode, cval, origin, axes)
 
@@ -317,7 +389,7 @@ def percentile_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    """The sample at `percentile` of a sorted box; a negative one counts from 100."""
+    """The sample at `percentile` of a sorted window; a negative one counts from 100."""
     call = Call("percentile_filter", input, output)
     if not -100 <= percentile <= 100:
         raise RuntimeError(call.fault("percentile", percentile, "from -100 to 100"))

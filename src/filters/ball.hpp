@@ -14,12 +14,13 @@ class Ball {
 
   /// In voxels; zero along the axes left alone.
   double radius(Axis axis) const { return radii_[axis]; }
+  /// The squared length of the longest offset, in radii.
+  double limit() const { return limit_; }
   /// How far the ball reaches along `axis` on the line through `offset`, or -1 if that misses it.
   std::int64_t reach(Axis axis, const Index& offset = {}) const;
 
  private:
   std::array<double, kAxisCount> radii_;
-  /// The squared length of the longest offset, in radii.
   double limit_;
 };
 

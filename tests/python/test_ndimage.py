@@ -13,8 +13,6 @@ import voxmill as vm
 from support import BORDERS, DEVICES, assert_same_bits, count, everywhere, noise
 from voxmill import ndimage
 
-CROSS = scipy.ndimage.generate_binary_structure(2, 1)
-
 
 def check(name, array, *args, run=lambda function, *a, **k: function(*a, **k), **kwargs):
     actual = run(getattr(ndimage, name), array, *args, **kwargs)
@@ -88,6 +86,31 @@ def test_order_filters(first):
             origin = origin[0] if len(origin) == 1 else origin
             check("median_filter", array, size, origin=origin, **options)
             check("percentile_filter", array, rng.uniform(-100, 100), size, **options)
+
+
+@pytest.mark.parametrize("first", range(0, 100, 50))
+def test_any_footprint(first):
+    for seed in range(first, first + 50):
+        rng, shape, size, origin, options = random_case(seed)
+        if len(shape) < 2:
+            continue
+        size = [min(n, shape[axis]) for n, axis in zip(size, options["axes"], strict=True)]
+        footprint = noise(size, bool, seed)
+        footprint.flat[rng.randrange(footprint.size)] = True
+        options["origin"] = [rng.randint(-(n // 2), (n - 1) // 2) for n in size]
+        binary = {"iterations": rng.randint(1, 3), "border_value": rng.randint(0, 1)}
+        binary |= {"origin": options["origin"], "axes": options["axes"], "brute_force": True}
+        for name in ("binary_erosion", "binary_dilation"):
+            check(name, noise(shape, float, seed) > rng.choice([-150, 150]), footprint, **binary)
+        options |= {"footprint": footprint, "mode": rng.choice(BORDERS)}
+        array = noise(shape, "float64", seed)
+        for name in ("minimum_filter", "maximum_filter", "white_tophat", "morphological_gradient"):
+            check(name, array, **options)
+        for name in ("grey_dilation", "grey_opening", "black_tophat"):
+            check(name, array, structure=noise(size, float, seed + 1), **options)
+        if sum(n > 1 for n in size) <= 4:
+            check("median_filter", array, **options)
+            check("percentile_filter", array, rng.uniform(-100, 100), **options)
 
 
 @pytest.mark.parametrize("first", range(0, 100, 50))
@@ -237,11 +260,8 @@ def test_measurements(shape, dtype):
 @pytest.mark.parametrize(
     ("name", "options", "argument"),
     [
-        ("median_filter", {"footprint": CROSS}, "footprint"),
-        ("median_filter", {"size": 34}, "size"),
-        ("maximum_filter", {"footprint": np.eye(3)}, "footprint"),
-        ("grey_erosion", {"structure": np.ones((3, 3))}, "structure"),
-        ("binary_erosion", {"origin": 1}, "structure"),
+        ("median_filter", {"size": 2000}, "size"),
+        ("grey_erosion", {"structure": np.full((3, 3), np.nan)}, "heights"),
         ("gaussian_filter", {"sigma": 1, "order": 9}, "order"),
         ("correlate1d", {"weights": [1j]}, "weights"),
         ("correlate1d", {"weights": [np.inf]}, "weights"),

@@ -330,7 +330,6 @@ def test_rank_counts_the_repeats_along_an_axis_of_one_voxel(rank):
         ("mean", {"size": 0}, "size is 0, but must be from 1 to"),
         ("dilate", {"size": 4, "origin": 2}, "origin is 2 along y, but must be from -2 to 1"),
         ("rank", {"rank": 9}, "rank is 9, but must be from -9 to 8"),
-        ("median", {"size": 34}, "window of 1024 voxels, as it is even or off centre"),
         ("separable", {"weights": []}, "weights is"),
     ],
 )

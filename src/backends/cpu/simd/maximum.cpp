@@ -5,30 +5,11 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/maximum.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/vectors.hpp"
+#include "backends/cpu/simd/largest.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
-
-constexpr int kWidth = 4;
-
-/// The largest samples seen so far in a few vectors side by side.
-template <class T>
-struct Largest {
-  static constexpr std::int64_t kBytes = kWidth * kVectorBytes<T>;
-
-  HWY_INLINE explicit Largest(const std::byte* from) {
-    UNROLL for (int i = 0; i < kWidth; ++i) vectors[i] = load<T>(from + i * kVectorBytes<T>);
-  }
-  HWY_INLINE void take(const std::byte* from) {
-    UNROLL for (int i = 0; i < kWidth; ++i) {
-      vectors[i] = hn::Max(vectors[i], load<T>(from + i * kVectorBytes<T>));
-    }
-  }
-
-  Vector<T> vectors[kWidth];
-};
 
 /// Van Herk's and Gil and Werman's method. Up to `taps` successive windows share a row. Each is the
 /// maximum of a run that grows backwards from that row and of one that grows forwards from it.
