@@ -7,9 +7,10 @@ import pytest
 from scipy import ndimage
 
 import voxmill as vm
-from support import BORDERS, PIXEL_TYPES, assert_same_bits, count, everywhere, noise, sampled
+from support import BORDERS, PIXEL_TYPES, assert_same_bits, count, everywhere, noise
 
 STEPS = ["dilate", "erode", "opening", "closing", "top_hat", "black_hat", "morphological_gradient"]
+EXHAUSTIVE = pytest.mark.exhaustive
 HOOK = np.array([[0, 1, 0, 0], [0, 0, 0, 1], [1, 1, 0, 1]], bool)
 
 
@@ -84,11 +85,10 @@ def test_steps_match_their_definitions(name, mode):
             assert_same_bits(result, defined(name, array, footprint, mode), f"{dtype} {options}")
 
 
-@pytest.mark.parametrize(
-    ("dtype", "radius"), sampled(["bool", "uint16", "float32"], [2.5, 5, 11.5])
-)
+@pytest.mark.parametrize("radius", [2.5, *(pytest.param(r, marks=EXHAUSTIVE) for r in (5, 11.5))])
+@pytest.mark.parametrize("dtype", ["float32", *(pytest.param(t, marks=EXHAUSTIVE) for t in "?H")])
 def test_balls_have_the_same_bits_everywhere(dtype, radius):
-    array = noise((4, 75, 70), float) > 320 if dtype == "bool" else noise((4, 75, 70), dtype)
+    array = noise((4, 75, 70), float) > 320 if dtype == "?" else noise((4, 75, 70), dtype)
     result = everywhere(vm.dilate, array, (radius / 4, radius, radius), footprint="ball")
     assert_same_bits(result, dilated(array, ball(radius, (4, 1, 1))))
 
@@ -132,7 +132,9 @@ def test_a_ball_holds_the_offsets_within_its_radius(radius):
     expected = np.sqrt(z * z + y * y + x * x) <= radius
     assert_same_bits(vm.dilate(point, radius, footprint="ball"), expected)
     assert_same_bits(vm.erode(~point, radius, footprint="ball"), ~expected)
-    assert_same_bits(vm.dilate(np.uint8(9) * point, radius, footprint="ball"), np.uint8(9) * expected)
+    assert_same_bits(
+        vm.dilate(np.uint8(9) * point, radius, footprint="ball"), np.uint8(9) * expected
+    )
 
 
 def test_a_large_ball_on_a_mask_meets_the_border():
@@ -168,12 +170,29 @@ def test_peers_agree():
     assert_same_bits(
         vm.opening(array, 2.5, footprint="ball"),
         sitk.GetArrayFromImage(
-            sitk.GrayscaleMorphologicalOpening(sitk.GetImageFromArray(array), [2] * 3, safeBorder=False)
+            sitk.GrayscaleMorphologicalOpening(
+                sitk.GetImageFromArray(array), [2] * 3, safeBorder=False
+            )
         ),
     )
     assert_same_bits(
         vm.black_hat(array, 2, footprint="ball"), morphology.black_tophat(array, morphology.ball(2))
     )
+
+
+@pytest.mark.parametrize("mode", BORDERS)
+def test_the_mean_takes_any_footprint(mode):
+    array = noise((9, 40), "int16")
+    for options, footprint in [
+        ({"footprint": HOOK}, HOOK),
+        ({"footprint": "ball"}, ball(2, (1, 1))),
+    ]:
+        expected = np.mean([*shifts(array, footprint, 1, mode, 1)], 0)
+        np.testing.assert_allclose(
+            vm.mean(array, 2, mode=mode, cval=1, **options), expected, 0, 0.01
+        )
+    shifted = np.array([[1, 0, 0]])
+    assert_same_bits(vm.mean(array, footprint=shifted, dtype="int16")[:, 1:], array[:, :-1])
 
 
 def test_differences_do_not_wrap():
@@ -212,7 +231,9 @@ def objects(shape, dtype):
 def nearest_labels(labels, footprint, spacing):
     offsets = np.argwhere(footprint) - np.array(footprint.shape) // 2
     views = list(shifts(labels, footprint, -1, None, 0))
-    order = sorted(range(len(views)), key=lambda k: (((offsets[k] * spacing) ** 2).sum(), *-offsets[k]))
+    order = sorted(
+        range(len(views)), key=lambda k: (((offsets[k] * spacing) ** 2).sum(), *-offsets[k])
+    )
     result = np.zeros_like(labels)
     for k in order:
         result = np.where(result == 0, views[k], result)
@@ -235,15 +256,25 @@ def test_labels_are_separate_objects(form, dtype):
         parts = [np.where(defined(name, labels == k, footprint), k, 0) for k in np.unique(labels)]
         return np.sum(parts, 0, labels.dtype)
 
-    grown, core, body = nearest_labels(labels, footprint, spacing), each("erode", labels), each("opening", labels)
+    grown, core, body = (
+        nearest_labels(labels, footprint, spacing),
+        each("erode", labels),
+        each("opening", labels),
+    )
     closed = np.where(labels == 0, each("erode", grown), labels)
     rests = [np.where(b == 0, a, 0) for a, b in [(labels, body), (closed, labels), (grown, core)]]
     for name, expected in zip(STEPS, [grown, core, body, closed, *rests], strict=True):
         result = getattr(vm, name)(image, **options)
         assert result.labels
         assert_same_bits(result, expected, name)
-    if (form, dtype) == ("ball", "int32"):
-        assert_same_bits(everywhere(vm.dilate, image, **options), grown)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("dtype", ["int32", "uint64"])
+def test_labels_and_peaks_have_the_same_bits_everywhere(dtype):
+    image = vm.asimage(objects((8, 20, 23), dtype), labels=True)
+    assert everywhere(vm.closing, image, 2, footprint="ball").any()
+    assert everywhere(vm.local_maxima, noise((8, 20, 23), dtype), 2, footprint="ball").any()
 
 
 def test_labels_expand_as_in_scikit_image():
@@ -261,7 +292,7 @@ def test_subtract_background_leaves_the_objects(dtype):
     image = (1000 + y + spots).astype(dtype)
     result = vm.subtract_background(image, 10)
     assert result.dtype == dtype
-    # A slope is followed but for the last radius before the edge, and levelled under an object.
+    # A rising slope is followed but for the last radius before the edge.
     np.testing.assert_allclose(result[1:-12], spots[1:-12], atol=0.01)
     assert_same_bits(vm.subtract_background(image, 10, smooth=False), vm.top_hat(image, 10))
     dark = vm.subtract_background((4000 - image).astype(dtype), 10, light_background=True)
@@ -279,10 +310,11 @@ def test_subtract_background_opens_the_smoothed_image():
 def test_local_maxima_match_their_definition(dtype):
     array = noise((5, 20, 31), dtype)
     peaks = array == dilated(array, ball(2, (1, 1, 1)))
-    run = everywhere if dtype == "float32" else lambda step, *a, **k: step(*a, **k)
-    assert_same_bits(run(vm.local_maxima, array, 2, footprint="ball"), peaks)
+    assert_same_bits(vm.local_maxima(array, 2, footprint="ball"), peaks)
     level = float(np.median(array[peaks]))
-    assert_same_bits(vm.local_maxima(array, 2, footprint="ball", threshold=level), peaks & (array > level))
+    assert_same_bits(
+        vm.local_maxima(array, 2, footprint="ball", threshold=level), peaks & (array > level)
+    )
 
 
 def test_local_maxima_of_flat_parts_and_nan():
@@ -324,7 +356,12 @@ def test_tiles_and_pickles_give_the_same_bits(labels, step):
 
 def test_maps_fold_into_the_passes():
     image = vm.asimage(noise((9, 20, 31), "float32"))
-    assert count(lambda: (vm.dilate(image > 3, 3, footprint="ball") & (image < 0)).compute().to_numpy()) == 1
+    assert (
+        count(
+            lambda: (vm.dilate(image > 3, 3, footprint="ball") & (image < 0)).compute().to_numpy()
+        )
+        == 1
+    )
     assert count(lambda: vm.top_hat(image, 3, footprint="ball").to_numpy()) == 2
 
 
