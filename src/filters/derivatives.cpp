@@ -1,95 +1,93 @@
+#include "filters/derivatives.hpp"
+
+#include <cmath>
+
 #include "filters/separable.hpp"
-#include "filters/windows.hpp"
+#include "voxmill/filters/slice.hpp"
+#include "voxmill/graph/operators/join.hpp"
 
 namespace voxmill {
-namespace {
 
 using expr::Value;
 
-const Declaration kLaplace("laplace", "Derivatives", "Sums the second differences along each axis.",
-                           &laplace, {input("image", "What to differentiate.")},
-                           with_common_options<LaplaceOptions>({}));
-
-const Declaration kGradientMagnitude(
-    "gradient_magnitude", "Derivatives", "Gives the length of the gradient.", &gradient_magnitude,
-    {input("image", "What to differentiate.")},
-    with_common_options<GradientMagnitudeOptions>(
-        {option("sigma", &GradientMagnitudeOptions::sigma,
-                "Differentiates a Gaussian of this standard deviation; if not given, takes central "
-                "differences.")
-             .at_least(0)}));
-
-expr::Offset along(Axis axis, int steps) {
-  expr::Offset offset{};
-  offset[axis] = steps;
-  return offset;
-}
-
-Value length_of(const std::vector<Value>& components) {
-  Value sum = components[0] * components[0];
-  for (const Value& component : std::span(components).subspan(1))
-    sum = fma(component, component, sum);
-  return sqrt(sum);
-}
-
-Image gaussian_gradient_magnitude(const Image& image, const Scope& scope, const Lengths& lengths,
-                                  const GradientMagnitudeOptions& options, const Precision& types) {
-  const auto sigma = scope.voxels("sigma", lengths, kLongestRadius / 4.0);
-  const auto step = scope.steps(options.units, units_of(lengths));
+std::vector<Image> Differences::gaussian(const Image& image, const AxisValues& sigma,
+                                         int order) const {
+  constexpr double kNarrowestSampled = 0.75;
   Weights smooth;
   for (const Axis axis : scope.axes()) smooth[axis] = gaussian_weights(sigma[axis], 0, 1);
-
   std::vector<Image> derivatives;
-  std::vector<Value> components;
   for (const Axis axis : scope.axes()) {
-    scope.check_differentiable(axis, sigma[axis]);
     Weights weights = smooth;
-    weights[axis] = gaussian_weights(sigma[axis], 1, step[axis]);
-    components.push_back(expr::input(static_cast<int>(derivatives.size()), types.work));
-    derivatives.push_back(
-        correlate_separable(image, std::move(weights), types.work, options.mode, options.cval));
+    weights[axis] = sigma[axis] < kNarrowestSampled
+                        ? narrow_weights(sigma[axis] * sigma[axis], order, step[axis])
+                        : gaussian_weights(sigma[axis], order, step[axis]);
+    derivatives.push_back(correlate_separable(image, std::move(weights), work, mode, cval));
   }
-  return graph::map(derivatives[0].info(), derivatives,
-                    convert(length_of(components), types.result));
+  return derivatives;
 }
 
-}  // namespace
-
-Image laplace(const Image& image, const LaplaceOptions& options) {
-  const Scope scope(kLaplace.name(), image, options.axes);
-  const auto step = scope.steps(options.units, Units::physical);
-  const Precision types(image.dtype(), options.dtype, true);
-  return graph::stencil(
-      image, types.work, options.mode, options.cval, [&](const graph::Neighbours& at) {
-        std::optional<Value> sum;
-        for (const Axis axis : scope.axes()) {
-          const Value second = fma(at({}), -2, at(along(axis, -1)) + at(along(axis, 1)));
-          const Value scale = expr::parameter(types.work, 1 / (step[axis] * step[axis]));
-          sum = sum ? fma(second, scale, *sum) : second * scale;
-        }
-        return convert(sum.value(), types.result);
-      });
+std::vector<Image> Differences::sobel(const Image& image, double gain) const {
+  Weights smooth;
+  for (const Axis axis : scope.axes()) smooth[axis] = {1, 2, 1};
+  std::vector<Image> derivatives;
+  for (const Axis axis : scope.axes()) {
+    Weights weights = smooth;
+    weights[axis] = {-gain / step[axis], 0, gain / step[axis]};
+    derivatives.push_back(correlate_separable(image, std::move(weights), work, mode, cval));
+  }
+  return derivatives;
 }
 
-Image gradient_magnitude(const Image& image, const GradientMagnitudeOptions& options) {
-  kGradientMagnitude.check(options);
-  const Scope scope(kGradientMagnitude.name(), image, options.axes);
-  const Precision types(image.dtype(), options.dtype, true);
-  const auto smooths = [](const Length& sigma) { return sigma.value > 0; };
-  if (options.sigma && std::ranges::any_of(options.sigma->values, smooths)) {
-    return gaussian_gradient_magnitude(image, scope, *options.sigma, options, types);
+// Central differences, plus the multiple of those two orders higher that gives the variance.
+std::vector<double> narrow_weights(double variance, int order, double step) {
+  const double half = variance / 2;
+  std::vector<double> weights;
+  if (order == 0) {
+    const double far = half * (half / 2 - 1.0 / 12);
+    weights = {far, half - 4 * far, 1 - variance + 6 * far, half - 4 * far, far};
+  } else if (order == 1) {
+    const double far = (half - 1.0 / 6) / 2;
+    weights = {-far, 2 * far - 0.5, 0, 0.5 - 2 * far, far};
+  } else {
+    const double far = half - 1.0 / 12;
+    weights = {far, 1 - 4 * far, 6 * far - 2, 1 - 4 * far, far};
   }
-  const auto step =
-      scope.steps(options.units, options.sigma ? units_of(*options.sigma) : Units::physical);
-  return graph::stencil(image, types.work, options.mode, options.cval,
-                        [&](const graph::Neighbours& at) {
-                          std::vector<Value> components;
-                          for (const Axis axis : scope.axes()) {
-                            components.push_back((at(along(axis, 1)) - at(along(axis, -1))) *
-                                                 expr::parameter(types.work, 0.5 / step[axis]));
-                          }
-                          return convert(length_of(components), types.result);
-                        });
+  for (double& weight : weights) weight /= std::pow(step, order);
+  return weights;
+}
+
+std::vector<Value> values_of(std::span<const Image> images) {
+  std::vector<Value> values;
+  for (const Image& image : images)
+    values.push_back(expr::input(static_cast<int>(values.size()), image.dtype()));
+  return values;
+}
+
+Value sum_of_squares(std::span<const Value> values) {
+  Value sum = values[0] * values[0];
+  for (const Value& value : values.subspan(1)) sum = fma(value, value, sum);
+  return sum;
+}
+
+Image as_channels(const std::vector<Image>& inputs, std::vector<Value> values, PixelType type,
+                  Border border) {
+  for (Value& value : values) value = convert(value, type);
+  ImageInfo info = inputs[0].info();
+  info.type = type;
+  info.labels = false;
+  const std::int64_t channels = info.shape[kC];
+  if (channels == 1) return graph::join(info, inputs, values, border);
+
+  info.shape[kC] = 1;
+  std::vector<Image> parts;
+  for (int c = 0; c < channels; ++c) {
+    std::vector<Image> own;
+    own.reserve(inputs.size());
+    for (const Image& input : inputs) own.push_back(select(input, {.c = c}));
+    parts.push_back(graph::join(info, own, values, border));
+  }
+  info.shape[kC] = channels * std::ssize(values);
+  return graph::concatenate(std::move(info), parts, kC);
 }
 
 }  // namespace voxmill

@@ -45,13 +45,17 @@ void run_march(const Correlation& box, GpuDevice& device, const Pass& pass) {
   device.submit(launch);
 }
 
-// Each column of the box in turn, filled up with zeros to `height`.
-std::vector<double> by_columns(const Correlation& box, std::int64_t height) {
+// Each column of the box in turn, as `chunks` of `chunk` weights that are padded to whole quads.
+std::vector<double> by_columns(const Correlation& box, std::int64_t chunks, std::int64_t chunk) {
+  const std::int64_t padded = divide_up(chunk, 4) * 4;
   std::vector<double> weights;
   for (Index at{}; at[kT] < box.shape[kT]; ++at[kT]) {
     for (at[kZ] = 0; at[kZ] < box.shape[kZ]; ++at[kZ]) {
       for (at[kX] = 0; at[kX] < box.shape[kX]; ++at[kX]) {
-        for (at[kY] = 0; at[kY] < height; ++at[kY]) weights.push_back(box.weight(at));
+        for (std::int64_t k = 0; k < chunks * padded; ++k) {
+          at[kY] = k / padded * chunk + k % padded;
+          weights.push_back(box.weight(at));
+        }
       }
     }
   }
@@ -66,7 +70,7 @@ void run_bands(const Correlation& box, GpuDevice& device, const Pass& pass) {
   const int tall = 256 / kWidth * rows;
   // The fewest chunks of at most 16 taps, with the least padding.
   const std::int64_t chunks = divide_up(box.shape[kY], 16);
-  const std::int64_t chunk = divide_up(divide_up(box.shape[kY], chunks), 4) * 4;
+  const std::int64_t chunk = divide_up(box.shape[kY], chunks);
   const std::int64_t room = std::min(device.limits().local_bytes, 96 << 10) / size / kPitch - tall;
   const std::int64_t band = std::min(chunks, room / chunk) * chunk;
 
@@ -82,6 +86,8 @@ void run_bands(const Correlation& box, GpuDevice& device, const Pass& pass) {
   launch.define("PITCH", kPitch);
   launch.define("CHUNK", chunk);
   launch.define("BAND", band);
+  launch.define("HAS_ZEROS", std::ranges::count(box.weights, 0) > 0 ? 1 : 0);
+  launch.define("SURE_TAPS", box.shape[kY] - (chunks - 1) * chunk);
   launch.number("tiles_x", tiles_x);
   launch.number("tiles_y", tiles_y);
   launch.number("times", box.shape[kT]);
@@ -92,7 +98,7 @@ void run_bands(const Correlation& box, GpuDevice& device, const Pass& pass) {
   launch.number("before_z", box.before[kZ]);
   launch.number("before_y", box.before[kY]);
   launch.number("before_x", box.before[kX]);
-  launch.table = device.upload_weights(box.type, by_columns(box, chunks * chunk));
+  launch.table = device.upload_weights(box.type, by_columns(box, chunks, chunk));
   launch.grid = {tiles_x * tiles_y * shape[kT] * shape[kZ] * shape[kC], 256,
                  static_cast<int>((tall + band) * kPitch * size), 3};
   device.submit(launch);

@@ -2,18 +2,20 @@
 // outputs of one column. The box is taken in pieces, and the samples under each are staged in local
 // memory. A piece is several whole columns of the box, or BAND places of a taller one.
 //
-// The dimensions are t, z, y, x and c. `table` has the columns in turn, each of `height` weights, a
-// multiple of CHUNK.
+// The dimensions are t, z, y, x and c. `table` has the columns in turn, each of `height` weights,
+// in chunks of CHUNK that are padded to whole quads. Unless the box HAS_ZEROS, the first SURE_TAPS
+// of every chunk are not zero.
 
 #define TILE_Y (THREADS / TILE_X * ROWS)
 #define COLUMN (THREAD % TILE_X)
 #define ROW (THREAD / TILE_X * ROWS)
+#define QUADS ((CHUNK + 3) / 4)
 // How many rows the block stages at once.
 #define LAYERS (THREADS / PITCH)
 
 typedef struct {
   Work v[4];
-} ALIGNED(16) Weights;
+} ALIGNED(16) Quad;
 
 INLINE void stage(const Context* c, Offsets plane, int is_outside, Position y, Position x,
                   LOCAL Work* cells) {
@@ -28,14 +30,14 @@ INLINE void stage(const Context* c, Offsets plane, int is_outside, Position y, P
   }
 }
 
-INLINE void add_chunk(LOCAL const Work* top, GLOBAL const Work* weights, Work* sums) {
+INLINE void add_chunk(LOCAL const Work* top, GLOBAL const Quad* weights, Work* sums) {
   Work cells[ROWS + CHUNK - 1];
   UNROLL for (int i = 0; i < ROWS + CHUNK - 1; ++i) cells[i] = top[i * PITCH];
-  Weights quads[CHUNK / 4];
-  UNROLL for (int q = 0; q < CHUNK / 4; ++q) quads[q] = ((GLOBAL const Weights*)weights)[q];
+  Quad quads[QUADS];
+  UNROLL for (int q = 0; q < QUADS; ++q) quads[q] = weights[q];
   UNROLL for (int k = 0; k < CHUNK; ++k) {
     const Work weight = quads[k / 4].v[k % 4];
-    if (weight == 0) continue;
+    if ((HAS_ZEROS || k >= SURE_TAPS) && weight == 0) continue;
     UNROLL for (int i = 0; i < ROWS; ++i) sums[i] = WORK_FMA(weight, cells[i + k], sums[i]);
   }
 }
@@ -60,7 +62,8 @@ KERNEL {
     Position rest = piece;
     const int first_y = (int)take_digit(&rest, bands) * BAND;
     const int first_x = (int)take_digit(&rest, groups) * together;
-    GLOBAL const Work* const weights = table + ((rest * width + first_x) * height + first_y);
+    GLOBAL const Quad* weights =
+        (GLOBAL const Quad*)table + ((rest * width + first_x) * height + first_y) / CHUNK * QUADS;
     const Position plane = in_domain(c, 1, z - NUMBER(before_z) + take_digit(&rest, NUMBER(depth)));
     const Position time = in_domain(c, 0, t - NUMBER(before_t) + rest);
     BARRIER();
@@ -70,7 +73,8 @@ KERNEL {
     BARRIER();
     NO_UNROLL for (int i = 0; i < MIN(together, width - first_x); ++i) {
       NO_UNROLL for (int j = 0; j < MIN(BAND, height - first_y); j += CHUNK) {
-        add_chunk(cells + (ROW + j) * PITCH + COLUMN + i, weights + (i * height + j), sums);
+        add_chunk(cells + (ROW + j) * PITCH + COLUMN + i, weights, sums);
+        weights += QUADS;
       }
     }
   }
