@@ -212,7 +212,7 @@ def test_threshold_takes_numbers_and_images():
     ("name", "options", "message"),
     [
         ("threshold", {}, "give above, below or both"),
-        ("threshold", {"above": "li"}, 'above is "li", but must be a number, an image or "otsu"'),
+        ("threshold", {"above": "yen"}, 'above is "yen", but must be a number, .* otsu, li'),
         ("threshold", {"above": np.nan}, "above is nan"),
         ("threshold", {"above": 5, "below": 2}, "above is 5, but must be less than below"),
         ("threshold", {"below": np.ones((3, 2))}, "the images must share a grid"),

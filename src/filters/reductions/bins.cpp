@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "expr/maths/floats.hpp"
 #include "voxmill/expr/maths.hpp"
 
 namespace voxmill::reductions {
@@ -20,6 +21,17 @@ Extremes finite_extremes(Reducer& reducer) {
   const Value x = reducer.sample();
   const Value finite = is_float(x.type()) ? select(is_finite(x), x, expr::kNan) : x;
   return {reducer.fold(Extremes::tallies(finite)), x.type()};
+}
+
+Value bit_length(const Value& number) {
+  const expr::Format format(PixelType::float64);
+  const Value field =
+      reinterpret(convert(number, format.type), format.bits) >> format.fraction_bits;
+  return convert(field - (format.bias - 1), number.type());
+}
+
+PixelType exact_float(PixelType type) {
+  return type == PixelType::float32 || size_of(type) <= 2 ? PixelType::float32 : PixelType::float64;
 }
 
 Bins::Bins(const Value& low, const Value& high, int count, PixelType samples)

@@ -11,6 +11,12 @@ inline constexpr int kMostBins = 1 << 22;
 /// One pass for the extremes of what is finite.
 Extremes finite_extremes(Reducer& reducer);
 
+/// How many bits an unsigned integer below 2^53 takes, in its own type; 0 for 0.
+Value bit_length(const Value& number);
+
+/// The float type in which samples of `type` are exact, as far as any holds them.
+PixelType exact_float(PixelType type);
+
 class Bins {
  public:
   /// `low` and `high` are values for each group. Edges are worked out in their type if that is a

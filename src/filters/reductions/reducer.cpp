@@ -43,7 +43,19 @@ Image column(const Image& table, std::int64_t x) {
   return graph::viewed(std::move(info), table, view);
 }
 
-Reducer::Reducer(std::string_view step, const Image& image, const std::optional<Axes>& axes)
+Image look_up(Look kind, const Image& table, ImageInfo info, const std::vector<Image>& inputs,
+              const Value& key) {
+  const bool searches = kind != Look::entry;
+  const Value typed = convert(key, searches ? PixelType::int64 : PixelType::int32);
+  const Shape domain = info.shape;
+  info.type = searches ? PixelType::int32 : table.dtype();
+  return graph::operate(std::move(info),
+                        std::make_shared<pattern::Lookup>(kind, table.info().shape), domain, inputs,
+                        {&typed, 1}, {table});
+}
+
+Reducer::Reducer(std::string_view step, const Image& image, const std::optional<Axes>& axes,
+                 const std::optional<Image>& mask)
     : over_(axes.value_or(kSpatialAxes) | Axes{kY, kX}), per_sample_{image} {
   const ImageInfo& info = image.info();
   if (axes && (over_ & (info.axes | Axes{kY, kX})) != over_) {
@@ -62,23 +74,42 @@ Reducer::Reducer(std::string_view step, const Image& image, const std::optional<
       groups_.shape[axis] = info.shape[axis];
     }
   }
+  if (!mask) return;
+  if (graph::common_grid(step, std::array{image, *mask}).shape != info.shape) {
+    refuse(step, "mask", to_text(mask->info().shape, mask->axes()),
+           fmt::format("no larger than the image, which is {}", to_text(info.shape, info.axes)));
+  }
+  counted_ = convert(see(*mask), PixelType::boolean);
 }
 
 std::vector<Value> Reducer::fold(const std::vector<Tally>& tallies) {
-  pattern::Fold pattern{.over = over_};
+  std::vector<Tally> counted = tallies;
+  for (auto& [kind, value] : counted) {
+    if (counted_) value = select(*counted_, value, pattern::neutral(kind));
+  }
+  return fold(counted, per_sample_[0].info().shape, per_sample_, over_);
+}
+
+std::vector<Value> Reducer::fold(const std::vector<Tally>& tallies, std::int64_t length) {
+  return fold(tallies, rows(length).shape, per_group_, {});
+}
+
+std::vector<Value> Reducer::fold(const std::vector<Tally>& tallies, const Shape& shape,
+                                 const std::vector<Image>& inputs, Axes over) {
+  pattern::Fold pattern{.over = over};
   std::vector<Value> values;
   for (const auto& [kind, value] : tallies) {
     pattern.kinds.push_back(kind);
     values.push_back(value);
   }
-  const Image folded =
-      graph::fold(per_sample_[0].info().shape, per_sample_, values, std::move(pattern));
+  const Image folded = graph::fold(shape, inputs, values, std::move(pattern));
   for (std::int64_t x = 0; Value & value : values) value = read(column(folded, x++));
   return values;
 }
 
 Image Reducer::histogram(const Value& bin, std::int64_t bins) const {
-  return graph::histogram(per_sample_[0].info().shape, per_sample_, bin, {over_, bins});
+  const Value counted = counted_ ? select(*counted_, convert(bin, PixelType::int32), -1) : bin;
+  return graph::histogram(per_sample_[0].info().shape, per_sample_, counted, {over_, bins});
 }
 
 std::vector<Value> Reducer::share(const std::vector<Value>& values) {
@@ -91,20 +122,49 @@ std::vector<Value> Reducer::share(const std::vector<Value>& values) {
   std::vector<Value> seen;
   seen.reserve(values.size());
   for (std::int64_t x = 0; x < std::ssize(values); ++x) {
-    seen.push_back(append(per_sample_, column(shared, x)));
+    seen.push_back(see(column(shared, x)));
   }
   return seen;
 }
 
+Value Reducer::see(const Image& image) { return append(per_sample_, image); }
+
 Value Reducer::read(const Image& results) { return append(per_group_, results); }
+
+Image Reducer::map(const Value& value) const { return graph::map(voxels(), per_sample_, value); }
+
+Image Reducer::map(Look kind, const Image& table, const Value& key) const {
+  return look_up(kind, table, voxels(), per_sample_, key);
+}
+
+Image Reducer::operate(pattern::SharedOperator pattern, PixelType type, const Value& value,
+                       const Image& table) const {
+  ImageInfo info = voxels();
+  info.type = type;
+  return graph::operate(info, std::move(pattern), info.shape, per_sample_, {&value, 1}, {table});
+}
 
 Image Reducer::result(const Value& value) const { return graph::map(groups_, per_group_, value); }
 
 Image Reducer::table(const Value& value, std::int64_t length) const {
+  return graph::map(rows(length), per_group_, value);
+}
+
+Image Reducer::table(Look kind, const Image& source, const Value& key, std::int64_t length) const {
+  return look_up(kind, source, rows(length), per_group_, key);
+}
+
+ImageInfo Reducer::voxels() const {
+  ImageInfo info = per_sample_[0].info();
+  info.labels = false;
+  return info;
+}
+
+ImageInfo Reducer::rows(std::int64_t length) const {
   ImageInfo info = groups_;
   info.axes.set(kX, true);
   info.shape[kX] = length;
-  return graph::map(std::move(info), per_group_, value);
+  return info;
 }
 
 std::vector<Tally> Extremes::tallies(const Value& sample) {

@@ -2,6 +2,7 @@
 
 #include "filters/declare.hpp"
 #include "filters/reductions/limbs.hpp"
+#include "filters/reductions/summary.hpp"
 #include "filters/voxelwise/widening.hpp"
 #include "voxmill/expr/maths.hpp"
 #include "voxmill/expr/order.hpp"
@@ -29,23 +30,12 @@ const Declaration kStatistics(
     &statistics, {input("image", "What to summarise.")},
     {option("axes", &StatisticsOptions::axes, kAxesHelp)});
 
-Value wide(const Value& value) { return convert(value, PixelType::float64); }
-
-/// Values for each group.
-struct Summary {
-  Extremes extremes;
-  Value mean;
-  Value std;
-  Value sum;
-  Value count;
-};
-
 /// Bits below the largest term that a sum keeps: enough for the type's own and for many terms.
 int digits_for(PixelType type) { return type == PixelType::float32 ? 60 : 90; }
 
 /// Rounding must not move the mean of equal values off them.
 Value bounded_mean(const Value& mean, const Extremes& extremes) {
-  return min(max(mean, wide(extremes.min)), wide(extremes.max));
+  return min(max(mean, real(extremes.min)), real(extremes.max));
 }
 
 /// Brings distances of up to twice `half_span` to where a `FloatSum` takes their squares.
@@ -57,11 +47,11 @@ Value scale_for_squares(const Value& half_span, const Reducer& reducer) {
 /// The sum of squared distances from `centre`, from a second pass.
 Value squares_of_64_bits(Reducer& reducer, const Extremes& extremes, const Value& centre) {
   const Value span = to_key(extremes.max) - to_key(extremes.min);
-  const Value scale = scale_for_squares(wide(span) * 0.5, reducer);
+  const Value scale = scale_for_squares(real(span) * 0.5, reducer);
   const std::vector<Value> shared = reducer.share({centre, reinterpret(scale, centre.type())});
   const Value x = reducer.sample();
   const Value steps = reinterpret(max(x, shared[0]) - min(x, shared[0]), PixelType::uint64);
-  const Value distance = wide(steps) * reinterpret(shared[1], PixelType::float64);
+  const Value distance = real(steps) * reinterpret(shared[1], PixelType::float64);
 
   std::vector<Tally> tallies;
   const FloatSum squares(distance * distance, digits_for(x.type()), reducer.group_size(), tallies);
@@ -80,26 +70,29 @@ Summary summarise_integers(Reducer& reducer) {
     const Value factor = convert(x, integer_type(2 * size_of(type), is_signed(type)));
     squares.emplace(factor * factor, size, tallies);
   }
+  if (reducer.is_masked()) tallies.push_back({Kind::sum, expr::constant(PixelType::boolean, 1)});
   const std::vector<Value> folded = reducer.fold(tallies);
   const Extremes extremes(folded, type);
   const LongInteger sum = values.total(folded);
-  const Value n = expr::parameter(PixelType::int64, static_cast<long double>(size));
-  const Value mean = bounded_mean(sum.rounded() / wide(n), extremes);
+  const Value n = reducer.is_masked()
+                      ? folded.back()
+                      : expr::parameter(PixelType::int64, static_cast<long double>(size));
+  const Value mean = bounded_mean(sum.rounded() / real(n), extremes);
 
   // About the whole number nearest the mean, at most half of the squares can cancel. Differences
   // that are small come out right although their terms wrap.
   const PixelType sum_type = integer_type(8, is_signed(type) || type == PixelType::boolean);
   const Value guess = reinterpret(convert(mean, sum_type), PixelType::int64);
-  const Value centre = guess + convert(wide(sum.low_bits - n * guess) / wide(n), PixelType::int64);
+  const Value centre = guess + convert(real(sum.low_bits - n * guess) / real(n), PixelType::int64);
   const Value excess = sum.low_bits - n * centre;
   const auto about_centre = [&](const LongInteger& about_zero) {
     return LongInteger{about_zero.low_bits - centre * (sum.low_bits + excess),
-                       about_zero.estimate - wide(centre) * (sum.estimate + wide(excess))};
+                       about_zero.estimate - real(centre) * (sum.estimate + real(excess))};
   };
   const Value spread = squares ? about_centre(squares->total(folded)).rounded()
                                : squares_of_64_bits(reducer, extremes, reinterpret(centre, type));
-  const Value shift = wide(excess) / wide(n);
-  return {extremes, mean, sqrt(spread / wide(n) - shift * shift),
+  const Value shift = real(excess) / real(n);
+  return {extremes, mean, sqrt(spread / real(n) - shift * shift),
           voxelwise::saturated(reinterpret(sum.low_bits, sum_type), sum.estimate), n};
 }
 
@@ -108,13 +101,13 @@ Value float_deviation(Reducer& reducer, const Extremes& extremes, const Value& m
                       const Value& count) {
   const Value x = reducer.sample();
   const std::int64_t size = reducer.group_size();
-  const Value low = wide(extremes.min);
-  const Value high = wide(extremes.max);
+  const Value low = real(extremes.min);
+  const Value high = real(extremes.max);
   // Halving cannot overflow, and the last term keeps the scale within reason for equal values.
   const Value half_span = (high * 0.5 - low * 0.5) + max(abs(low), abs(high)) * 0x1p-53;
   const Value scale = scale_for_squares(half_span, reducer);
   const std::vector<Value> shared = reducer.share({scale, -mean * scale});
-  const Value distance = fma(wide(x), shared[0], shared[1]);
+  const Value distance = fma(real(x), shared[0], shared[1]);
 
   std::vector<Tally> tallies;
   const FloatSum squares(distance * distance, digits_for(x.type()), size, tallies);
@@ -136,7 +129,7 @@ Summary summarise_floats(Reducer& reducer) {
   const Value x = reducer.sample();
   const std::int64_t size = reducer.group_size();
   const Extremes extremes(reducer.fold(Extremes::tallies(x)), x.type());
-  const Value magnitude = wide(max(abs(extremes.min), abs(extremes.max)));
+  const Value magnitude = real(max(abs(extremes.min), abs(extremes.max)));
   const Value scale = scale_below(magnitude, FloatSum::headroom(size), x.type());
 
   std::vector<Tally> tallies{{Kind::sum, x == x}};  // NOLINT(misc-redundant-expression): not NaN
@@ -145,21 +138,25 @@ Summary summarise_floats(Reducer& reducer) {
   const std::vector<Value> folded = reducer.fold(tallies);
   const Value& count = folded[0];
   const Value total = sum.total(folded);
-  const Value mean = bounded_mean(total / wide(count) / scale, extremes);
+  const Value mean = bounded_mean(total / real(count) / scale, extremes);
 
   const auto unless_infinite = [&](const Value& value) {
-    return select(magnitude == expr::kInfinity, wide(extremes.min) + wide(extremes.max), value);
+    return select(magnitude == expr::kInfinity, real(extremes.min) + real(extremes.max), value);
   };
-  return {extremes, unless_infinite(mean), float_deviation(reducer, extremes, mean, wide(count)),
+  return {extremes, unless_infinite(mean), float_deviation(reducer, extremes, mean, real(count)),
           unless_infinite(total / scale), count};
 }
 
 }  // namespace
 
+Summary reductions::summarise(Reducer& reducer) {
+  return is_float(reducer.sample().type()) ? summarise_floats(reducer)
+                                           : summarise_integers(reducer);
+}
+
 Statistics statistics(const Image& image, const StatisticsOptions& options) {
   Reducer reducer(kStatistics.name(), image, options.axes);
-  const Summary summary =
-      is_float(image.dtype()) ? summarise_floats(reducer) : summarise_integers(reducer);
+  const Summary summary = summarise(reducer);
   return {.min = reducer.result(summary.extremes.min),
           .max = reducer.result(summary.extremes.max),
           .mean = reducer.result(summary.mean),

@@ -13,6 +13,8 @@ typedef long long i64;
 #define THREAD ((int)threadIdx.x)
 #define BLOCK blockIdx.x
 #define BARRIER() __syncthreads()
+// Also orders the block's accesses to global memory.
+#define GLOBAL_BARRIER() __syncthreads()
 
 // Declares the block's LOCAL_BYTES of local memory, once, at the top of a kernel.
 #define LOCAL_MEMORY(T, name)                        \

@@ -16,6 +16,7 @@ typedef long i64;
 #define THREAD ((int)get_local_id(0))
 #define BLOCK get_group_id(0)
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define LOCAL_MEMORY(T, name) __local T name[LOCAL_BYTES / sizeof(T)] __attribute__((aligned(32)))
 
