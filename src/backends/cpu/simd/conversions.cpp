@@ -11,6 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr bool kHasVectors = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+
 template <class To, class From>
 HWY_INLINE To rounded(From a) {
   using Limits = std::numeric_limits<To>;
@@ -24,6 +26,29 @@ HWY_INLINE To rounded(From a) {
     // kHigh was rounded up, to the first number that does not fit.
     const auto fitting = static_cast<To>(whole < kHigh ? whole : From{0});
     return whole < kHigh ? fitting : Limits::max();
+  }
+}
+
+/// The same for the common pairs of types, on which compilers spend many masks.
+template <class To, class From>
+void round_all(const Step& step, const Operand* values, std::int64_t count) {
+  constexpr Tag<From> from;
+  constexpr hn::Rebind<To, Tag<From>> to;
+  const Operand in = values[step.operands[0]];
+  auto* out = reinterpret_cast<To*>(values[step.result].data);
+  for (std::int64_t group = 0; group < count; group += kGroup) {
+    const From* samples = reinterpret_cast<const From*>(in.data) + group * in.step;
+    for (std::int64_t i = 0; i < kGroup; i += kLanes<From>) {
+      const auto given = hn::LoadU(from, samples + i);
+      const auto a = hn::IfThenElseZero(hn::Eq(given, given), given);
+      if constexpr (std::is_same_v<From, double>) {
+        hn::StoreU(hn::DemoteTo(to, hn::Round(a)), to, out + group + i);
+      } else if constexpr (std::is_same_v<To, std::int32_t>) {
+        hn::StoreU(hn::NearestInt(a), to, out + group + i);
+      } else {
+        hn::StoreU(hn::DemoteTo(to, hn::NearestInt(a)), to, out + group + i);
+      }
+    }
   }
 }
 
@@ -55,6 +80,10 @@ Step::Kernel conversion_between() {
     return elementwise<is_not_zero<From>>;
   } else if constexpr (std::is_floating_point_v<To>) {
     return elementwise<cast<To, From>>;
+  } else if constexpr (std::is_floating_point_v<From> && kHasVectors &&
+                       (std::is_same_v<To, std::int32_t> ||
+                        (sizeof(From) == 4 && sizeof(To) < 4))) {
+    return round_all<To, From>;
   } else if constexpr (std::is_floating_point_v<From>) {
     return elementwise<rounded<To, From>>;
   } else {
