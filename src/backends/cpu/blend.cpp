@@ -38,8 +38,10 @@ class Blender {
     const std::int64_t entries = table_.shape[kC] * cells_ * length_;
     has_strips_ = entries <= kMostEntriesPerSample * run.count;
     strips_for_.reset();
-    if (has_strips_) {
-      for (std::vector<float>& strip : strips_) strip.resize(round_up(entries, kGroup));
+    strip_length_ = round_up(entries + kShortRow, kGroup);
+    if (has_strips_ && strip_length_ > room_) {
+      room_ = strip_length_;
+      strips_ = Scratch(3 * room_ * std::int64_t{sizeof(float)});
     }
     if (run == run_) return;
     run_ = run;
@@ -63,16 +65,18 @@ class Blender {
     const Blend::Between y = blend_.between(kY, start_[kY] + row[kY]);
     if (!has_strips_) return blend_each(y, positions, out);
 
-    auto& [lower, upper, middle] = strips_;
+    auto* lower = reinterpret_cast<float*>(strips_.data());
+    float* upper = lower + room_;
+    float* middle = upper + room_;
     if (const Row wanted{row[kT], row[kZ], y.lower}; strips_for_ != wanted) {
       strips_for_ = wanted;
-      fill_strip(y.lower, lower.data());
-      fill_strip(y.upper, upper.data());
+      fill_strip(y.lower, lower);
+      fill_strip(y.upper, upper);
     }
-    kernels_.mix(lower.data(), upper.data(), y.weight, middle.data(), std::ssize(middle));
+    kernels_.mix(lower, upper, y.weight, middle, strip_length_ - kShortRow + 1);
     const Columns columns{lower_.data(), upper_.data(), weights_.data(),
                           static_cast<std::int32_t>(length_ - 1)};
-    kernels_.look_up(middle.data(), columns, positions, out, run_.count);
+    kernels_.look_up(middle, columns, positions, out, run_.count);
   }
 
  private:
@@ -128,6 +132,7 @@ class Blender {
   std::int64_t first_cell_ = 0;
   std::int64_t cells_ = 0;
   bool has_strips_ = false;
+  std::int64_t strip_length_ = 0;
   std::vector<std::int32_t> lower_;
   std::vector<std::int32_t> upper_;
   std::vector<float> weights_;
@@ -137,7 +142,8 @@ class Blender {
   Blend::Between t_;
   Blend::Between z_;
   std::optional<Row> strips_for_;
-  std::array<std::vector<float>, 3> strips_;
+  std::int64_t room_ = 0;
+  Scratch strips_{kCacheLine};
 };
 
 void run_blend(const Blend& blend, const Pass& pass) {

@@ -23,29 +23,46 @@ struct Entries {
   T operator[](std::int64_t position) const { return first[position * stride]; }
 };
 
+// Each of these takes every `step`th of `count` keys.
+
 template <class T>
-T entry(Entries<T> row, std::int32_t position) {
-  return static_cast<std::uint32_t>(position) < row.length ? row[position] : 0;
+void read(Entries<T> row, const std::int32_t* positions, T* out, std::int64_t count,
+          std::int64_t step) {
+  const auto is_inside = [&](std::int64_t i) {
+    return static_cast<std::uint32_t>(positions[i]) < row.length;
+  };
+  if (step == 1 && row.stride == 1) {
+    _Pragma("GCC unroll 8") for (std::int64_t i = 0; i < count; ++i) {
+      out[i] = is_inside(i) ? row.first[positions[i]] : 0;
+    }
+  } else {
+    for (std::int64_t i = 0; i < count; i += step) out[i] = is_inside(i) ? row[positions[i]] : 0;
+  }
 }
 
-std::int32_t count(Entries<std::int64_t> row, std::int64_t value) {
-  std::int64_t found = 0;
+// The keys take each step together, so that their loads overlap.
+void tally(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,
+           std::int64_t count, std::int64_t step) {
+  for (std::int64_t i = 0; i < count; i += step) out[i] = 0;
   auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row.length)));
   for (; power > 0; power /= 2) {
-    // Arithmetic, since a branch could not be foreseen.
-    const bool exists = found + power <= row.length;
-    const bool is_reached = row[std::min(found + power, row.length) - 1] <= value;
-    found += power & -(static_cast<std::int64_t>(exists) & static_cast<std::int64_t>(is_reached));
+    for (std::int64_t i = 0; i < count; i += step) {
+      // Arithmetic, since a branch could not be foreseen.
+      const int exists = out[i] + power <= row.length ? 1 : 0;
+      const int is_reached = row[std::min(out[i] + power, row.length) - 1] <= values[i] ? 1 : 0;
+      out[i] += static_cast<std::int32_t>(power) & -(exists & is_reached);
+    }
   }
-  return static_cast<std::int32_t>(found);
 }
 
-std::int32_t match(Entries<std::int64_t> row, std::int64_t value) {
-  const std::int32_t last = count(row, value) - 1;
-  return row[std::max(last, 0)] == value ? last : -1;
+void match(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,
+           std::int64_t count, std::int64_t step) {
+  tally(row, values, out, count, step);
+  for (std::int64_t i = 0; i < count; i += step)
+    out[i] = (row[std::max(out[i] - 1, 0)] == values[i] ? out[i] : 0) - 1;
 }
 
-template <class T, class Key, class Result, Result (*consult)(Entries<T>, Key)>
+template <class T, class Key, class Result, auto consult>
 void consult_all(const Pass& pass) {
   const Routine routine(pass.load, {.domain = pass.domain});
   const Buffer& table = pass.tables[0].buffer;
@@ -67,8 +84,7 @@ void consult_all(const Pass& pass) {
       for (std::int64_t lane = 0; lane < std::min(rows, block.count); ++lane) {
         const Entries<T> entries{first + (block.first + lane) % rows * channel_stride(table),
                                  table.strides[kX], table.shape[kX]};
-        for (std::int64_t i = lane; i < block.count; i += rows)
-          results[i] = consult(entries, keys[i]);
+        consult(entries, keys + lane, results + lane, block.count - lane, rows);
       }
       if (streams) stream_copy(to, spare.data(), block.count * std::int64_t{sizeof(Result)});
     };
@@ -84,12 +100,12 @@ void consult_all(const Pass& pass) {
 }
 
 template <class T>
-constexpr auto kEntries = consult_all<T, std::int32_t, T, entry<T>>;
+constexpr auto kEntries = consult_all<T, std::int32_t, T, read<T>>;
 template <auto search>
 constexpr auto kSearches = consult_all<std::int64_t, std::int64_t, std::int32_t, search>;
 
 void run_lookup(const Lookup& lookup, const Pass& pass) {
-  if (lookup.kind == Lookup::Kind::count) return kSearches<count>(pass);
+  if (lookup.kind == Lookup::Kind::count) return kSearches<tally>(pass);
   if (lookup.kind == Lookup::Kind::match) return kSearches<match>(pass);
   const int size = size_of(pass.output.type);
   if (size == 1) return kEntries<std::uint8_t>(pass);

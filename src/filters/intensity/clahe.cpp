@@ -98,19 +98,34 @@ Entries entries_of(Reducer& reducer, const ClaheOptions& options) {
           reducer.table(own, options.bins + 1)};
 }
 
-/// For the positions along `axes`, their share of where their tile's entries begin.
-Image tile_starts(const Shape& shape, const Shape& tiles, std::int64_t length, Axes axes) {
-  const Index strides = dense_strides(tiles);
-  const auto number = [](std::int64_t value) { return expr::parameter(PixelType::int64, value); };
-  ImageInfo info{.axes = axes};
-  Value start = expr::constant(PixelType::int64, 0);
-  for (const Axis axis : axes.list()) {
+/// For each sample, where its tile's entries begin: a sum of one term for each axis.
+Value tile_start(Reducer& reducer, const Shape& shape, const Shape& tiles, std::int64_t length) {
+  // One table has a row for each axis.
+  const auto by_row = [](const Index& numbers) {
+    Value value = expr::parameter(PixelType::int64, numbers[kT]);
+    for (const Axis axis : {kZ, kY, kX}) {
+      value = select(expr::index(kY) == int{axis}, expr::parameter(PixelType::int64, numbers[axis]),
+                     value);
+    }
+    return value;
+  };
+  const Value tile = (2 * expr::index(kX) + 1) * by_row(tiles) / (2 * by_row(shape));
+  const Value term =
+      tile * by_row(dense_strides(tiles)) * expr::parameter(PixelType::int64, length);
+  const Image terms = graph::map({.shape = {1, 1, 4, std::ranges::max(shape), 1}, .axes = {kY, kX}},
+                                 {}, convert(term, PixelType::int32));
+  Value start = expr::constant(PixelType::int32, 0);
+  for (const Axis axis : {kT, kZ, kY, kX}) {
     if (tiles[axis] == 1) continue;
-    info.shape[axis] = shape[axis];
-    const Value tile = (2 * expr::index(axis) + 1) * number(tiles[axis]) / number(2 * shape[axis]);
-    start = start + tile * number(strides[axis] * length);
+    ImageInfo line{.type = PixelType::int32, .axes = {axis}};
+    line.shape[axis] = shape[axis];
+    graph::View view;
+    view.start[kY] = axis;
+    std::swap(view.start[axis], view.start[kX]);
+    std::swap(view.from[axis], view.from[kX]);
+    start = start + reducer.see(graph::viewed(std::move(line), terms, view));
   }
-  return graph::map(std::move(info), {}, convert(start, PixelType::int32));
+  return start;
 }
 
 /// Each tile's mapping, from a row of counts for each along y. What the limit cuts off is spread
@@ -152,8 +167,7 @@ Image clahe(const Image& image, const ClaheOptions& options) {
                     sample_count(tiles), options.bins, most));
   }
 
-  const Value start = reducer.see(tile_starts(shape, tiles, entries.length, {kT, kZ, kY})) +
-                      reducer.see(tile_starts(shape, tiles, entries.length, {kX}));
+  const Value start = tile_start(reducer, shape, tiles, entries.length);
   const Image all =
       reducer.histogram(start + entries.counted, sample_count(tiles) * entries.length);
   ImageInfo rows = all.info();

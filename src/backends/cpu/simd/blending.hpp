@@ -5,6 +5,9 @@
 
 namespace voxmill::cpu {
 
+/// This many entries may be read from the start of any cell's.
+inline constexpr std::int64_t kShortRow = 257;
+
 /// What lies along a row, for each of its samples.
 struct Columns {
   /// Where the entries of its lower and its upper cell begin.
