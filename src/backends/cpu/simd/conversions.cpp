@@ -46,7 +46,9 @@ void round_all(const Step& step, const Operand* values, std::int64_t count) {
       } else if constexpr (std::is_same_v<To, std::int32_t>) {
         hn::StoreU(hn::NearestInt(a), to, out + group + i);
       } else {
-        hn::StoreU(hn::DemoteTo(to, hn::NearestInt(a)), to, out + group + i);
+        // Highway 1.0.3 saturates to uint8 only from below 2^15.
+        const auto capped = hn::Min(a, hn::Set(from, std::numeric_limits<To>::max()));
+        hn::StoreU(hn::DemoteTo(to, hn::NearestInt(capped)), to, out + group + i);
       }
     }
   }
