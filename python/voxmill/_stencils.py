@@ -14,12 +14,18 @@ _MOST_TRACES = 64
 _Function = Callable[..., Any]
 
 
-def _is_image(value: Any) -> bool:
+@functools.lru_cache(maxsize=256)
+def _is_never_image(kind: type) -> bool:
     import numpy as np  # Not at the top, since the command line starts without it.
 
-    if isinstance(value, int | float | type | np.generic | np.dtype):
+    return issubclass(kind, int | float | type | np.generic | np.dtype)
+
+
+def _is_image(value: Any) -> bool:
+    kind: type = type(value)
+    if _is_never_image(kind):
         return False
-    return hasattr(value, "shape") or hasattr(value, "__dlpack__") or hasattr(value, "GetPixelID")
+    return hasattr(kind, "__dlpack__") or hasattr(value, "shape") or hasattr(value, "GetPixelID")
 
 
 class _Stencil:
@@ -39,15 +45,24 @@ class _Stencil:
         return _Stencil, (self.function, self.options)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], steps: int | None) -> Any:
-        options = self.options | {k: kwargs.pop(k) for k in self.call_options & kwargs.keys()}
-        # Images count in the order of the function's parameters, however they were given.
-        for name in self.parameters[len(args) :]:
-            if name not in kwargs:
-                break
-            args += (kwargs.pop(name),)
-        given: dict[Any, Any] = dict(enumerate(args)) | kwargs
-        places = [place for place, value in given.items() if _is_image(value)]
-        others = {place: value for place, value in given.items() if place not in places}
+        options = self.options
+        if kwargs:
+            if given := self.call_options & kwargs.keys():
+                options = options | {name: kwargs.pop(name) for name in given}
+            # Images count in the order of the function's parameters, however they were given.
+            for name in self.parameters[len(args) :]:
+                if name not in kwargs:
+                    break
+                args += (kwargs.pop(name),)
+        places: list[int | str] = []
+        arrays: dict[str, Any] = {}
+        others: dict[Any, Any] = {}
+        for place, value in (*enumerate(args), *kwargs.items()):
+            if _is_image(value):
+                places.append(place)
+                arrays[self._name_of(place)] = value
+            else:
+                others[place] = value
         is_tuple = False
 
         def body(images: list[Image], inputs: list[Neighbourhood]) -> tuple[Any, ...]:
@@ -65,8 +80,11 @@ class _Stencil:
             iterates = steps is not None
             key: Hashable = None
             try:
-                outside = self.function, *places, *options.values(), *others, *others.values()
-                key = TracedStencil.key(images), iterates, len(places), *map(fingerprint, outside)
+                outside = self.function, *others.values()
+                if options is not self.options:
+                    outside += (options,)
+                names = tuple(places), tuple(others)
+                key = TracedStencil.key(images), iterates, names, *map(fingerprint, outside)
                 traced, is_tuple = self.traces[key]
             except (ChangeableError, KeyError):
                 traced = None
@@ -80,7 +98,7 @@ class _Stencil:
                     self.traces[key] = traced, is_tuple
             return traced.run(images, steps)
 
-        results = call_built(self.name, {self._name_of(p): given[p] for p in places}, build)
+        results = call_built(self.name, arrays, build)
         return results if is_tuple else results[0]
 
     def _name_of(self, place: int | str) -> str:
