@@ -40,10 +40,24 @@ HWY_INLINE void van_herk(const RowAt& row_at, std::int64_t taps, const Rows& out
 template <class T>
 void across(const std::byte* const* rows, std::int64_t offset, const Taps& taps, const Rows& out,
             Workspace& work) {
-  van_herk<T>([=](std::int64_t i) { return rows[i] + offset; }, taps.count, out, work.memory);
+  if (taps.count > 5) {
+    return van_herk<T>([=](std::int64_t i) { return rows[i] + offset; }, taps.count, out,
+                       work.memory);
+  }
+  // So few taps do not repay van Herk's stores.
+  const Rows own = out;
+  const std::int64_t count = taps.count;
+  for (std::int64_t row = 0; row < own.count; ++row) {
+    for (std::int64_t next = 0; next < own.bytes; next += Largest<T>::kBytes) {
+      const std::int64_t at = piece_start(next, Largest<T>::kBytes, own);
+      Largest<T> largest(rows[row] + offset + at);
+      for (std::int64_t k = 1; k < count; ++k) largest.take(rows[row + k] + offset + at);
+      store_all<T>(largest.vectors, own.data + row * own.pitch + at, own.streamed);
+    }
+  }
 }
 
-/// From maxima over `span` bytes to maxima over `wider`, which is at most four times as many.
+/// From maxima over `span` bytes to maxima over `wider`, which is at most five times as many.
 template <class T>
 void widen(const std::byte* from, std::int64_t span, std::int64_t wider, std::byte* to,
            std::int64_t bytes) {
@@ -52,6 +66,7 @@ void widen(const std::byte* from, std::int64_t span, std::int64_t wider, std::by
     Largest<T> largest(from + at);
     if (span < last) largest.take(from + at + span);
     if (2 * span < last) largest.take(from + at + 2 * span);
+    if (3 * span < last) largest.take(from + at + 3 * span);
     largest.take(from + at + last);
     store_all<T>(largest.vectors, to + at, false);
   }
@@ -68,7 +83,7 @@ void along(const std::byte* row, std::int64_t channels, const Taps& taps, std::b
   const std::int64_t part = round_up(2 * (bytes + window - pixel), kChunk) + kChunk;
   std::byte* spare[] = {work.memory, work.memory + part};
   std::int64_t span = pixel;
-  while (4 * span < window) {
+  while (5 * span < window) {
     work.lookahead.advance();
     const std::int64_t factor = span < kChunk ? 4 : window / span;
     const std::int64_t needed = bytes + window - factor * span;

@@ -1,9 +1,9 @@
 // Maxima over a small window of any shape, as a march with the shape built in.
 //
-// The window has PATTERNS distinct rows: pattern p is the set bits of CELLS(p), from -RX on, and
-// where EXTENDS(p) is set also the pattern before it. It has SECTIONS distinct planes: section s
-// has pattern p in the rows that are the bits of ROWS_OF(s * PATTERNS + p), from -RY on, and lies
-// at the depths that are the bits of DEPTHS(s), from -RZ on.
+// The window has SECTIONS distinct planes. For each staged plane, RECIPE gathers a pattern of cells
+// in every row (TAKE), uses that pattern in the sections that have it (USE), and goes on to the
+// next, from scratch if the flag `is_first` says so. Last it merges each section into the running
+// maxima at its depths (MERGE). Places count from -RX, -RY and -RZ.
 
 // A thread has WORDS words of outputs, so the keys in a word are that many rows apart.
 #define WORDS (ROWS / PACK)
@@ -21,41 +21,29 @@ INLINE void stage_words(const Context* c, March* m, int step, LOCAL Work* words)
   fetch_plane(c, m, MIN(step + 1, step_count(m) - 1));
 }
 
-// `corner` is where the window of the thread's first word begins.
-INLINE void take_sections(LOCAL const Work* corner, Work* sections) {
-  Work rows[WORDS + 2 * RY];
-  UNROLL for (int k = 0; k < SECTIONS * WORDS; ++k) sections[k] = 0;
-  UNROLL for (int p = 0; p < PATTERNS; ++p) {
-    const u32 cells = CELLS(p), extends = EXTENDS(p);
-    UNROLL for (int y = 0; y < WORDS + 2 * RY; ++y) {
-      if (!extends) rows[y] = 0;
-      UNROLL for (int x = 0; x <= 2 * RX; ++x) {
-        if (cells >> x & 1) rows[y] = larger(rows[y], corner[y * PITCH + x]);
-      }
-    }
-    UNROLL for (int s = 0; s < SECTIONS; ++s) {
-      const u32 used = ROWS_OF(s * PATTERNS + p);
-      UNROLL for (int y = 0; y <= 2 * RY; ++y) {
-        if ((used >> y & 1) == 0) continue;
-        UNROLL for (int w = 0; w < WORDS; ++w) {
-          sections[s * WORDS + w] = larger(sections[s * WORDS + w], rows[w + y]);
-        }
-      }
-    }
+INLINE void take(Work* into, LOCAL const Work* cell, int is_first) {
+  UNROLL for (int y = 0; y < WORDS + 2 * RY; ++y) {
+    into[y] = is_first ? cell[y * PITCH] : larger(into[y], cell[y * PITCH]);
   }
 }
 
-// Each plane moves the running maxima one depth along, and adds a section on the way.
-INLINE void advance_maxima(const Work* sections, Work* running) {
-  UNROLL for (int depth = 2 * RZ; depth >= 0; --depth) {
-    UNROLL for (int w = 0; w < WORDS; ++w) {
-      Work most = depth == 0 ? 0 : running[MAX(depth - 1, 0) * WORDS + w];
-      UNROLL for (int s = 0; s < SECTIONS; ++s) {
-        if ((u32)DEPTHS(s) >> depth & 1) most = larger(most, sections[s * WORDS + w]);
-      }
-      running[depth * WORDS + w] = most;
-    }
+INLINE void merge(Work* into, const Work* from, int is_first) {
+  UNROLL for (int w = 0; w < WORDS; ++w) into[w] = is_first ? from[w] : larger(into[w], from[w]);
+}
+
+#define TAKE(x, is_first) take(rows, corner + x, is_first);
+#define USE(section, y, is_first) merge(sections + section * WORDS, rows + y, is_first);
+#define MERGE(section, depth) \
+  merge(running + depth * WORDS, sections + section * WORDS, depth == 0);
+
+// Each plane moves the running maxima one depth along. `corner` is where the window of the thread's
+// first word begins.
+INLINE void take_in(LOCAL const Work* corner, Work* running) {
+  UNROLL for (int k = (2 * RZ + 1) * WORDS - 1; k >= 0; --k) {
+    running[k] = k < WORDS ? 0 : running[MAX(k - WORDS, 0)];
   }
+  Work rows[WORDS + 2 * RY], sections[SECTIONS * WORDS];
+  RECIPE
 }
 
 KERNEL {
@@ -73,9 +61,8 @@ KERNEL {
     stage_words(c, &m, step, words);
     fetch_others(c, &m, step);
     BARRIER();
-    Work sections[SECTIONS * WORDS], results[ROWS];
-    take_sections(words + ROW * PITCH + COLUMN, sections);
-    advance_maxima(sections, running);
+    take_in(words + ROW * PITCH + COLUMN, running);
+    Work results[ROWS];
     UNROLL for (int row = 0; row < ROWS; ++row) {
       results[row] = key_in(running[2 * RZ * WORDS + row % WORDS], row / WORDS);
     }
