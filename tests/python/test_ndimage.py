@@ -91,7 +91,7 @@ def test_order_filters(first):
 @pytest.mark.parametrize("first", range(0, 100, 50))
 def test_any_footprint(first):
     for seed in range(first, first + 50):
-        rng, shape, size, origin, options = random_case(seed)
+        rng, shape, size, _, options = random_case(seed)
         if len(shape) < 2:
             continue
         size = [min(n, shape[axis]) for n, axis in zip(size, options["axes"], strict=True)]

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/chaining.hpp"
+#include "backends/cpu/simd/keys.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -108,7 +109,9 @@ void make_stage(Routine& routine, Routine::Rate rate, const std::vector<Buffer>&
     }
   }
   stage.fetches = make_fetches(routine, std::move(reads), inputs, options);
-  stage.steps = make_steps(routine.program, computed);
+  const auto key_step =
+      rate == Routine::kEachSample ? find_key_step(routine.program) : std::nullopt;
+  stage.steps = key_step ? std::vector{*key_step} : make_steps(routine.program, computed);
 }
 
 /// Calls `write` and `read` with the values that `steps` move to and from memory, in order.
