@@ -12,6 +12,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxmill import _core, _pickles
-from voxmill._core import Graph, Image, SharedStore
+from voxmill._core import Blocks, Graph, Image, SharedStore
 from voxmill._regions import current_worker
 
 Box = tuple[Sequence[int], Sequence[int]]
@@ -29,6 +30,8 @@ Tasks = dict[Any, Any]
 
 _AXES = "tzyxc"
 _MOST_SAMPLES = 1 << 26
+_LEAST_BLOCK = 1 << 14
+_LARGEST_BLOCK = 1 << 24
 _TASKS_FOR_A_THREAD = 4
 _MERGED_AT_ONCE = 16
 _MERGES = {"sum": np.add, "min": np.minimum, "max": np.maximum}
@@ -62,6 +65,44 @@ class _Parcel:
             return self._graph
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """How a global operator's vertex is cut into blocks."""
+
+    number: int
+    domain: Box
+    samples: int
+
+    def open(self, parcel: _Parcel) -> Blocks:
+        return Blocks(parcel.open(), self.number, self.domain, self.samples)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """The digest of a block, or its patch. The two give its pixels."""
+
+    layout: _Layout
+    is_patch: bool
+    block: int
+    data: bytes
+
+    def __sizeof__(self) -> int:
+        return len(self.data)  # Workers spill by size.
+
+
+def _known(parcel: _Parcel, results: Sequence[Any]) -> dict[int, Image]:
+    """The images of earlier vertices, from their whole arrays or from rows of their blocks."""
+    known: dict[int, Image] = {}
+    rows: dict[int, tuple[_Layout, list[dict[int, bytes]]]] = {}
+    for result in results:
+        if isinstance(result, _Row):
+            _, both = rows.setdefault(result.layout.number, (result.layout, [{}, {}]))
+            both[result.is_patch][result.block] = result.data
+        else:
+            known[result[0]] = _core.asimage(result[1], axes=_AXES, copy=False)
+    return known | {k: layout.open(parcel).image(*both) for k, (layout, both) in rows.items()}
+
+
 def _split(box: Box, unit: Sequence[int], least: int, first: str = "t") -> Iterator[Box]:
     """At least `least` boxes, near to cubes, with sides of `unit` times a power of two.
 
@@ -89,11 +130,11 @@ def _key(box: Box, origin: Sequence[int] = (0,) * 5) -> tuple[slice, ...]:
 
 
 @contextmanager
-def _part(number: int, box: Box, parcel: _Parcel, *results: tuple[int, Any]) -> Iterator[Image]:
+def _part(number: int, box: Box, parcel: _Parcel, *results: Any) -> Iterator[Image]:
     """The lazy image of a box of a vertex, under this task's share of the worker's memory."""
     worker = current_worker()
     limit = worker and "VOXMILL_MEMORY" not in os.environ and worker.memory_manager.memory_limit
-    known = {k: _core.asimage(pixels, axes=_AXES, copy=False) for k, pixels in results}
+    known = _known(parcel, results)
     with _core.use(memory=limit // 2 // worker.state.nthreads if limit else None):
         yield parcel.open().part(number, box, known)
 
@@ -127,17 +168,56 @@ def _result(number: int, shape: Sequence[int], piece: Piece) -> tuple[int, NDArr
     return number, whole
 
 
-def _prepare(parcel: _Parcel, name: str, threads: int) -> tuple[Tasks, int, Box, list[Any]]:
-    """The tasks that all boxes share; the output's number and box; and the keys that it needs."""
-    tasks: Tasks = {f"graph-{name}": (parcel,)}
+def _digest(layout: _Layout, block: int, box: Box, *inputs: Any) -> _Row:
+    with _part(layout.number, box, *inputs) as part:
+        return _Row(layout, False, block, layout.open(inputs[0]).digest(block, part))
 
-    def keys_of(numbers: list[int]) -> list[Any]:
-        return [f"graph-{name}", *((f"result-{name}", number) for number in numbers)]
 
-    *earlier, (output, last_needs, whole, _, _) = parcel.open().globals()
-    for number, needs, domain, shape, merges in earlier:
+def _summary(layout: _Layout, block: int, parcel: _Parcel, *digests: _Row) -> bytes:
+    return layout.open(parcel).summarise(block, {row.block: row.data for row in digests})
+
+
+def _patches(layout: _Layout, parcel: _Parcel, *summaries: bytes) -> list[bytes]:
+    return layout.open(parcel).merge(summaries)
+
+
+def _patch(layout: _Layout, block: int, patches: list[bytes]) -> _Row:
+    return _Row(layout, True, block, patches[block % len(patches)])
+
+
+class _Plan:
+    """The tasks that all boxes of the output share, and the keys that each box needs."""
+
+    def __init__(self, parcel: _Parcel, name: str, threads: int) -> None:
+        self.tasks: Tasks = {f"graph-{name}": (parcel,)}
+        self._parcel, self._name, self._threads = parcel, name, threads
+        self._blocks: dict[int, Blocks] = {}
+        *earlier, (self.output, self._needs, self.whole, _, _) = parcel.open().globals()
+        for number, needs, domain, shape, merges in earlier:
+            if Blocks.are_needed(parcel.open(), number):
+                self._add_blocks(number, needs, domain)
+            else:
+                self._add_result(number, needs, domain, shape, merges)
+
+    def keys_for(self, box: Box) -> list[Any]:
+        return self._keys(self.output, box, self._needs)
+
+    def _keys(self, number: int, box: Box, needs: list[int]) -> list[Any]:
+        keys: list[Any] = [f"graph-{self._name}"]
+        keys += [(f"result-{self._name}", k) for k in needs if k not in self._blocks]
+        if self._blocks.keys().isdisjoint(needs):
+            return keys
+        for k, part in _core.boxes_needed(self._parcel.open(), number, box, needs).items():
+            for block in self._blocks[k].meeting(part) if k in self._blocks else []:
+                keys += [(f"{kind}-{self._name}", k, block) for kind in ("digest", "patch")]
+        return keys
+
+    def _add_result(
+        self, number: int, needs: list[int], domain: Box, shape: list[int], merges: list[str]
+    ) -> None:
+        tasks, name = self.tasks, self._name
         # A table's own reductions, as in Otsu's method, are too small to spread.
-        least = min(_TASKS_FOR_A_THREAD * threads, math.prod(domain[1]) >> 17)
+        least = min(_TASKS_FOR_A_THREAD * self._threads, math.prod(domain[1]) >> 17)
         keys: list[Any] = []
         groups = "".join(
             axis for axis, n in zip(_AXES, shape, strict=True) if n > 1 and axis != "x"
@@ -146,14 +226,32 @@ def _prepare(parcel: _Parcel, name: str, threads: int) -> tuple[Tasks, int, Box,
             _split(domain, [1] * 5, least, "t" + groups) if merges else [domain]
         ):
             keys.append((f"reduce-{name}", number, k))
-            tasks[keys[-1]] = (partial(_table, number, box, shape), *keys_of(needs))
+            tasks[keys[-1]] = (partial(_table, number, box, shape), *self._keys(number, box, needs))
         while len(keys) > 1:
             keys.append((f"merge-{name}", number, len(tasks)))
             taken = min(_MERGED_AT_ONCE, len(keys) - 1)
             tasks[keys[-1]] = (partial(_merge, merges), *keys[:taken])
             del keys[:taken]
         tasks[f"result-{name}", number] = (partial(_result, number, shape), keys[0])
-    return tasks, output, whole, keys_of(last_needs)
+
+    def _add_blocks(self, number: int, needs: list[int], domain: Box) -> None:
+        def key(kind: str, block: int) -> tuple[str, int, int]:
+            return f"{kind}-{self._name}", number, block
+
+        share = math.prod(domain[1]) // (_TASKS_FOR_A_THREAD * self._threads)
+        layout = _Layout(number, domain, min(max(share, _LEAST_BLOCK), _LARGEST_BLOCK))
+        blocks, graph = layout.open(self._parcel), f"graph-{self._name}"
+        for k in range(len(blocks)):
+            box, first = blocks.box(k), k - k % blocks.in_a_frame
+            inputs = self._keys(number, box, needs)
+            self.tasks[key("digest", k)] = (partial(_digest, layout, k, box), *inputs)
+            near = [key("digest", other) for other in blocks.near(k)]
+            self.tasks[key("summary", k)] = (partial(_summary, layout, k), graph, *near)
+            self.tasks[key("patch", k)] = (partial(_patch, layout, k), key("seams", first))
+            if k == first:
+                frame = [key("summary", k + other) for other in range(blocks.in_a_frame)]
+                self.tasks[key("seams", k)] = (partial(_patches, layout), graph, *frame)
+        self._blocks[number] = blocks
 
 
 def _block(number: int, box: Box, *inputs: Any) -> NDArray[Any]:
@@ -167,14 +265,15 @@ def to_dask(image: Image, chunks: Any) -> Any:
     name = f"voxmill-{uuid.uuid4().hex}"
     blocks = math.prod(map(len, chunks))
     threads = min(blocks // _TASKS_FOR_A_THREAD + 1, 64)
-    tasks, output, _, needs = _prepare(_Parcel(Graph(image)), name, threads)
+    plan = _Plan(_Parcel(Graph(image)), name, threads)
     starts = [list(itertools.accumulate(lengths, initial=0)) for lengths in chunks]
     for index in np.ndindex(*map(len, chunks)):
         start, shape = [0] * 5, [1] * 5
         for d, axis in enumerate(map(_AXES.index, image.axes)):
             start[axis], shape[axis] = starts[d][index[d]], chunks[d][index[d]]
-        tasks[(name, *index)] = (partial(_block, output, (start, shape)), *needs)
-    return array.Array(tasks, name, chunks, meta=np.empty((0,) * image.ndim, image.dtype))
+        box = start, shape
+        plan.tasks[(name, *index)] = (partial(_block, plan.output, box), *plan.keys_for(box))
+    return array.Array(plan.tasks, name, chunks, meta=np.empty((0,) * image.ndim, image.dtype))
 
 
 def _fill(store: dict[str, Any], number: int, box: Box, parcel: _Parcel, *results: Any) -> None:
@@ -199,13 +298,13 @@ def write(image: Any, path: Any, client: Any, **options: Any) -> None:
         parcel.pack()  # What cannot be pickled is reported as itself.
         name = f"voxmill-{uuid.uuid4().hex}"
         threads = max(sum(client.nthreads().values()), 1)
-        tasks, output, whole, needs = _prepare(parcel, name, threads)
+        plan = _Plan(parcel, name, threads)
         joining = options | {"path": path, "work": store.work}
         keys = []
-        for k, box in enumerate(_split(whole, store.chunk, _TASKS_FOR_A_THREAD * threads)):
+        for k, box in enumerate(_split(plan.whole, store.chunk, _TASKS_FOR_A_THREAD * threads)):
             keys.append((f"write-{name}", k))
-            tasks[keys[-1]] = (partial(_fill, joining, output, box), *needs)
-        futures = client.get(tasks, keys, sync=False)
+            plan.tasks[keys[-1]] = (partial(_fill, joining, plan.output, box), *plan.keys_for(box))
+        futures = client.get(plan.tasks, keys, sync=False)
         try:
             client.gather(futures)
         except BaseException:

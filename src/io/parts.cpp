@@ -1,11 +1,13 @@
 #include "io/parts.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "core/grid.hpp"
 #include "io/origin.hpp"
 #include "io/serial/names.hpp"
+#include "runtime/blocks.hpp"
 #include "runtime/regions.hpp"
 #include "voxmill/runtime/compute.hpp"
 
@@ -25,6 +27,13 @@ runtime::Regions regions_of(const runtime::Plan& outline) {
 /// A large table of many frames or channels is not gathered: each reader makes the rows it needs.
 bool is_left_to_readers(const Shape& table) {
   return sample_count(table) > 1 << 22 && sample_count(table) / table[kX] >= 64;
+}
+
+/// A global operator has tasks of its own, unless its frames are many and small.
+bool has_blocks(const Vertex& vertex) {
+  if (runtime::global_of(vertex) == nullptr) return false;
+  const std::int64_t frame = sample_count(runtime::global_of(vertex)->frame_shape());
+  return frame > 1 << 18 || sample_count(vertex.info().shape) <= 256 * frame;
 }
 
 std::vector<std::string_view> merges_of(const pattern::Pattern& reduction) {
@@ -91,7 +100,9 @@ Image rebuilt(const Walk& graph, int last, const std::map<int, Image>& known) {
     const Vertex& vertex = graph.vertices[number];
     if (!is_needed[number]) continue;
     if (const auto found = known.find(number); found != known.end()) {
-      nodes[number] = graph::stored(vertex.info(), read_pixels(found->second)).node();
+      nodes[number] = runtime::global_of(vertex) != nullptr
+                          ? found->second.node()
+                          : graph::stored(vertex.info(), read_pixels(found->second)).node();
     } else if (vertex.is_leaf()) {
       nodes[number] = vertex.node;
     } else {
@@ -119,6 +130,8 @@ std::vector<Global> globals_of(const Walk& graph) {
     if (vertex.reduces() && sample_count(region.domain.shape) > 0 &&
         !is_left_to_readers(region.box->shape)) {
       globals.push_back({number, needs, region.domain, merges_of(vertex.apply()->pattern)});
+    } else if (has_blocks(vertex) && sample_count(region.domain.shape) > 0) {
+      globals.push_back({number, needs, region.domain});
     } else if (vertex.is_global() && region.box && sample_count(region.box->shape) > 0) {
       globals.push_back({number, needs, {{}, vertex.info().shape}});
     } else {
@@ -134,9 +147,29 @@ std::vector<Global> globals_of(const Walk& graph) {
 }
 
 Image part_of(const Walk& graph, int number, const Box& box, const std::map<int, Image>& known) {
-  const bool is_partial = graph.vertices.at(number).reduces() && !known.contains(number);
+  const Vertex& vertex = graph.vertices.at(number);
   const Image whole = rebuilt(graph, number, known);
-  return is_partial ? partial_table(*whole.node(), box) : crop(whole, box);
+  if (known.contains(number)) return crop(whole, box);
+  if (vertex.reduces()) return partial_table(*whole.node(), box);
+  const bool is_loaded = has_blocks(vertex) && sample_count(box.shape) > 0;
+  return crop(is_loaded ? runtime::loaded_by(*whole.node(), whole.node()->state().inputs) : whole,
+              box);
+}
+
+std::map<int, Box> boxes_needed(const Walk& graph, int number, const Box& box,
+                                const std::vector<int>& known) {
+  Walk part{graph.vertices, {number}};
+  for (const int each : known) part.vertices.at(each).inputs.clear();
+  Vertex& vertex = part.vertices.at(number);
+  const bool is_known = std::ranges::count(known, number) > 0;
+  if (has_blocks(vertex) && !is_known) vertex.node = runtime::loaded_by(*vertex.node, {}).node();
+  const runtime::Wanted wanted{box, vertex.reduces() && !is_known};
+  const runtime::Regions regions = runtime::find_regions(runtime::make_outline(part), {&wanted, 1});
+  std::map<int, Box> boxes;
+  for (const int each : known) {
+    if (const std::optional<Box>& needed = regions[each].box) boxes[each] = *needed;
+  }
+  return boxes;
 }
 
 double cost_of(const Walk& graph) {

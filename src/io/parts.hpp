@@ -21,14 +21,19 @@ struct Global {
   std::vector<std::string_view> merges;
 };
 
-/// The reductions and global kernels, each after those that it needs, and last the graph's first
-/// output.
+/// The reductions, global kernels and global operators, each after those that it needs, and last
+/// the graph's first output.
 std::vector<Global> globals_of(const runtime::Walk& graph);
 
 /// The image of `box` of a vertex or, for a reduction, the table of that box of its domain. The
-/// images in `known` stand for the vertices of their numbers.
+/// images in `known` stand for the vertices of their numbers. For a global operator that
+/// `globals_of` lists and that is not known, it is what the operator takes in.
 Image part_of(const runtime::Walk& graph, int number, const Box& box,
               const std::map<int, Image>& known);
+
+/// What `part_of` reads of each of the `known` vertices, if anything.
+std::map<int, Box> boxes_needed(const runtime::Walk& graph, int number, const Box& box,
+                                const std::vector<int>& known);
 
 /// Roughly the operations that computing the first output takes, reading included.
 double cost_of(const runtime::Walk& graph);

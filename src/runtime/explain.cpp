@@ -57,7 +57,7 @@ std::string describe_pass(const Pass& pass) {
 std::string describe_stage(const Stage& stage) {
   const Vertex& vertex = stage.vertex;
   if (vertex.pixels) return "pixels on " + to_text(vertex.pixels->place);
-  if (dynamic_cast<const Store*>(vertex.source.get()) != nullptr) return "a stored result";
+  if (dynamic_cast<const Held*>(vertex.source.get()) != nullptr) return "a stored result";
   if (vertex.source)
     return vertex.info().name.empty() ? "read" : fmt::format("read \"{}\"", vertex.info().name);
   if (const KernelOutput* kernel = vertex.kernel()) {
@@ -115,6 +115,10 @@ std::string describe_sweep(const Sweep& sweep) {
                         name_of(info.type), describe_stage(stage));
     text +=
         stage.inputs.empty() ? "\n" : fmt::format("; from #{}\n", fmt::join(stage.inputs, ", #"));
+  }
+  for (const Target& target : sweep.targets) {
+    if (const std::string more = target.outlet->describe(); !more.empty())
+      text += fmt::format("  then {}\n", more);
   }
   std::vector<std::string> devices;
   devices.reserve(sweep.crews.size());

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "runtime/demand.hpp"
 #include "runtime/execute.hpp"
@@ -17,6 +18,8 @@ class Outlet {
   virtual Delivery delivery() const { return {}; }
   /// The sides of tiles are multiples of these, but at the far edges.
   virtual Shape unit() const { return kOneSample; }
+  /// For `explain`, if more is done with the tiles than to put them away.
+  virtual std::string describe() const { return {}; }
   /// Comes before the tiles, which have this shape or are parts of such. Does not come where one
   /// box will be all.
   virtual void begin(const Shape& /*tile*/) {}

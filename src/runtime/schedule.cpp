@@ -1,6 +1,6 @@
 // What does not fit in one piece is tiled. Reductions that need the whole image get sweeps of their
-// own first, as do global kernels, and a graph whose tiles would be mostly halo is cut in two at a
-// store.
+// own first, as do global kernels and operators, and a graph whose tiles would be mostly halo is
+// cut in two at a store.
 #include "runtime/schedule.hpp"
 
 #include <fmt/format.h>
@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/job.hpp"
+#include "runtime/block_store.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/cuts.hpp"
 #include "runtime/split.hpp"
@@ -21,6 +22,7 @@ namespace {
 // Past this many times the work, storing an image in between costs less.
 constexpr double kMostRedundancy = 3;
 constexpr int kMostWindows = 32;
+constexpr std::int64_t kLeastBlock = 64;
 // Operations a sample that are not done again after a reduction, with a store in memory and on
 // disk.
 constexpr double kWorthStoring = 20;
@@ -40,19 +42,29 @@ std::vector<std::vector<Target>> by_box(std::vector<Target> targets) {
   return groups;
 }
 
+Node::Inputs inputs_of(const Plan& outline, const Stage& stage) {
+  Node::Inputs inputs;
+  for (const int input : stage.inputs) inputs.push_back(outline.stages[input].vertex.node);
+  return inputs;
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Request& request)
       : request_(request), shaper_(request), substitutes_(request.substitutes) {}
 
   std::vector<Sweep> run(Walk graph) && {
-    const bool has_global = std::ranges::any_of(graph.vertices, &Vertex::is_global);
+    const bool has_global = std::ranges::any_of(graph.vertices, [](const Vertex& vertex) {
+      return vertex.is_global() || global_of(vertex) != nullptr;
+    });
     Sweep whole = shaper_.whole(std::move(graph), request_.targets);
     const bool fits = whole.tiling.fits;
     if (!fits || (!has_global && shaper_.prefers_tiles(whole))) {
       try {
-        if (has_global) add_globals();
-        add_all(request_.targets);
+        if (!has_global || !add_by_frames()) {
+          if (has_global) add_globals();
+          add_all(request_.targets);
+        }
       } catch (const TooSmall&) {
         if (!fits) throw;
         sweeps_.clear();
@@ -61,6 +73,7 @@ class Scheduler {
     const auto is_one_tile = [](const Sweep& sweep) { return sweep.tiling.count == 1; };
     if (fits && std::ranges::all_of(sweeps_, is_one_tile)) {
       sweeps_.clear();
+      if (has_global && request_.keeps_tables) keep_globals(whole);
       sweeps_.push_back(std::move(whole));
     }
     return std::move(sweeps_);
@@ -105,7 +118,69 @@ class Scheduler {
     }
   }
 
-  // Gives each global kernel a sweep in one piece, into stores.
+  // A global operator's node keeps what was made of all its domain, where there is room.
+  void keep_globals(Sweep& whole) {
+    const Plan& plan = whole.crews[0].plan;
+    std::vector<Target> targets = whole.targets;
+    for (int number = 0; number < std::ssize(plan.stages); ++number) {
+      const Stage& stage = plan.stages[number];
+      const Box all{{}, stage.shape()};
+      if (global_of(stage.vertex) == nullptr || whole.regions[number].domain != all ||
+          std::ranges::count(plan.outputs, number) > 0)
+        continue;
+      const Image image(stage.vertex.node);
+      const std::shared_ptr<Outlet> outlet = to_keep(image, whole.crews[0].device->place());
+      if (outlet->delivery().is_result) targets.push_back({image, {all}, outlet});
+    }
+    if (targets.size() == whole.targets.size()) return;
+    Sweep keeping = shaper_.whole(walk(images_of(targets), request_.substitutes), targets);
+    if (keeping.tiling.fits) whole = std::move(keeping);
+  }
+
+  // Global operators can stay inside the tiles, if these take whole frames.
+  bool add_by_frames() {
+    const Walk graph = walk_of(request_.targets);
+    const auto needs_all = [](const Vertex& vertex) {
+      return vertex.is_global() || (global_of(vertex) != nullptr &&
+                                    global_of(vertex)->frame_shape() == vertex.info().shape);
+    };
+    return std::ranges::none_of(graph.vertices, needs_all) &&
+           by_box(request_.targets).size() == 1 && add_with_reductions(graph, request_.targets);
+  }
+
+  // Sweeps what a global operator takes in into a store of blocks, which are as large as will fit.
+  void add_blocks(const Plan& outline, const Stage& stage, const Box& domain) {
+    const Vertex& vertex = stage.vertex;
+    const Image loaded = loaded_by(*vertex.node, inputs_of(outline, stage));
+    const Substitutes outer = substitutes_;
+    const auto count = std::ssize(sweeps_);
+    for (std::int64_t samples = block_samples();; samples /= 8) {
+      const auto store = std::make_shared<BlockStore>(
+          Blocks(*vertex.node, domain, block_within(global_of(vertex)->frame_shape(), samples)));
+      try {
+        add_all({{loaded, {domain}, to_blocks(vertex.node, store, request_.keeps_tables)}});
+      } catch (const TooSmall&) {
+        if (samples <= kLeastBlock) throw;
+        sweeps_.erase(sweeps_.begin() + count, sweeps_.end());
+        substitutes_ = outer;
+        continue;
+      }
+      forget_partial_stores();
+      substitutes_[vertex.node] = graph::sourced(vertex.info(), store).node();
+      return;
+    }
+  }
+
+  // They hold only what the sweeps so far needed.
+  void forget_partial_stores() {
+    std::erase_if(substitutes_, [](const auto& entry) {
+      const auto store = std::dynamic_pointer_cast<const Store>(entry.second->state().source);
+      return store && store->box().shape != entry.first->info.shape;
+    });
+  }
+
+  // Gives each global kernel a sweep in one piece, into stores, and each global operator its
+  // blocks.
   void add_globals() {
     const Plan outline = make_outline(walk_of(request_.targets));
     const Regions regions = find_regions(outline, wanted_of(request_.targets));
@@ -133,11 +208,14 @@ class Scheduler {
     };
     const auto in_tiles = [&](const std::vector<Target>& targets) {
       add_all(targets);
+      forget_partial_stores();
       return true;
     };
     for (std::size_t number = 0; number < regions.size(); ++number) {
       const Stage& stage = outline.stages[number];
       const std::vector<int>& outputs = regions[number].launched;
+      if (global_of(stage.vertex) != nullptr && sample_count(regions[number].domain.shape) > 0)
+        add_blocks(outline, stage, regions[number].domain);
       if (!stage.vertex.is_global() || store_whole(outputs, in_one_piece)) continue;
       store_whole(stage.inputs, in_tiles);
       if (!store_whole(outputs, in_one_piece))
@@ -196,15 +274,19 @@ class Scheduler {
         in_sweep[number->second] = true;
         if (stage.vertex.reduces()) continue;
         operations += stage.traits.operations;
-        if (regions[number->second].box == domain) members.push_back(number->second);
+        const std::optional<Box>& box = regions[number->second].box;
+        if (box && (box == domain || sample_count(box->shape) > sample_count(domain.shape)))
+          members.push_back(number->second);
       }
       for (const int number : members) {
         const Vertex& vertex = graph.vertices[number];
+        const Box box = regions[number].box.value();
         const bool is_small =
-            checked_bytes(vertex.info().type, domain.shape) <= shaper_.kept_memory() / 2;
+            checked_bytes(vertex.info().type, box.shape) <= shaper_.kept_memory() / 2;
         if (operations > (is_small ? kWorthStoring : kWorthSpilling) &&
             levels.is_read_later(number, level, in_sweep))
-          stores.push_back(stored(vertex, regions[number]));
+          stores.insert(box == domain ? stores.end() : stores.begin(),
+                        stored(vertex, regions[number]));
       }
       add_stores(stores);
     }
@@ -267,10 +349,8 @@ class Scheduler {
   bool split_lines(const Plan& outline) {
     for (const Stage& stage : outline.stages) {
       if (!can_split(stage.vertex)) continue;
-      Node::Inputs inputs;
-      for (const int input : stage.inputs) inputs.push_back(outline.stages[input].vertex.node);
       substitutes_[stage.vertex.node] =
-          split_last_axis(*stage.vertex.node, std::move(inputs)).second;
+          split_last_axis(*stage.vertex.node, inputs_of(outline, stage)).second;
       return true;
     }
     return false;

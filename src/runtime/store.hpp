@@ -9,10 +9,13 @@
 
 namespace voxmill::runtime {
 
+/// A result that the runtime holds, as against a file or another library's array.
+class Held : public graph::Source {};
+
 /// Holds a box of an image: in memory if the budget of the job that first writes has room, else in
 /// a file without a name. Any part that has been written may be read; what lies outside the box
 /// reads as zeros, since a fused pass may ask for samples that it does not use.
-class Store final : public graph::Source, public graph::Sink {
+class Store final : public Held, public graph::Sink {
  public:
   Store(PixelType type, const Box& box) : type_(type), box_(box) {}
 
