@@ -1,4 +1,4 @@
-"""SciPy's measurements of a whole array."""
+"""SciPy's `label`, and its measurements of a whole array."""
 
 import math
 from typing import Any
@@ -6,9 +6,56 @@ from typing import Any
 import numpy as np
 
 import voxmill as vm
-from voxmill._ndimage_call import Call
+from voxmill._ndimage_call import Call, library_of, on_host
 
-__all__ = ["maximum", "mean", "minimum", "standard_deviation", "sum", "sum_labels", "variance"]
+__all__ = [
+    "label",
+    "maximum",
+    "mean",
+    "minimum",
+    "standard_deviation",
+    "sum",
+    "sum_labels",
+    "variance",
+]
+
+
+def label(input: Any, structure: Any = None, output: Any = None) -> Any:
+    """The numbered objects and their count; only the count if `output` is an array."""
+    array = library_of(input).asarray(input)
+    default = np.int32 if array.size < 2**31 - 2 else np.int64
+    call = Call("label", array, default if output is None else output)
+    options: dict[str, Any] = {}
+    if structure is not None:
+        structure = on_host(structure, bool)
+        if structure.ndim != call.ndim:
+            raise RuntimeError(call.fault("structure", f"of rank {structure.ndim}", f"{call.ndim}"))
+        if set(structure.shape) - {3}:
+            raise ValueError(
+                call.fault("structure", f"of shape {structure.shape}", "3 on each axis")
+            )
+    if call.ndim > 4:
+        raise NotImplementedError(call.fault("input", f"of rank {call.ndim}", "of rank 4 at most"))
+    image = call.open(range(call.ndim))
+    if structure is not None and call.ndim > 0:
+        options["structure"] = vm.asimage(structure, axes=image.axes)
+    # A narrow type is filled only once the count is known to fit.
+    is_wide = call.dtype.kind in "iu" and call.dtype.itemsize >= np.dtype(default).itemsize
+    dtype = call.dtype.newbyteorder("=") if is_wide else default
+    labels = vm.label(image, axes=image.axes, dtype=dtype, **options)
+    labels = vm.asimage(call.pixels(labels), axes=image.axes, copy=False)
+    count = int(vm.statistics(labels, axes=image.axes)["max"])
+    if call.dtype.kind == "f":
+        most = 2 ** (np.finfo(call.dtype).nmant + 1)
+    else:
+        most = 1 if call.dtype.kind == "b" else np.iinfo(call.dtype).max
+    if count > most:
+        raise RuntimeError(
+            f"label: insufficient bit-depth in requested output type; there are {count} objects, "
+            f"but {call.dtype} holds at most {most}"
+        )
+    result = call.finish(labels)
+    return (result, count) if output is None or isinstance(output, type | np.dtype | str) else count
 
 
 def _measure(name: str, field: str, input: Any, labels: Any) -> Any:
