@@ -17,6 +17,20 @@ bool is_chained(const Instruction& instruction) {
   return is_float(instruction.type) && ((op >= Op::add && op <= Op::divide) || op == Op::fma);
 }
 
+/// The link for an operation that is worth one only if the accumulator holds its operand already.
+/// Exponentials do these to the bits of floats.
+std::optional<Link> minor_link(std::int32_t held, const Instruction& instruction) {
+  const auto& [op, type, operands, offset, immediate] = instruction;
+  const auto [a, b, c] = operands;
+  if (held == a && (op == Op::abs || op == Op::sqrt))
+    return Link{op == Op::abs ? Kind::abs : Kind::sqrt};
+  if (is_float(type) || operand_count(op) != 2 || (held != a && held != b)) return std::nullopt;
+  if (op == Op::add) return Link{Kind::add_words, held == a ? b : a};
+  if (op == Op::min && !is_signed(type)) return Link{Kind::min_words, held == a ? b : a};
+  if (op == Op::shift_left && held == a) return Link{Kind::shift_words, b};
+  return std::nullopt;
+}
+
 /// The link that computes `instruction` from the accumulator, if that holds an operand.
 std::optional<Link> link_from(std::int32_t held, const Instruction& instruction) {
   const auto [a, b, c] = instruction.operands;
@@ -48,7 +62,11 @@ class StepMaker {
 
   std::vector<Step> make(std::span<const std::int32_t> values) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!is_chained(code_[values[i]])) {
+      if (const std::optional<Link> link = minor_link(held_, code_[values[i]])) {
+        append(*link, values[i]);
+      } else if (renames(values[i])) {
+        rename(values[i]);
+      } else if (!is_chained(code_[values[i]])) {
         add_single(values[i]);
       } else if (i + 1 < values.size() && add_product(values[i], values[i + 1])) {
         ++i;
@@ -61,6 +79,25 @@ class StepMaker {
   }
 
  private:
+  /// Whether `value` is the same bits as another, and as large as those in the accumulator.
+  bool renames(std::int32_t value) const {
+    const Instruction& instruction = code_[value];
+    return instruction.op == Op::reinterpret && held_ != kNothing &&
+           size_of(instruction.type) == size_of(code_[held_].type) &&
+           size_of(instruction.type) == size_of(code_[instruction.operands[0]].type);
+  }
+
+  void rename(std::int32_t value) {
+    const std::int32_t operand = code_[value].operands[0];
+    if (operand != held_) {
+      release();
+      steps_.back().chain.push_back({Kind::load, operand});
+    } else if (uses_[held_] > 1) {
+      release();
+    }
+    held_ = value;
+  }
+
   void add_single(std::int32_t value) {
     release();
     const auto& [op, type, operands, offset, immediate] = code_[value];
@@ -87,7 +124,8 @@ class StepMaker {
   void add_to_chain(std::int32_t value) {
     const Instruction& instruction = code_[value];
     if (const std::optional<Link> link = link_from(held_, instruction)) return append(*link, value);
-    const bool continues = held_ != kNothing && code_[held_].type == instruction.type;
+    const bool continues =
+        held_ != kNothing && size_of(code_[held_].type) == size_of(instruction.type);
     release();
     if (!continues) steps_.push_back({find_chain(instruction.type)});
     const std::int32_t first = instruction.operands[0];

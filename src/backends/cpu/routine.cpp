@@ -120,6 +120,7 @@ void each_access(const std::vector<Step>& steps, auto write, auto read) {
     if (step.chain.empty()) write(step.result);
     for (int i = 0; i < step.operand_count; ++i) read(step.operands[i]);
     for (const Link& link : step.chain) {
+      if (link.kind == Link::Kind::abs || link.kind == Link::Kind::sqrt) continue;
       link.kind == Link::Kind::store ? write(link.a) : read(link.a);
       if (link.kind >= Link::Kind::add_product) read(link.b);
     }

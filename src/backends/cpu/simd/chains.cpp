@@ -8,87 +8,103 @@
 
 #include "backends/cpu/simd/vectors.hpp"
 
+// A call would take the accumulator out of its registers.
+#define INLINED HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Reads a value's vectors one after another.
-template <class T>
-class Cursor {
- public:
-  HWY_INLINE Cursor(const Operand& value, std::int64_t first)
-      : at_(value.data + first * value.step * std::int64_t{sizeof(T)}),
-        step_(value.step * kVectorBytes<T>) {}
-
-  HWY_INLINE bool is_uniform() const { return step_ == 0; }
-  HWY_INLINE Vector<T> next() {
-    const Vector<T> vector = load<T>(at_);
-    at_ += step_;
-    return vector;
-  }
-
- private:
-  const std::byte* at_;
-  std::int64_t step_;
-};
-
-/// Sets each sum to `function(sum, a, b)`, where `a` and `b` may change places. One of them is
-/// often a uniform weight, which is worth keeping in a register.
-template <class T, int kCount, class Function>
-HWY_INLINE void with_factors(Vector<T> (&sums)[kCount], Cursor<T> a, Cursor<T> b,
-                             Function function) {
-  if (a.is_uniform()) std::swap(a, b);
-  if (b.is_uniform()) {
-    const Vector<T> weight = b.next();
-    UNROLL for (auto& s : sums) s = function(s, a.next(), weight);
+/// Calls `function` with one that gives a value's vectors by number. A uniform value stays in a
+/// register, and the others are read at fixed distances.
+template <class T, class Function>
+HWY_INLINE void with_vectors(const Operand& value, std::int64_t first, const Function& function) {
+  if (value.step == 0) {
+    const Vector<T> same = load<T>(value.data);
+    function([same](int /*i*/) INLINED { return same; });
   } else {
-    UNROLL for (auto& s : sums) s = function(s, a.next(), b.next());
+    const std::byte* const at = value.data + first * std::int64_t{sizeof(T)};
+    function([at](int i) INLINED { return load<T>(at + i * kVectorBytes<T>); });
   }
 }
 
 template <class T, int kCount>
 HWY_INLINE void run_links(const Step& step, const Operand* values, std::int64_t first) {
-  Vector<T> sums[kCount];
-  UNROLL for (auto& s : sums) s = hn::Zero(Tag<T>());
+  using V = Vector<T>;
+  using Words = hn::RebindToUnsigned<Tag<T>>;
+  V sums[kCount];
+  UNROLL for (V& s : sums) s = hn::Zero(Tag<T>());
   for (const Link& link : step.chain) {
-    Cursor<T> a(values[link.a], first);
-    Cursor<T> b(values[link.b], first);
+    // These set each sum to a function of it and of the link's values.
+    const auto with_a = [&](auto function) INLINED {
+      with_vectors<T>(values[link.a], first, [&](auto a) INLINED {
+        UNROLL for (int i = 0; i < kCount; ++i) sums[i] = function(sums[i], a(i));
+      });
+    };
+    const auto with_both = [&](auto function) INLINED {
+      with_vectors<T>(values[link.a], first, [&](auto a) INLINED {
+        with_vectors<T>(values[link.b], first, [&](auto b) INLINED {
+          UNROLL for (int i = 0; i < kCount; ++i) sums[i] = function(sums[i], a(i), b(i));
+        });
+      });
+    };
+    const auto with_words = [&](auto function) INLINED {
+      with_a([&](V s, V a) INLINED {
+        return hn::BitCast(Tag<T>(), function(hn::BitCast(Words(), s), hn::BitCast(Words(), a)));
+      });
+    };
     switch (link.kind) {
       case Link::Kind::load:
-        UNROLL for (auto& s : sums) s = a.next();
+        with_a([](V /*s*/, V a) INLINED { return a; });
         break;
       case Link::Kind::store:
         store_all<T>(sums, values[link.a].data + first * sizeof(T), values[link.a].streamed);
         break;
       case Link::Kind::add:
-        UNROLL for (auto& s : sums) s = s + a.next();
+        with_a([](V s, V a) INLINED { return s + a; });
         break;
       case Link::Kind::subtract:
-        UNROLL for (auto& s : sums) s = s - a.next();
+        with_a([](V s, V a) INLINED { return s - a; });
         break;
       case Link::Kind::subtract_from:
-        UNROLL for (auto& s : sums) s = a.next() - s;
+        with_a([](V s, V a) INLINED { return a - s; });
         break;
       case Link::Kind::multiply:
-        UNROLL for (auto& s : sums) s = s * a.next();
+        with_a([](V s, V a) INLINED { return s * a; });
         break;
       case Link::Kind::divide:
-        UNROLL for (auto& s : sums) s = s / a.next();
+        with_a([](V s, V a) INLINED { return s / a; });
         break;
       case Link::Kind::divide_into:
-        UNROLL for (auto& s : sums) s = a.next() / s;
+        with_a([](V s, V a) INLINED { return a / s; });
+        break;
+      case Link::Kind::abs:
+        UNROLL for (V& s : sums) s = hn::Abs(s);
+        break;
+      case Link::Kind::sqrt:
+        UNROLL for (V& s : sums) s = hn::Sqrt(s);
+        break;
+      case Link::Kind::add_words:
+        with_words([](auto s, auto a) INLINED { return s + a; });
+        break;
+      case Link::Kind::min_words:
+        with_words([](auto s, auto a) INLINED { return hn::Min(s, a); });
+        break;
+      case Link::Kind::shift_words:
+        with_words([](auto s, auto a)
+                       INLINED { return s << (a & hn::Set(Words(), 8 * sizeof(T) - 1)); });
         break;
       case Link::Kind::add_product:
-        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return s + x * y; });
+        with_both([](V s, V a, V b) INLINED { return s + a * b; });
         break;
       case Link::Kind::subtract_product:
-        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return s - x * y; });
+        with_both([](V s, V a, V b) INLINED { return s - a * b; });
         break;
       case Link::Kind::fma_as_factor:
-        UNROLL for (auto& s : sums) s = fused(s, a.next(), b.next());
+        with_both([](V s, V a, V b) INLINED { return fused(s, a, b); });
         break;
       case Link::Kind::fma_as_addend:
-        with_factors(sums, a, b, [](auto s, auto x, auto y) HWY_ATTR { return fused(x, y, s); });
+        with_both([](V s, V a, V b) INLINED { return fused(a, b, s); });
         break;
     }
   }
@@ -108,7 +124,7 @@ void run_chain(const Step& step, const Operand* values, std::int64_t count) {
 }
 
 Step::Kernel chain(PixelType type) {
-  return type == PixelType::float32 ? run_chain<float> : run_chain<double>;
+  return size_of(type) == 4 ? run_chain<float> : run_chain<double>;
 }
 
 }  // namespace

@@ -45,6 +45,11 @@ struct Link {
     multiply,          ///< s * a
     divide,            ///< s / a
     divide_into,       ///< a / s
+    abs,               ///< |s|; this and the next read nothing
+    sqrt,              ///< The root of s
+    add_words,         ///< s + a; this and the next two take the bits as unsigned integers
+    min_words,         ///< min(s, a)
+    shift_words,       ///< s << a
     add_product,       ///< s + a * b, rounded twice; this and the rest read `b`
     subtract_product,  ///< s - a * b, rounded twice
     fma_as_factor,     ///< fma(s, a, b)
