@@ -31,12 +31,22 @@ StepsTile choose_tile(const Index& reach, int steps, PixelType type, std::int64_
   return {.width = suits(128) ? 128 : 64, .resident_blocks = 2};
 }
 
+// Knowing these lets the compiler share the work of neighbouring cells that read them.
+std::vector<std::int64_t> steady_inputs(const std::vector<Buffer>& inputs) {
+  std::vector<std::int64_t> flags;
+  flags.reserve(inputs.size());
+  for (const Buffer& input : inputs)
+    flags.push_back((input.strides[kZ] | input.strides[kY] | input.strides[kX]) == 0 ? 1 : 0);
+  return flags;
+}
+
 void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil,
                const Index& reach, std::uint64_t field) {
   const PixelType type = pass.load.inputs[field].type;
   Launch launch(pass, {"steps.cl"}, type);
   launch.set_border(stencil.border, 0);
   launch.define("FIELD", static_cast<std::int64_t>(field));
+  launch.define("STEADY", steady_inputs(pass.load.inputs));
   StepsTile tile = choose_tile(reach, stencil.steps, type, count_taps(pass.load.program, field),
                                pass.output.shape[kX], device.limits());
   if (device.hardware().kind == Hardware::Kind::emulated) {
@@ -60,7 +70,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
   const Shape& shape = pass.output.shape;
   const std::optional<std::uint64_t> field = marched_input(program);
   if (field && reach[kZ] > 0 && shape[kZ] >= 8 && shape[kX] >= 48 && shape[kC] == 1 &&
-      count_taps(program, *field) <= 27 && program.code.size() <= 256) {
+      count_taps(program, *field) <= 27 && program.code.size() <= 320) {
     return run_march(device, pass, stencil, reach, *field);
   }
 

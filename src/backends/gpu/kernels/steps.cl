@@ -5,7 +5,8 @@
 // of the tile, so tiles overlap.
 //
 // The dimensions are: t, the one marched along, that of the rows, x and c. A FLAT stencil marches
-// along y, and its tile is one row. Radii are RZ, RY and RX.
+// along y, and its tile is one row. Radii are RZ, RY and RX. STEADY(k) says whether input k is
+// the same throughout the tile.
 
 #define TILE_Y (THREADS / TILE_X * ROWS)
 #define COLUMN (THREAD % TILE_X)
@@ -30,6 +31,7 @@ typedef struct {
 
 typedef struct {
   Offsets volume;
+  Samples steady;
   Position first_plane;
   int planes;
   // Borders along rows and columns are settled once, in these.
@@ -66,6 +68,7 @@ INLINE void start_tile(const Context* c, Tile* tile) {
   tile->first_plane = take_digit(&block, NUMBER(slabs)) * NUMBER(slab_planes);
   tile->planes = (int)MIN(NUMBER(extent[1]) - tile->first_plane, NUMBER(slab_planes));
   tile->volume = moved(c, moved(c, origin(c), 4, channel), 0, block);
+  tile->steady = fetch_loads(c, tile->volume);
 
   UNROLL for (int k = 0; k < FETCHES; ++k) {
     const int cell = MIN(THREAD + k * THREADS, STAGED - 1);
@@ -127,16 +130,17 @@ INLINE void fold_planes(const Context* c, Window* w, Position middle) {
   }
 }
 
-#define READER(k, T)                                                          \
-  INLINE T read##k(const Window* w, Samples own, int plane, int row, int x) { \
-    if (k == FIELD) return (T)w->cell[RZ + plane][RY + row][RX + x];          \
-    return own.v##k;                                                          \
+#define READER(k, T)                                                                            \
+  INLINE T read##k(const Tile* tile, const Window* w, Samples own, int plane, int row, int x) { \
+    if (k == FIELD) return (T)w->cell[RZ + plane][RY + row][RX + x];                            \
+    return STEADY(k) ? tile->steady.v##k : own.v##k;                                            \
   }
 EACH_LOAD(READER)
 #undef INPUT
-#define INPUT(k, t, z, y, x, channel) read##k(w, own, FLAT ? y : z, row + (FLAT ? 0 : y), x)
+#define INPUT(k, t, z, y, x, channel) read##k(tile, w, own, FLAT ? y : z, row + (FLAT ? 0 : y), x)
 
-INLINE Out evaluate(const Context* c, const Window* w, Samples own, Offsets at, int row) {
+INLINE Out evaluate(const Context* c, const Tile* tile, const Window* w, Samples own, Offsets at,
+                    int row) {
   Out results[1];
   LOAD_PROGRAM;
   return results[0];
@@ -191,7 +195,7 @@ KERNEL {
         const int is_due = turn >= 2 * STEPS * RZ && turn < turns;
         UNROLL for (int j = 0; j < ROWS; ++j) {
           const Out value =
-              evaluate(c, w, others[(level - 1) * RZ][j], added(plane, tile.own[j]), j);
+              evaluate(c, &tile, w, others[(level - 1) * RZ][j], added(plane, tile.own[j]), j);
           if (level < STEPS) {
             cells_of(memory, level)[(ROW + j) * TILE_X + COLUMN] = value;
           } else {
