@@ -1,0 +1,129 @@
+// A tile slides along z through a ring of planes, which hold their halos and keep channels apart.
+#include "backends/cpu/simd/likeness.hpp"
+
+#include <cstring>
+
+#include "backends/cpu/hooks.hpp"
+#include "backends/cpu/passes.hpp"
+#include "backends/cpu/ring.hpp"
+
+namespace voxmill::cpu {
+namespace {
+
+class Worker {
+ public:
+  Worker(const pattern::Likeness& likeness, const Pass& pass, const Routines& routines,
+         std::span<const double> starts, const Shape& tile)
+      : likeness_(likeness),
+        starts_(starts),
+        kernel_(find_likeness(likeness, pass.load.program.type())),
+        shape_(pass.domain.shape),
+        reach_(likeness.reach()),
+        size_(size_of(pass.load.program.type())),
+        margin_(round_up(reach_[kX] * size_, kCacheLine)),
+        pitch_(pitch_for(2 * margin_ + round_up(tile[kX], kGroup) * size_ + kChunk)),
+        channel_pitch_(pitch_ * (tile[kY] + 2 * reach_[kY])),
+        loader_(routines.load, reach_[kX], likeness.border, 0),
+        storer_(pass, routines.store, pass.load.program.type(), 1, 1, tile[kX], false),
+        ring_({shape_[kZ], likeness.border, reach_[kZ],
+               likeness.patch[kZ] > 0 ? Brick::kMostPlanes : 1},
+              channel_pitch_ * shape_[kC]),
+        row_(loader_.bytes(tile[kX]) + kGroup * size_),
+        results_(Brick::kMostPlanes * Brick::kMostRows * shape_[kC] * pitch_),
+        work_(likeness_work(likeness)) {}
+
+  void run(const Box& tile) {
+    loader_.start(tile);
+    ring_.start(tile.start[kZ], tile.shape[kZ]);
+    ring_.slide(
+        [&](std::size_t turn, std::byte* plane) { load_plane(tile, ring_.position(turn), plane); },
+        [&](std::int64_t z, std::int64_t count, std::byte* const* planes) {
+          Box part = tile;
+          part.start[kZ] = z;
+          part.shape[kZ] = count;
+          for (; part.start[kY] < tile.end(kY); part.start[kY] += Brick::kMostRows) {
+            part.shape[kY] = std::min(Brick::kMostRows, tile.end(kY) - part.start[kY]);
+            filter(part, planes + reach_[kZ], part.start[kY] - tile.start[kY] + reach_[kY]);
+            store(part);
+          }
+        });
+  }
+
+ private:
+  void load_plane(const Box& tile, std::int64_t z, std::byte* plane) {
+    std::byte* to = plane + margin_ - reach_[kX] * size_;
+    for (std::int64_t y = tile.start[kY] - reach_[kY]; y < tile.end(kY) + reach_[kY]; ++y) {
+      loader_.load({tile.start[kT], z, fold(y, shape_[kY], likeness_.border)}, row_.data());
+      for (std::int64_t c = 0; c < shape_[kC]; ++c) {
+        copy_strided(row_.data() + c * size_, shape_[kC] * size_, to + c * channel_pitch_, size_,
+                     tile.shape[kX] + 2 * reach_[kX], size_);
+      }
+      to += pitch_;
+    }
+  }
+
+  /// `row` is where `part` begins in each of the planes.
+  void filter(const Box& part, const std::byte* const* planes, std::int64_t row) const {
+    for (std::int64_t c = 0; c < shape_[kC]; c += likeness_.channels) {
+      kernel_(likeness_, starts_.data(),
+              {planes, c * channel_pitch_ + row * pitch_ + margin_, pitch_, channel_pitch_,
+               part.shape[kZ], part.shape[kY], part.shape[kX] * size_, results_.data() + c * pitch_,
+               shape_[kC]},
+              work_.data());
+    }
+  }
+
+  void store(const Box& part) {
+    const std::byte* from = results_.data();
+    each_row(part, [&](const Row& row) {
+      storer_.store(row, run_of(part), kY, 1, [&](std::size_t /*result*/, const Rows& rows) {
+        for (std::int64_t c = 0; c < shape_[kC]; ++c, from += pitch_) {
+          copy_strided(from, size_, rows.data + c * size_, shape_[kC] * size_, part.shape[kX],
+                       size_);
+        }
+      });
+    });
+  }
+
+  const pattern::Likeness& likeness_;
+  std::span<const double> starts_;
+  LikenessKernel kernel_;
+  Shape shape_;
+  Index reach_;
+  std::int64_t size_;
+  std::int64_t margin_;
+  std::int64_t pitch_;
+  std::int64_t channel_pitch_;
+  Loader loader_;
+  Storer storer_;
+  Ring ring_;
+  Scratch row_;
+  Scratch results_;
+  Scratch work_;
+};
+
+void run(const pattern::Likeness& likeness, const Pass& pass) {
+  const auto [rt, rz, ry, rx, rc] = likeness.search;
+  std::vector<double> starts;
+  for (std::int64_t z = -rz; z <= rz; ++z) {
+    for (std::int64_t x = -rx; x <= rx; ++x) {
+      for (std::int64_t y = -ry; y <= ry; ++y)
+        starts.push_back(likeness.start_at(pass.load.program.type(), z, y, x));
+    }
+  }
+  const Routines routines(pass, 1);
+  const Box box{pass.offset, pass.output.shape};
+  // Loading a halo costs little beside the weights, and short tasks can be cancelled soon.
+  const Shape largest{1, 32, 32, box.shape[kC] > 16 ? kGroup : 256, 1};
+  const std::int64_t threads = threads_for(sample_count(box.shape), 4 * likeness.neighbours());
+  const Tiling tiling(box, largest, {}, threads);
+  share(tiling.count(), threads, [&](Tasks& tasks) {
+    Worker worker(likeness, pass, routines, starts, tiling.tile());
+    while (const auto task = tasks.next()) worker.run(tiling[*task]);
+  });
+}
+
+const Runs<pattern::Likeness> kRuns(&run);
+
+}  // namespace
+}  // namespace voxmill::cpu

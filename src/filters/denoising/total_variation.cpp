@@ -1,0 +1,96 @@
+#include "filters/denoising/differences.hpp"
+#include "filters/denoising/falloff.hpp"
+#include "voxmill/expr/maths.hpp"
+#include "voxmill/filters/denoising.hpp"
+
+namespace voxmill {
+namespace {
+
+using namespace denoising;
+using expr::Value;
+using Options = TotalVariationOptions;
+
+const Declaration kTotalVariation(
+    "total_variation", kTopic,
+    "Flattens noise and keeps edges, by lowering the total variation.\n"
+    "It takes a fixed number of Chambolle's steps, as scikit-image does with eps=0.",
+    &total_variation, {input("image", "What to smooth.")},
+    {option("weight", &Options::weight, "How much to smooth, in the image's own values.")
+         .required()
+         .at_least(0),
+     option("steps", &Options::steps, "How many steps to take; the first changes nothing.")
+         .between(1, kMostSteps),
+     option("axes", &Options::axes, kAxesHelp), option("units", &Options::units, kUnitsHelp),
+     option("dtype", &Options::dtype, kDtypeHelp)});
+
+/// The estimate is the image less `weight` times the divergence of a *dual* field, which has a
+/// component for each axis and a length of at most 1.
+class Chambolle {
+ public:
+  Chambolle(const Scope& scope, const Options& options, PixelType work)
+      : axes_(scope.axes()),
+        spacing_(scope, options.units),
+        weight_(options.weight.value_or(0)),
+        work_(work) {}
+
+  /// Input 0 is the estimate, and input 1 the component along `axis`, unless it is still 0.
+  Value dual(Axis axis, PixelType estimate, bool is_first) const {
+    Value squares = expr::constant(work_, 0);
+    for (const Axis each : axes_)
+      squares = fma(slope(each, estimate), slope(each, estimate), squares);
+    const Value before = is_first ? expr::constant(work_, 0) : expr::input(1, work_);
+    return (before - slope(axis, estimate)) / (sqrt(squares) + 1);
+  }
+
+  /// Input 0 is the image, and the components follow.
+  Value estimate(PixelType image) const {
+    Value change = expr::constant(work_, 0);
+    for (int number = 1; const Axis axis : axes_) {
+      const Value before =
+          select(expr::index(axis) > 0, expr::input(number, work_, along(axis, -1)), 0);
+      change = fma(before - expr::input(number, work_),
+                   expr::parameter(work_, weight_ * spacing_.weights[axis]), change);
+      ++number;
+    }
+    return convert(expr::input(0, image), work_) + change;
+  }
+
+ private:
+  /// Nothing flows to or from a value that is not finite.
+  Value slope(Axis axis, PixelType type) const {
+    const Value rise =
+        convert(expr::input(0, type, along(axis, 1)), work_) - convert(expr::input(0, type), work_);
+    const double rate = spacing_.weights[axis] / (2 * spacing_.squares * weight_);
+    const Value slope = rise * expr::parameter(work_, rate);
+    return select(abs(slope) < expr::kInfinity, slope, 0);
+  }
+
+  std::vector<Axis> axes_;
+  Spacing spacing_;
+  double weight_;
+  PixelType work_;
+};
+
+}  // namespace
+
+Image total_variation(const Image& image, const Options& options) {
+  kTotalVariation.check(options);
+  const Scope scope(kTotalVariation.name(), image, options.axes);
+  const Precision types(image.dtype(), options.dtype, false);
+  const Chambolle chambolle(scope, options, types.work);
+  ImageInfo info = image.info();
+  info.labels = false;
+
+  Image smooth = image;
+  std::vector<Image> fields(1 + scope.axes().size(), image);
+  for (int step = 1; step < options.steps && options.weight > 0; ++step) {
+    for (std::size_t k = 1; k < fields.size(); ++k) {
+      fields[k] = graph::map(info, {smooth, fields[k]},
+                             chambolle.dual(scope.axes()[k - 1], smooth.dtype(), step == 1));
+    }
+    smooth = graph::map(info, fields, chambolle.estimate(image.dtype()));
+  }
+  return graph::map(smooth, [&](const Value& value) { return convert(value, types.result); });
+}
+
+}  // namespace voxmill
