@@ -124,6 +124,19 @@ TEST(Lines, CutsALargeImageIntoTiles) {
       plain(maximum(PixelType::uint16, {0, 2, 1, 3}, Border::mirror), {1, 20, 50, 700, 1}));
 }
 
+TEST(Lines, WalksDownWidePlanesWithAnyChannels) {
+  for (std::size_t turn = 0; turn < 6; ++turn) {
+    const auto channels = static_cast<std::int64_t>(turn + 1);
+    const Shape shape{1, turn % 2 == 0 ? 1 : 2, 37, channels < 5 ? 530 / channels : 520, channels};
+    const Index radius{0, 0, pick(std::array{8, 1, 11}, turn), pick(std::array{3, 16}, turn)};
+    const Lines lines = turn % 3 == 1 ? maximum(pick(kKeyTypes, turn), radius, pick(kBorders, turn))
+                                      : correlation(kFloat, radius, pick(kBorders, turn));
+    Pass pass = plain(lines, shape, pick(kLayouts, turn));
+    if (turn % 2 == 0) shrink(pass);
+    expect_exact(pass);
+  }
+}
+
 TEST(Rank, TakesMediansOfThreeAlongAnyAxes) {
   sweep(median, kKeyTypes,
         {{0, 0, 1, 1},

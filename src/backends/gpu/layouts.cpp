@@ -24,25 +24,34 @@ bool is_aligned(const Launch& launch, std::size_t k, const Buffer& buffer, int r
          });
 }
 
-// The planes of a slab. Every slab repeats the halo, but too few leave multiprocessors idle.
-std::int64_t choose_slab(std::int64_t planes, std::int64_t halo, std::int64_t tiles,
+// A batch, the planes along `axis`, y, x and c.
+void lay_planes(Launch& launch, Axis axis) {
+  std::vector<Dimension>& dimensions = launch.dimensions;
+  dimensions.reserve(kAxisCount);
+  dimensions.push_back(launch.plain_dimension(axis == kZ ? kT : kZ));
+  for (const Axis windowed : {axis, kY, kX}) dimensions.push_back(launch.dimension(windowed));
+  dimensions.push_back(launch.plain_dimension(kC));
+}
+
+}  // namespace
+
+// Every slab repeats the halo, but too few leave multiprocessors idle.
+std::int64_t choose_slab(std::int64_t steps, std::int64_t halo, std::int64_t tiles,
                          std::int64_t slots) {
   constexpr std::int64_t kStartCost = 2;
   constexpr std::int64_t kLongest = std::int64_t{1} << 20;
-  const std::int64_t fewest = divide_up(planes, kLongest);
-  std::int64_t best = planes;
+  const std::int64_t fewest = divide_up(steps, kLongest);
+  std::int64_t best = steps;
   std::int64_t best_cost = std::numeric_limits<std::int64_t>::max();
   for (std::int64_t waves = 1; waves <= 8; ++waves) {
-    const std::int64_t slabs = std::clamp(std::max(waves * slots / tiles, waves), fewest, planes);
-    const std::int64_t slab = divide_up(planes, slabs);
+    const std::int64_t slabs = std::clamp(std::max(waves * slots / tiles, waves), fewest, steps);
+    const std::int64_t slab = divide_up(steps, slabs);
     const std::int64_t cost =
-        divide_up(tiles * divide_up(planes, slab), slots) * (slab + halo + kStartCost);
+        divide_up(tiles * divide_up(steps, slab), slots) * (slab + halo + kStartCost);
     if (cost < best_cost) std::tie(best, best_cost) = std::pair(slab, cost);
   }
   return best;
 }
-
-}  // namespace
 
 std::int64_t lay_runs(Launch& launch, const Pass& pass, int first_dim, bool writes) {
   const std::vector<Buffer>& inputs = pass.load.inputs;
@@ -107,12 +116,8 @@ Axis march_axis(const Index& reach, const Shape& shape) {
 
 void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach,
                const Limits& limits) {
-  std::vector<Dimension>& dimensions = launch.dimensions;
-  dimensions.reserve(kAxisCount);
-  dimensions.push_back(launch.plain_dimension(axis == kZ ? kT : kZ));
-  for (const Axis windowed : {axis, kY, kX}) dimensions.push_back(launch.dimension(windowed));
-  dimensions.push_back(launch.plain_dimension(kC));
-
+  lay_planes(launch, axis);
+  const std::vector<Dimension>& dimensions = launch.dimensions;
   const std::int64_t tiles_x = divide_up(dimensions[3].extent, tile.width);
   const std::int64_t tiles_y = divide_up(dimensions[2].extent, tile.height());
   const std::int64_t tiles = tiles_x * tiles_y * dimensions[0].extent * dimensions[4].extent;
@@ -136,6 +141,15 @@ void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& re
   launch.grid.blocks = tiles * slabs;
   launch.grid.threads = tile.threads;
   launch.grid.resident_blocks = tile.resident_blocks;
+}
+
+std::int64_t column_channels(const Shape& shape) { return shape[kC] <= 4 ? shape[kC] : 1; }
+
+std::int64_t lay_columns(Launch& launch, Axis planes, std::int64_t channels, std::int64_t fetched) {
+  lay_planes(launch, planes);
+  launch.define("CHANNELS", channels);
+  launch.define("FETCHED", fetched);
+  return launch.dimensions[0].extent * launch.dimensions[4].extent / channels;
 }
 
 void lay_steps(Launch& launch, const StepsTile& tile, int steps, const Index& reach,

@@ -38,6 +38,18 @@ Axis march_axis(const Index& reach, const Shape& shape);
 void lay_march(Launch& launch, const MarchTile& tile, Axis axis, const Index& reach,
                const Limits& limits);
 
+/// The channels that threads of columns.cl take side by side: all of a few, else one.
+std::int64_t column_channels(const Shape& shape);
+
+/// columns.cl. A window may reach along `planes`, which is t or z, but not along the other. Returns
+/// the number of volumes that blocks must cover.
+std::int64_t lay_columns(Launch& launch, Axis planes, std::int64_t channels, std::int64_t fetched);
+
+/// The steps of a slab, where `tiles` are each cut into slabs that repeat `halo` steps, and `slots`
+/// blocks run at once.
+std::int64_t choose_slab(std::int64_t steps, std::int64_t halo, std::int64_t tiles,
+                         std::int64_t slots);
+
 /// The tile of steps.cl.
 struct StepsTile {
   int threads = 256;

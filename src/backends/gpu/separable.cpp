@@ -1,4 +1,4 @@
-// Separable filters whose windows are short enough for one march.
+// Separable filters whose windows are short enough for one pass: as a march, or in strips.
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -100,6 +100,9 @@ std::optional<March> plan_march(const Lines& lines, const Shape& shape, const Li
   for (const pattern::Window* window : march.filters.windows) weights += 2 * window->radius + 1;
   if (weights * size_of(march.work) > kMostWeightBytes || lines.terms.size() > kMostTerms)
     return std::nullopt;
+  // Many terms make a long store hook, whose waits only more threads can hide.
+  if (lines.terms.size() > 4 && fit(march, {256, 32, 2}, limits) && march.tile.resident_blocks > 1)
+    return march;
   // Two blocks that share a multiprocessor hide each other's waits; else the largest tile is best.
   if (fit(march, {256, 64, 8}, limits) && march.tile.resident_blocks > 1) return march;
   for (const MarchTile& tile :
@@ -107,6 +110,69 @@ std::optional<March> plan_march(const Lines& lines, const Shape& shape, const Li
     if (fit(march, tile, limits)) return march;
   }
   return std::nullopt;
+}
+
+struct Strips {
+  std::int64_t channels = 1;
+  /// In pixels.
+  std::int64_t width = 0;
+  std::int64_t rows = 0;
+  int pitch = 0;
+  Blocks grid;
+};
+
+// A march gains nothing from few planes, and takes each channel by itself. Strips need long rows.
+std::optional<Strips> plan_strips(const Lines& lines, const March& march, const Shape& shape,
+                                  const Limits& limits) {
+  constexpr std::int64_t kFewPlanes = 8;
+  Strips strips{column_channels(shape)};
+  const bool is_flat = std::ranges::none_of(
+      lines.terms, [&](const pattern::Separable& term) { return term[march.axis].active(); });
+  const std::int64_t threads = strips.grid.threads;
+  if (!is_flat || shape[kX] * strips.channels <= 2 * threads ||
+      (strips.channels == 1 && shape[march.axis] >= kFewPlanes))
+    return std::nullopt;
+
+  const Index& reach = march.reach;
+  const std::array<std::int64_t, 3>& counts = march.filters.counts;
+  const int words = size_of(march.work) / 4;
+  strips.width = (threads / strips.channels - 2 * reach[kX]) / kRunAlongX * kRunAlongX;
+  strips.pitch = odd_quads(strips.width + 2 * reach[kX]);
+  for (const std::int64_t rows : {16, 8}) {
+    const std::int64_t cells =
+        rows * strips.channels * (strips.pitch + counts[0] * odd_quads(strips.width));
+    const std::int64_t held = counts[0] * 2 * reach[kY] + rows;
+    const std::int64_t working =
+        std::max(2 * (reach[kX] + kRunAlongX), (counts[0] + counts[1]) * rows);
+    strips.rows = rows;
+    strips.grid.local_bytes = static_cast<int>(cells * size_of(march.work));
+    strips.grid.resident_blocks = kRegistersPerUnit / threads / (words * (held + working) + 20);
+    if (strips.grid.local_bytes <= limits.local_bytes && strips.grid.resident_blocks > 1)
+      return strips;
+  }
+  return std::nullopt;
+}
+
+void lay_strips(Launch& launch, const Strips& strips, const March& march, const Limits& limits) {
+  const std::int64_t volumes = lay_columns(launch, march.axis, strips.channels, strips.rows);
+  const std::vector<Dimension>& dimensions = launch.dimensions;
+  const std::int64_t tiles_x = divide_up(dimensions[3].extent, strips.width);
+  const std::int64_t tiles = tiles_x * dimensions[1].extent * volumes;
+  const std::int64_t batches = divide_up(dimensions[2].extent, strips.rows);
+  const std::int64_t slab = choose_slab(batches, divide_up(2 * march.reach[kY], strips.rows), tiles,
+                                        std::int64_t{limits.units} * strips.grid.resident_blocks);
+  launch.define("TILE_X", strips.width);
+  launch.define("ROWS", strips.rows);
+  launch.define("TALL", strips.rows * strips.channels);
+  launch.define("PITCH", strips.pitch);
+  launch.define("FILTERED_PITCH", odd_quads(strips.width));
+  launch.define("RY", march.reach[kY]);
+  launch.define("RX", march.reach[kX]);
+  launch.number("tiles_x", tiles_x);
+  launch.number("slabs", divide_up(batches, slab));
+  launch.number("slab_rows", slab * strips.rows);
+  launch.grid = strips.grid;
+  launch.grid.blocks = tiles * divide_up(batches, slab);
 }
 
 // One kernel serves single windows of any radius, but it would idle on the few planes of a thin
@@ -175,18 +241,26 @@ void run(GpuDevice& device, const Pass& pass, const Lines& lines) {
 
   March& march = *planned;
   const bool is_maximum = lines.kind == Lines::Kind::maximum;
-  Launch launch(pass, {"march.cl", "separable.cl"}, march.work);
+  const std::optional<Strips> strips =
+      plan_strips(lines, march, pass.output.shape, device.limits());
+  Launch launch(
+      pass, {strips ? "columns.cl" : "march.cl", "taps.cl", strips ? "strips.cl" : "separable.cl"},
+      march.work);
   launch.set_border(lines.border, lines.outside);
-  march.tile.skips_repeats = lines.border == Border::nearest;
-  lay_march(launch, march.tile, march.axis, march.reach, device.limits());
+  if (strips) {
+    lay_strips(launch, *strips, march, device.limits());
+  } else {
+    march.tile.skips_repeats = lines.border == Border::nearest;
+    lay_march(launch, march.tile, march.axis, march.reach, device.limits());
+    launch.define("FILTERED_PITCH", march.filtered_pitch);
+    launch.grid.local_bytes = march.local_bytes;
+  }
   launch.define("IS_MAXIMUM", is_maximum ? 1 : 0);
   launch.define("X_FILTERS", march.filters.counts[0]);
   launch.define("Y_FILTERS", march.filters.counts[1]);
   launch.define("TERMS", march.filters.counts[2]);
   launch.define("PARENT", march.filters.parents);
   launch.define("RUN", kRunAlongX);
-  launch.define("FILTERED_PITCH", march.filtered_pitch);
-  launch.grid.local_bytes = march.local_bytes;
   describe_filters(launch, march.filters, is_maximum);
   device.submit(launch);
 }
