@@ -43,28 +43,35 @@ INLINE void sort_triples(Keys* k) {
   order_pair(k, 5, 6);
 }
 
+// Batcher's odd-even merge of two sorted runs of `count` keys, at most 16, stored one after the
+// other. They are taken as runs of 1 << `levels`, with lowest keys before and highest keys after.
+// The compiler drops what no result needs.
+INLINE void merge_runs(Keys* k, int count, int levels) {
+  UNROLL for (int level = 4; level >= 0; --level) {
+    UNROLL for (int i = 0; i < 32; ++i) {
+      const int step = 1 << level;
+      const int is_paired = level == levels || ((i + (1 << levels) - count) & step) != 0;
+      if (level <= levels && is_paired && i + step < 2 * count) order_pair(k, i, i + step);
+    }
+  }
+}
+
+// The median of `count` + 1 sorted keys and a sorted run of `count`.
+INLINE Keys middle_of_runs(const Keys* middles, const Keys* run, int count) {
+  Keys middle = middles[count];
+  UNROLL for (int i = 0; i < 9; ++i) {
+    if (i < count) middle = lower(middle, higher(middles[i], run[count - 1 - i]));
+  }
+  return middle;
+}
+
 // Ranks 4 to 13 of two sorted nines: no other can be the median once a third nine joins them.
-// This is Batcher's odd-even merge; the compiler drops what the ten do not need.
 INLINE void merge_middles(const Keys* a, const Keys* b, Keys* middles) {
   Keys k[18];
   UNROLL for (int i = 0; i < 9; ++i) {
     k[i] = a[i];
     k[i + 9] = b[i];
   }
-  // As two runs of sixteen, with seven lowest values before and seven highest after.
-  UNROLL for (int i = 0; i < 2; ++i) order_pair(k, i, i + 16);
-  UNROLL for (int level = 3; level >= 0; --level) {
-    UNROLL for (int i = 0; i < 18; ++i) {
-      const int step = 1 << level;
-      if (((i + 7) & step) != 0 && i + step < 18) order_pair(k, i, i + step);
-    }
-  }
+  merge_runs(k, 9, 4);
   UNROLL for (int i = 0; i < 10; ++i) middles[i] = k[i + 4];
-}
-
-// The median of 27 keys, from the middles of two planes and the sorted third.
-INLINE Keys middle_of_planes(const Keys* middles, const Keys* plane) {
-  Keys middle = middles[9];
-  UNROLL for (int i = 0; i < 9; ++i) middle = lower(middle, higher(middles[i], plane[8 - i]));
-  return middle;
 }

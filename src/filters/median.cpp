@@ -1,20 +1,20 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
-#include "filters/selection.hpp"
 #include "filters/windows.hpp"
 
 namespace voxmill {
 namespace {
 
-constexpr std::int64_t kLargestWindow = std::int64_t{1} << 20;
+constexpr std::int64_t kLargestWindow = std::int64_t{1} << 22;
 
 const Declaration kMedian(
     "median", "Smoothing",
     "Takes the middle value of the window around each voxel, or the upper of two.\n"
-    "The type is kept, and NaN sorts last. A window holds at most 1,048,576 voxels, or 1,024 if it "
-    "is even or off centre.",
+    "The type is kept, and NaN sorts last. The box around a window holds at most 4,194,304 voxels.",
     &median, {input("image", "What to smooth.")}, with_common_options<WindowOptions>({}));
 
 const Declaration kRank(
@@ -26,47 +26,71 @@ const Declaration kRank(
                                              "The place: 0 is the least value and -1 the greatest.")
                                           .required()}));
 
+template <class Options>
+void check_size(const Scope& scope, const Reach& reach, const Options& options) {
+  double voxels = 1;
+  for (const Axis axis : scope.axes()) voxels *= static_cast<double>(reach.size(axis));
+  if (voxels <= kLargestWindow) return;
+  const std::string limit = fmt::format("small enough for a box of {} voxels", kLargestWindow);
+  if (options.footprint.kind == Footprint::array) {
+    refuse(scope.step(), "footprint",
+           fmt::format("an array of {}", fmt::join(options.footprint.shape, "x")), limit);
+  }
+  refuse(scope.step(), options.size ? "size" : "radius",
+         to_text(options.size ? Converter<PerAxis<int>>::to_argument(*options.size)
+                              : Converter<Lengths>::to_argument(options.radius)),
+         limit);
+}
+
+// The pattern's box is centred, so it is larger than that of an even or shifted window.
+void set_window(pattern::Rank& rank, const Offsets& window) {
+  Offsets centred;
+  for (const Axis axis : kAllAxes) {
+    rank.radius[axis] = centred.before[axis] = centred.after[axis] =
+        std::max(window.before[axis], window.after[axis]);
+  }
+  if (window.is_centred()) {
+    rank.footprint = window.mask;
+    return;
+  }
+  rank.footprint.resize(sample_count(centred.shape()));
+  window.for_each([&](const Index& offset) { rank.footprint[centred.place_of(offset)] = 1; });
+}
+
 // Takes the middle if there is no `place`.
 template <class Options>
 Image ranked(const Declaration& step, const Image& image, const Options& options,
              std::optional<int> place) {
   step.check(options);
   const Scope scope(step.name(), image, options.axes);
-  Reach reach = scope.window(options);
-  const std::uint64_t outside =
-      scope.border_key(options.mode, options.cval, expr::Order::ascending);
-  // Along an axis of one voxel, the window repeats every value equally often.
+  Offsets window = scope.window(options);
+  pattern::Rank rank{
+      .type = expr::key_type(image.dtype()),
+      .border = options.mode,
+      .outside = scope.border_key(options.mode, options.cval, expr::Order::ascending)};
+  // Along an axis of one voxel, a box repeats every value equally often.
   double repeats = 1;
   for (const Axis axis : scope.axes()) {
-    if (image.info().shape[axis] != 1 || options.mode == Border::constant) continue;
-    repeats *= static_cast<double>(reach.size(axis));
-    reach.before[axis] = reach.after[axis] = 0;
+    if (image.info().shape[axis] != 1 || options.mode == Border::constant || !window.is_box())
+      continue;
+    repeats *= static_cast<double>(window.size(axis));
+    window.before[axis] = window.after[axis] = 0;
   }
-  const std::int64_t largest = reach.is_centred() ? kLargestWindow : kLargestUncentredWindow;
-  std::int64_t count = 1;
-  for (const Axis axis : scope.axes()) {
-    count *= reach.size(axis);
-    if (count <= largest) continue;
-    refuse(step.name(), options.size ? "size" : "radius",
-           to_text(options.size ? Converter<PerAxis<int>>::to_argument(*options.size)
-                                : Converter<Lengths>::to_argument(options.radius)),
-           fmt::format("small enough for a window of {} voxels{}", largest,
-                       reach.is_centred() ? "" : ", as it is even or off centre"));
-  }
-  std::int64_t rank = count / 2;
+  check_size(scope, window, options);
+  const std::int64_t count = window.count();
+  rank.rank = count / 2;
   if (place) {
     const double total = static_cast<double>(count) * repeats;
     if (*place < -total || *place >= total) {
       refuse(step.name(), "rank", fmt::to_string(*place),
              fmt::format("from {} to {}", -total, total - 1));
     }
-    rank = static_cast<std::int64_t>(std::floor(*place / repeats)) + (*place < 0 ? count : 0);
+    rank.rank = static_cast<std::int64_t>(std::floor(*place / repeats)) + (*place < 0 ? count : 0);
   }
-  if (count == 1) return image;
-  return on_keys(image, expr::Order::ascending, [&](const Image& keys) {
-    if (!reach.is_centred()) return select_rank(keys, reach, rank, options.mode, outside);
-    return graph::rank(keys, {keys.dtype(), reach.before, rank, options.mode, outside});
-  });
+  if (window.shape() == kOneSample) return image;
+  set_window(rank, window);
+  return on_keys(image, expr::Order::ascending,
+                 [&](const Image& keys) { return graph::rank(keys, rank); });
 }
 
 }  // namespace

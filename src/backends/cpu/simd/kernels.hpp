@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "backends/cpu/simd/lookahead.hpp"
-#include "backends/cpu/simd/network.hpp"
 #include "core/grid.hpp"
 #include "voxmill/expr/program.hpp"
 #include "voxmill/graph/patterns.hpp"
@@ -124,23 +123,6 @@ LineKernels find_maximum(PixelType type);
 constexpr std::int64_t line_work(std::int64_t bytes, std::int64_t count) {
   return std::max(6 * (bytes + 2 * kChunk), count * kChunk);
 }
-
-/// How to find one rank of a box.
-struct Selection {
-  enum class Method : std::uint8_t { median_of_9, median_of_25, median_of_27, network, bisection };
-
-  Method method = Method::bisection;
-  /// Bytes from the box's corner to each of its samples, in raster order.
-  std::vector<std::int64_t> offsets;
-  std::int64_t rank = 0;
-  Network network;
-};
-
-/// Result row `i` has its corner at `corner + i * pitch`. For the medians of 9 and 27, `pitch` is
-/// the step along the box's slowest axis.
-using RankKernel = void (*)(const std::byte* corner, std::int64_t pitch, const Selection& selection,
-                            const Rows& out);
-RankKernel find_selection(Selection::Method method, PixelType type);
 
 // Reductions.
 

@@ -1,4 +1,4 @@
-// The rank pattern for the median of 3x3 or 3x3x3, as a march. A thread has WORDS words of outputs.
+// The rank pattern for the median of 3x3x3, as a march. A thread has WORDS words of outputs.
 
 #define WORDS (ROWS / PACK)
 
@@ -23,10 +23,10 @@ INLINE Keys next_median(History* history, const Keys* triples, int is_odd) {
   sort_triples(plane);
   if (is_odd) {
     UNROLL for (int k = 0; k < 9; ++k) history->last[k] = plane[k];
-    return middle_of_planes(history->middles, plane);
+    return middle_of_runs(history->middles, plane, 9);
   }
   merge_middles(history->last, plane, history->middles);
-  const Keys median = middle_of_planes(history->middles, history->before);
+  const Keys median = middle_of_runs(history->middles, history->before, 9);
   UNROLL for (int k = 0; k < 9; ++k) history->before[k] = plane[k];
   return median;
 }
@@ -52,8 +52,7 @@ KERNEL {
       Work results[ROWS];
       sort_rows(staged, triples);
       UNROLL for (int word = 0; word < WORDS; ++word) {
-        const Keys median = RZ == 0 ? middle_of_triples(triples + 3 * word)
-                                    : next_median(&history[word], triples + 3 * word, is_odd);
+        const Keys median = next_median(&history[word], triples + 3 * word, is_odd);
         results[word + (PACK - 1) * WORDS] = median >> 16;
         results[word] = PACK == 2 ? median & 0xffff : median;
       }

@@ -1,5 +1,4 @@
-// The keys for median.inc. With PACK 2, a word holds two short keys, of outputs half a thread's
-// rows apart.
+// The keys of selection networks. With PACK 2, a word holds two short keys, of different outputs.
 
 typedef Work Keys;
 

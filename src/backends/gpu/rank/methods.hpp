@@ -1,0 +1,18 @@
+// The ways to find a rank, besides the march for 3x3x3.
+#pragma once
+
+#include "backends/gpu/patterns.hpp"
+#include "backends/shared/members.hpp"
+
+namespace voxmill::gpu {
+
+/// Does nothing and returns false if the window is too large for registers or local memory.
+bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& rank,
+                     const Members& members);
+void rank_by_sorting(GpuDevice& device, const Pass& pass, const pattern::Rank& rank,
+                     const Members& members);
+
+/// How many keys share a word (kernels/median_keys.cl).
+constexpr int keys_in_word(PixelType type) { return size_of(type) <= 2 ? 2 : 1; }
+
+}  // namespace voxmill::gpu
