@@ -36,10 +36,13 @@ def correlate(size: Shape, shape: Shape | None = None) -> Row:
     def opencv(cv2: Any, x: Any) -> Work:
         return partial(cv2.filter2D, x, -1, weights, borderType=cv2.BORDER_REPLICATE)
 
+    def diplib(dip: Any, x: Any) -> Work:
+        return partial(dip.Convolution, x, dip.Image(np.flip(weights).copy(), None))
+
     def on_device(nd: Any, x: Any) -> Work:
         return partial(nd.correlate, x, import_module("cupy").asarray(weights), mode="nearest")
 
-    cpu: dict[str, Peer] = {"diplib": call("Convolution", np.flip(weights).copy())}
+    cpu: dict[str, Peer] = {"diplib": diplib}
     if shape:
         cpu["cv2"] = opencv
     if weights.size < 200:
