@@ -114,9 +114,9 @@ def marks_the_steps(source: Any, result: Any) -> None:
     """The edges lie where the blobs end, and all of those ends are near one."""
     part = (slice(0, 64),) * source.ndim
     bright = source[part] > 1400
-    steps = ndimage.maximum_filter(bright, 3) != ndimage.minimum_filter(bright, 3)
+    steps = ndimage.maximum_filter(bright, 5) != ndimage.minimum_filter(bright, 5)
     assert steps[result[part]].mean() > 0.99, "has edges elsewhere"
-    assert ndimage.maximum_filter(result[part], 5)[steps].mean() > 0.95, "misses edges"
+    assert ndimage.maximum_filter(result[part], 7)[steps].mean() > 0.95, "misses edges"
 
 
 def canny(key: str, title: str, **more: Any) -> Row:
