@@ -6,6 +6,7 @@ from typing import Any, Protocol, SupportsIndex, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from voxmill._core_blocks import *  # noqa: F403
 from voxmill._core_kernels import *  # noqa: F403
 from voxmill._core_stencils import *  # noqa: F403
 

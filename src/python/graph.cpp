@@ -35,7 +35,7 @@ nb::object attachment_of(const Vertex& vertex) {
   if (const auto* source = dynamic_cast<const RegionSource*>(any)) {
     return nb::make_tuple(source->regions().object(), letters_of(source->axes()));
   }
-  if (any != nullptr && dynamic_cast<const runtime::Store*>(any) == nullptr) {
+  if (any != nullptr && dynamic_cast<const runtime::Held*>(any) == nullptr) {
     throw TypeError("pickle: the image is made from a stream's frame, which has no pixels to save");
   }
   const Buffer pixels = without_gil([&] { return read_pixels(Image(vertex.node)); });
