@@ -171,7 +171,10 @@ ROWS = [
     ),
     background("background", "", None),
     background(
-        "frame_background", "2160x3840, ", FRAME, cv2=opencv("MORPH_TOPHAT", np.ones((101, 101), bool))
+        "frame_background",
+        "2160x3840, ",
+        FRAME,
+        cv2=opencv("MORPH_TOPHAT", np.ones((101, 101), bool)),
     ),
     Row(
         "local_maxima",

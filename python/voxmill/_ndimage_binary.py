@@ -98,7 +98,9 @@ def _morphology(
         mask = call.image(mask)
     for turn in turns.split():
         is_dilation = turn == "dilate"
-        image = _repeat(call, image, window, count, mask, bool(border_value), is_dilation=is_dilation)
+        image = _repeat(
+            call, image, window, count, mask, bool(border_value), is_dilation=is_dilation
+        )
     return call.finish(image)
 
 
