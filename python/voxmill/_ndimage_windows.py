@@ -61,7 +61,9 @@ def window_of(call: Call, name: str, array: NDArray[Any], axes: list[int], origi
     box = placed(call, name, array.shape, axes, origin)
     if array.dtype == bool and array.all():
         return Window(box)
-    return Window(box, array.squeeze()) if box else Window({0: (0, 0)}, array.reshape(1))
+    if not axes:
+        raise NotImplementedError(call.fault(name, "of rank 0", "of rank 1 or more, or flat"))
+    return Window(box, array.squeeze()) if box else Window({axes[0]: (0, 0)}, array.reshape(1))
 
 
 def extreme(

@@ -260,7 +260,7 @@ def test_measurements(shape, dtype):
 @pytest.mark.parametrize(
     ("name", "options", "argument"),
     [
-        ("median_filter", {"size": 2000}, "size"),
+        ("median_filter", {"size": 3000}, "size"),
         ("grey_erosion", {"structure": np.full((3, 3), np.nan)}, "heights"),
         ("gaussian_filter", {"sigma": 1, "order": 9}, "order"),
         ("correlate1d", {"weights": [1j]}, "weights"),
