@@ -1,10 +1,12 @@
-// Look-ups, blends and partitions.
+// Look-ups, blends, moments and partitions.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "passes.hpp"
 #include "samples.hpp"
 #include "voxmill/graph/operators/lookup.hpp"
+#include "voxmill/graph/operators/moments.hpp"
 #include "voxmill/graph/operators/partition.hpp"
 
 namespace voxmill::test {
@@ -13,6 +15,7 @@ namespace {
 using expr::input;
 using pattern::Blend;
 using pattern::Lookup;
+using pattern::Moments;
 using pattern::Partition;
 
 /// The entry at `x` of the row that `at` follows.
@@ -65,6 +68,29 @@ std::vector<Bits> blend(const Blend& blend, const Pass& pass) {
                 }});
 }
 
+std::vector<Bits> moments(const Moments& /*moments*/, const Pass& pass) {
+  std::vector<Bits> results;
+  each_position({{}, pass.output.shape}, [&](Index at) {
+    const std::int64_t row = pass.domain.start[kY] + pass.offset[kY] + at[kY];
+    const std::int64_t top = row / 3 * Moments::kRun - pass.domain.start[kY];
+    double n = 0;
+    double first = 0;
+    double s = 0;
+    double q = 0;
+    for (at[kY] = top; at[kY] < std::min(top + Moments::kRun, pass.domain.shape[kY]); ++at[kY]) {
+      const auto value =
+          std::bit_cast<float>(static_cast<std::uint32_t>(evaluate(pass.load, at)[0]));
+      if (std::isnan(value)) continue;
+      if (n++ == 0) first = value;
+      s += value - first;
+      q += (value - first) * (value - first);
+    }
+    const std::array all{n, first + s / n, q - s * (s / n)};
+    results.push_back(std::bit_cast<Bits>(n > 0 ? all[row % 3] : 0.0));
+  });
+  return results;
+}
+
 /// Tries every start of every run.
 std::vector<Bits> partition(const Partition& partition, const Pass& pass) {
   std::vector<Bits> results;
@@ -98,6 +124,7 @@ std::vector<Bits> partition(const Partition& partition, const Pass& pass) {
 
 const Reference<Lookup> kLookups(&look_up);
 const Reference<Blend> kBlends(&blend);
+const Reference<Moments> kMoments(&moments);
 const Reference<Partition> kPartitions(&partition);
 
 Pass looking_up(PixelType type, const Shape& shape, const Shape& table, Layout layout) {
@@ -139,6 +166,19 @@ Pass blending(const Shape& shape, const Shape& cells, const Shape& groups, std::
   return pass;
 }
 
+/// From an image's second run on, without the first `skipped` rows of the result.
+Pass summarising(const Shape& shape, std::int64_t skipped, Layout layout) {
+  const expr::Value x = input(0, PixelType::float32);
+  const auto pattern = std::make_shared<Moments>(Moments::kRun + shape[kY]);
+  Pass pass = make_pass(pattern, compile(select(x < -500, std::nan(""), x)),
+                        {noise(PixelType::float32, shape, layout)});
+  pass.domain.start[kY] = Moments::kRun;
+  pass.offset[kY] = 3 + skipped - Moments::kRun;
+  pass.output.type = PixelType::float64;
+  pass.output.shape[kY] = 3 * (pattern->runs() - 1) - skipped * 3 / 2;
+  return pass;
+}
+
 Pass partitioning(const Shape& shape, int parts) {
   const auto sums = [&](int power) {
     return generated(PixelType::int64, shape, [power](const Index& at) {
@@ -162,7 +202,7 @@ std::vector<Pass> samples() {
   return {looking_up(PixelType::float32, {2, 1, 3, 8, 1}, {2, 1, 1, 100, 1}, Layout::dense),
           searching(Lookup::Kind::match, {1, 1, 3, 5, 2}, {1, 1, 1, 37, 2}, Layout::dense),
           blending({1, 3, 10, 5, 2}, {1, 2, 3, 2, 1}, {1, 1, 1, 1, 2}, 200, Layout::dense),
-          partitioning({1, 1, 1, 12, 2}, 3)};
+          summarising({1, 2, 130, 3, 1}, 1, Layout::dense), partitioning({1, 1, 1, 12, 2}, 3)};
 }
 
 const Samples kSamples(&samples);
@@ -189,6 +229,15 @@ TEST(Blend, MixesTheCellsAroundEachVoxel) {
     expect_exact(blending({3, 4, 9, 40, 3}, {2, 3, 2, 3, 1}, {1, 1, 1, 1, 3}, length, layout));
     expect_exact(blending({2, 2, 5, 2300, 1}, {1, 1, 3, 9, 1}, {2, 2, 1, 1, 1}, length, layout));
     expect_exact(blending({1, 1, 1, 1, 2}, kOneSample, kOneSample, length, layout));
+  }
+}
+
+TEST(Moments, SummariseRunsWithoutNan) {
+  std::size_t turn = 0;
+  for (const Shape& shape :
+       {Shape{2, 2, 129, 5, 3}, Shape{1, 1, 3, 2100, 1}, Shape{1, 1, 256, 1, 1}}) {
+    for (const std::int64_t skipped : {0, 1})
+      expect_exact(summarising(shape, skipped, pick(kLayouts, turn++)));
   }
 }
 

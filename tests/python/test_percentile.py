@@ -71,7 +71,7 @@ def test_percentiles_are_lazy_and_share_their_trips(dtype, trips):
 
 @pytest.mark.parametrize("dtype", PIXEL_TYPES)
 def test_z_scores(dtype):
-    array, mask = noise((5, 20, 30), dtype), noise((5, 20, 30), "bool", 1)
+    array, mask = noise((3, 140, 9), dtype), noise((3, 140, 9), "bool", 1)
     exact = array.astype(np.longdouble)
     for given, part in ((None, exact), (mask, exact[mask])):
         result = vm.normalize(array, mask=given)
@@ -79,10 +79,24 @@ def test_z_scores(dtype):
         np.testing.assert_allclose(result, (exact - part.mean()) / part.std(), atol=1e-6)
 
 
-def test_z_scores_of_a_bright_image_keep_their_digits():
-    array = (1e7 + noise(1000, "uint8") // 64).astype("float32")
+@pytest.mark.parametrize("shape", [(1000,), (300, 400)])
+@pytest.mark.parametrize("odd", [1e7, 0, -3e37, np.nan])
+@pytest.mark.parametrize("scale", [1, 1e-30])
+def test_z_scores_of_a_bright_image_keep_their_digits(shape, odd, scale):
+    array = 1e7 + noise(shape, "uint8") // 64
+    array.flat[5] = odd
+    array = (array * scale).astype("float32")
     exact = array.astype(float)
-    np.testing.assert_allclose(vm.normalize(array), (exact - exact.mean()) / exact.std(), atol=1e-6)
+    expected = (exact - np.nanmean(exact)) / np.nanstd(exact)
+    np.testing.assert_allclose(vm.normalize(array), expected, atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [2, 200])
+def test_z_scores_of_flat_empty_and_infinite_channels(rows):
+    array = np.full((rows, 5, 4), 0.1, "float32")
+    array[..., 1], array[0, 0, 2], array[:, 0, 3] = np.nan, np.inf, np.nan
+    result = np.asarray(vm.normalize(vm.asimage(array, axes="yxc")))
+    np.testing.assert_array_equal(result[1, 1], [0, np.nan, np.nan, 0])
 
 
 def test_normalize_by_percentiles_for_each_channel():

@@ -1,8 +1,10 @@
 #include "filters/intensity/brightness.hpp"
+#include "filters/intensity/deviation.hpp"
 #include "filters/reductions/bins.hpp"
 #include "filters/reductions/interval.hpp"
 #include "filters/reductions/summary.hpp"
 #include "filters/windows.hpp"
+#include "voxmill/expr/maths.hpp"
 #include "voxmill/filters/intensity.hpp"
 
 namespace voxmill {
@@ -23,14 +25,22 @@ const Declaration kNormalize(
      option("axes", &NormalizeOptions::axes, kAxesHelp)});
 
 /// For each group, what becomes 0 and how much more becomes 1.
-std::pair<Value, Value> measure(Reducer& reducer, const std::optional<Interval>& percentiles) {
-  if (!percentiles) {
-    const Summary summary = summarise(reducer);
-    return {summary.mean, summary.std};
+std::pair<Value, Value> measure(Reducer& reducer, const NormalizeOptions& options,
+                                const Shape& shape) {
+  if (const std::optional<Interval>& q = options.percentiles) {
+    const Image ends = percentiles_of(reducer, {q->low, q->high});
+    const Value low = reducer.read(column(ends, 0));
+    return {low, reducer.read(column(ends, 1)) - low};
   }
-  const Image ends = percentiles_of(reducer, {percentiles->low, percentiles->high});
-  const Value low = reducer.read(column(ends, 0));
-  return {low, reducer.read(column(ends, 1)) - low};
+  // The moments of fewer rows would hardly be smaller than the image.
+  constexpr std::int64_t kFewestRows = 24;
+  if (reducer.sample().type() == PixelType::float32 && shape[kY] >= kFewestRows) {
+    const auto [mean, std] = intensity::deviation_of(
+        kNormalize.name(), reducer.map(reducer.masked(reducer.sample(), expr::kNan)), options.axes);
+    return {reducer.read(mean), reducer.read(std)};
+  }
+  const Summary summary = summarise(reducer);
+  return {summary.mean, summary.std};
 }
 
 }  // namespace
@@ -45,7 +55,7 @@ Image normalize(const Image& image, const NormalizeOptions& options) {
   if (options.clip && !options.percentiles)
     refuse(kNormalize.name(), "clip", "true", "false unless percentiles are given");
   Reducer reducer(kNormalize.name(), image, options.axes, options.mask);
-  const auto [origin, spread] = measure(reducer, options.percentiles);
+  const auto [origin, spread] = measure(reducer, options, image.info().shape);
 
   const PixelType work = exact_float(image.dtype());
   std::vector<Value> terms = intensity::in_two_parts(origin, work);

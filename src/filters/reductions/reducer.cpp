@@ -82,11 +82,13 @@ Reducer::Reducer(std::string_view step, const Image& image, const std::optional<
   counted_ = convert(see(*mask), PixelType::boolean);
 }
 
+Value Reducer::masked(const Value& value, const Value& otherwise) const {
+  return counted_ ? select(*counted_, value, otherwise) : value;
+}
+
 std::vector<Value> Reducer::fold(const std::vector<Tally>& tallies) {
   std::vector<Tally> counted = tallies;
-  for (auto& [kind, value] : counted) {
-    if (counted_) value = select(*counted_, value, pattern::neutral(kind));
-  }
+  for (auto& [kind, value] : counted) value = masked(value, pattern::neutral(kind));
   return fold(counted, per_sample_[0].info().shape, per_sample_, over_);
 }
 
@@ -108,7 +110,7 @@ std::vector<Value> Reducer::fold(const std::vector<Tally>& tallies, const Shape&
 }
 
 Image Reducer::histogram(const Value& bin, std::int64_t bins) const {
-  const Value counted = counted_ ? select(*counted_, convert(bin, PixelType::int32), -1) : bin;
+  const Value counted = is_masked() ? masked(convert(bin, PixelType::int32), -1) : bin;
   return graph::histogram(per_sample_[0].info().shape, per_sample_, counted, {over_, bins});
 }
 

@@ -48,6 +48,8 @@ class Reducer {
   Value sample() const { return expr::input(0, per_sample_[0].dtype()); }
   std::int64_t group_size() const { return group_size_; }
   bool is_masked() const { return counted_.has_value(); }
+  /// For each sample, `value` if it counts and else `otherwise`.
+  Value masked(const Value& value, const Value& otherwise) const;
 
   /// One pass over the samples. Gives an int64 for each tally.
   std::vector<Value> fold(const std::vector<Tally>& tallies);
