@@ -97,7 +97,11 @@ std::vector<Bits> partition(const Partition& partition, const Pass& pass) {
   each_position({{}, pass.output.shape}, [&](Index at) {
     const std::int64_t wanted = pass.offset[kX] + at[kX];
     std::vector<std::vector<Bits>> sums;
-    for (at[kX] = 0; at[kX] < partition.length; ++at[kX]) sums.push_back(evaluate(pass.load, at));
+    std::vector<Bits> sum{0, 0};
+    for (at[kX] = 0; at[kX] < partition.length; ++at[kX]) {
+      const Bits weight = evaluate(pass.load, at)[0];
+      sums.push_back(sum = {sum[0] + weight, sum[1] + weight * at[kX]});
+    }
     const auto score = [](const std::vector<Bits>& before, const std::vector<Bits>& end) {
       const auto moment = static_cast<double>(end[1] - before[1]);
       return end[0] > before[0] ? moment * moment / static_cast<double>(end[0] - before[0]) : 0;
@@ -180,20 +184,13 @@ Pass summarising(const Shape& shape, std::int64_t skipped, Layout layout) {
 }
 
 Pass partitioning(const Shape& shape, int parts) {
-  const auto sums = [&](int power) {
-    return generated(PixelType::int64, shape, [power](const Index& at) {
-      Bits sum = 0;
-      for (std::int64_t x = 0; x <= std::min<std::int64_t>(at[kX], 290); ++x) {
-        const bool is_empty = x < at[kC] || x % 7 > 4;
-        sum += is_empty ? 0 : (1 + (x * x * 7919 + at[kT] * 31) % 1009) * (power == 0 ? 1 : x);
-      }
-      return sum;
-    });
+  const auto weight = [](const Index& at) -> Bits {
+    const std::int64_t x = at[kX];
+    return x < at[kC] || x % 7 > 4 || x > 290 ? 0 : 1 + (x * x * 7919 + at[kT] * 31) % 1009;
   };
   Pass pass =
-      make_pass(std::make_shared<Partition>(shape[kX], parts),
-                expr::compile(std::array{input(0, PixelType::int64), input(1, PixelType::int64)}),
-                {sums(0), sums(1)});
+      make_pass(std::make_shared<Partition>(shape[kX], parts), expr::identity(PixelType::int64),
+                {generated(PixelType::int64, shape, weight)});
   pass.output.shape[kX] = parts - 1;
   return pass;
 }
@@ -202,7 +199,9 @@ std::vector<Pass> samples() {
   return {looking_up(PixelType::float32, {2, 1, 3, 8, 1}, {2, 1, 1, 100, 1}, Layout::dense),
           searching(Lookup::Kind::match, {1, 1, 3, 5, 2}, {1, 1, 1, 37, 2}, Layout::dense),
           blending({1, 3, 10, 5, 2}, {1, 2, 3, 2, 1}, {1, 1, 1, 1, 2}, 200, Layout::dense),
-          summarising({1, 2, 130, 3, 1}, 1, Layout::dense), partitioning({1, 1, 1, 12, 2}, 3)};
+          summarising({1, 2, 130, 3, 1}, 1, Layout::dense),
+          partitioning({1, 1, 1, 12, 2}, 3),
+          partitioning({1, 1, 1, 12, 1}, 2)};
 }
 
 const Samples kSamples(&samples);

@@ -197,7 +197,7 @@ def test_otsu_is_lazy_and_reads_16_bits_once():
     array = two_classes((16, 256, 256), "uint16")
     image = vm.asimage(array)
     assert count(lambda: vm.threshold(image, above="otsu")) == 0
-    assert count(lambda: vm.otsu(image).compute()) == 4
+    assert count(lambda: vm.otsu(image).compute()) == 3
     assert count(lambda: vm.otsu(image).compute(), "samples") < 1.5 * array.size
 
 

@@ -9,6 +9,7 @@
 
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/passes.hpp"
+#include "backends/cpu/sparse.hpp"
 #include "backends/cpu/tiling.hpp"
 
 namespace voxmill::cpu {
@@ -21,19 +22,44 @@ struct Sums {
   std::uint64_t moment = 0;
 };
 
+double real(std::uint64_t sum) { return static_cast<double>(static_cast<std::int64_t>(sum)); }
+
 double score(Sums before, Sums end) {
-  const auto weight = static_cast<std::int64_t>(end.weight - before.weight);
-  const auto moment = static_cast<double>(static_cast<std::int64_t>(end.moment - before.moment));
-  return weight > 0 ? moment * moment / static_cast<double>(weight) : 0;
+  const double weight = real(end.weight - before.weight);
+  const double moment = real(end.moment - before.moment);
+  return weight > 0 ? moment * moment / weight : 0;
+}
+
+/// The points of a line from the first that has weight on.
+struct Weights {
+  void add(std::int64_t point, std::uint64_t weight) {
+    if (running.empty()) first = point;
+    const Sums before = running.empty() ? Sums{} : running.back();
+    running.resize(point - first, before);
+    running.push_back({before.weight + weight, before.moment + weight * point});
+  }
+
+  std::int64_t first = 0;
+  std::vector<Sums> running;
+};
+
+std::int64_t best_split(std::span<const Sums> line) {
+  std::pair<double, std::int64_t> found;
+  for (std::int64_t cut = 0; cut < std::ssize(line); ++cut) {
+    const double lower = real(line[cut].weight);
+    const double upper = real(line.back().weight - line[cut].weight);
+    const double gap =
+        real(line[cut].moment) / lower - real(line.back().moment - line[cut].moment) / upper;
+    const double variance = static_cast<float>(lower * upper) * (gap * gap);
+    if (variance > found.first) found = {variance, cut};
+  }
+  return found.second;
 }
 
 /// The last point of each run but the last.
 std::vector<std::int64_t> best_cuts(std::span<const Sums> line, int parts) {
-  std::int64_t first = 0;
-  while (first + 1 < std::ssize(line) && line[first].weight == 0) ++first;
-  std::int64_t last = first;
-  while (line[last].weight != line.back().weight) ++last;
-  line = line.subspan(first, last + 1 - first);
+  if (line.empty()) return std::vector<std::int64_t>(parts - 1);
+  if (parts == 2) return {best_split(line)};
   const std::int64_t span = std::ssize(line);
 
   // The best score of the runs so far if they end at each point, and where the one before ends.
@@ -65,7 +91,7 @@ std::vector<std::int64_t> best_cuts(std::span<const Sums> line, int parts) {
   std::vector<std::int64_t> cuts(parts - 1);
   std::int64_t cut = settle(span - 1, 0, span - 1).second;
   for (int run = parts - 2; run >= 0; --run) {
-    cuts[run] = first + cut;
+    cuts[run] = cut;
     if (run > 0) cut = befores[(run - 1) * span + cut];
   }
   return cuts;
@@ -80,24 +106,23 @@ void run_partition(const Partition& partition, const Pass& pass) {
   const Tiling tiling({{}, rows}, kOneSample, {}, 1);
   share(tiling.count(), threads_for(sample_count(pass.domain.shape), 16), [&](Tasks& tasks) {
     Interpreter interpreter(routine);
-    std::vector<Sums> lines(channels * length);
     while (const auto task = tasks.next()) {
       Index at = tiling[*task].start;
-      for (std::int64_t done = 0; done < std::ssize(lines); done += routine.block) {
-        const std::int64_t count = std::min(routine.block, std::ssize(lines) - done);
+      std::vector<Weights> lines(channels);
+      for (std::int64_t done = 0; done < channels * length; done += routine.block) {
+        const std::int64_t count = std::min(routine.block, channels * length - done);
         interpreter.evaluate({at[kT], at[kZ], at[kY]}, {done, count});
         const auto* weights = reinterpret_cast<const std::uint64_t*>(interpreter.output(0));
-        const auto* moments = reinterpret_cast<const std::uint64_t*>(interpreter.output(1));
-        for (std::int64_t lane = 0; lane < std::min(count, channels); ++lane) {
-          Sums* to = &lines[(done + lane) % channels * length + (done + lane) / channels];
-          for (std::int64_t i = lane; i < count; i += channels) *to++ = {weights[i], moments[i]};
-        }
+        each_non_zero(weights, count, [&](std::int64_t i) {
+          const std::int64_t point = channels == 1 ? done + i : (done + i) / channels;
+          lines[done + i - point * channels].add(point, weights[i]);
+        });
       }
       for (at[kC] = 0; at[kC] < channels; ++at[kC]) {
-        const std::vector<std::int64_t> cuts =
-            best_cuts(std::span(lines).subspan(at[kC] * length, length), partition.parts);
+        const auto& [first, running] = lines[at[kC]];
+        const std::vector<std::int64_t> cuts = best_cuts(running, partition.parts);
         for (at[kX] = 0; at[kX] < pass.output.shape[kX]; ++at[kX])
-          *pass.output.data<std::int64_t>(at) = cuts[pass.offset[kX] + at[kX]];
+          *pass.output.data<std::int64_t>(at) = first + cuts[pass.offset[kX] + at[kX]];
       }
     }
   });

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/passes.hpp"
+#include "backends/cpu/sparse.hpp"
 #include "backends/cpu/tiling.hpp"
 
 namespace voxmill::cpu {
@@ -138,9 +139,10 @@ void run(const pattern::Histogram& histogram, const Pass& pass) {
     };
     work(take, [&](std::int64_t* slice) {
       for (std::int64_t c = 0; c < channels; ++c) {
-        for (std::int64_t bin = 0; bin < bins; ++bin) {
-          slice[bin * channels + c] += std::exchange(counts[c * (bins + 1) + bin], 0);
-        }
+        std::uint32_t* own = counts + c * (bins + 1);
+        each_non_zero(own, bins, [&](std::int64_t bin) {
+          slice[bin * channels + c] += std::exchange(own[bin], 0);
+        });
       }
     });
   });

@@ -6,7 +6,9 @@ namespace voxmill::gpu {
 namespace {
 
 void run_partition(const pattern::Partition& partition, GpuDevice& device, const Pass& pass) {
-  Launch launch(pass, {"partition.cl"}, PixelType::int64);
+  const bool is_split = partition.parts == 2;
+  Launch launch(pass, {"sums.cl", "weights.cl", is_split ? "split.cl" : "partition.cl"},
+                PixelType::int64);
   for (const Axis axis : {kT, kZ, kY, kC}) launch.dimensions.push_back(launch.dimension(axis));
   launch.dimensions = collapse(std::move(launch.dimensions));
   launch.dimensions.push_back(launch.dimension(kX));
@@ -15,12 +17,15 @@ void run_partition(const pattern::Partition& partition, GpuDevice& device, const
   const auto rows = [&](PixelType type, std::int64_t count) {
     return device.allocate(type, {1, lines, count, partition.length, 1});
   };
-  launch.attach("scores", rows(PixelType::float64, 2));
-  launch.attach("befores", rows(PixelType::int32, partition.parts - 1));
-  launch.number("parts", partition.parts);
+  if (!is_split) {
+    launch.attach("running", rows(PixelType::uint64, 2));
+    launch.attach("scores", rows(PixelType::float64, 2));
+    launch.attach("befores", rows(PixelType::int32, partition.parts - 1));
+    launch.number("parts", partition.parts);
+  }
   launch.grid.blocks = lines;
   launch.grid.threads = device.limits().threads;
-  launch.grid.local_bytes = 12 * launch.grid.threads + 8;
+  launch.grid.local_bytes = (is_split ? 8 : 20) * launch.grid.threads + 8;
   device.submit(launch);
 }
 

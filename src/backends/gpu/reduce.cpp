@@ -104,7 +104,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Histogram& histogra
 void run(GpuDevice& device, const Pass& pass, const pattern::Scan& /*scan*/) {
   constexpr int kRun = 4;
   constexpr std::int64_t kMostParts = 32;
-  Launch launch(pass, {"scan.cl"}, PixelType::int64);
+  Launch launch(pass, {"sums.cl", "scan.cl"}, PixelType::int64);
   for (const Axis axis : {kT, kZ, kY, kC}) launch.dimensions.push_back(launch.dimension(axis));
   launch.dimensions = collapse(std::move(launch.dimensions));
   launch.dimensions.push_back(launch.dimension(kX));

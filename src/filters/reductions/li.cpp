@@ -7,6 +7,7 @@
 #include "voxmill/expr/maths.hpp"
 #include "voxmill/expr/order.hpp"
 #include "voxmill/filters/statistics.hpp"
+#include "voxmill/graph/build.hpp"
 
 namespace voxmill {
 namespace {
@@ -22,14 +23,33 @@ const Declaration kLi(
 
 constexpr int kLevels = 1 << 16;
 
+/// The mean bins up to each bin along x, above it, and of all.
+std::array<Value, 3> class_means(Reducer& reducer, const Image& counts) {
+  // Running totals: in row 0 of the counts, in row 1 of the counts times their bins.
+  ImageInfo info = counts.info();
+  info.axes.set(kY, true);
+  info.shape[kY] = 2;
+  const Value own = expr::input(0, PixelType::int64);
+  const Image both = graph::scan(graph::map(
+      std::move(info), {counts}, select(expr::index(kY) == 0, own, own * expr::index(kX))));
+  const auto running_and_total = [&](std::int64_t y) {
+    const Image row = graph::viewed(counts.info(), both, {.start = {0, 0, y, 0, 0}});
+    return std::array{reducer.read(row), reducer.read(column(row, row.info().shape[kX] - 1))};
+  };
+  const auto [count, whole_count] = running_and_total(0);
+  const auto [moment, whole_moment] = running_and_total(1);
+  return {real(moment) / real(count), real(whole_moment - moment) / real(whole_count - count),
+          real(whole_moment) / real(whole_count)};
+}
+
 /// The threshold, in bins from `first`, which is the lowest that has a count.
 Value fixed_point(Reducer& reducer, const Image& counts, const Value& first) {
-  const Splits splits(reducer, counts);
+  const std::array<Value, 3> means = class_means(reducer, counts);
   const Value bin = real(expr::index(kX)) - first;
-  const Value mean = splits.mean - first;
+  const Value mean = means[2] - first;
   const Value start = floor(mean);
-  const Value low = splits.lower_mean - first;
-  const Value high = splits.upper_mean - first;
+  const Value low = means[0] - first;
+  const Value high = means[1] - first;
   // A lower class of one value has no logarithm, and ends the iteration.
   const Value next =
       select(low > 0, (high - low) / log(high / low), select(bin == start, mean, bin));

@@ -1,6 +1,4 @@
 // Otsu's method: the split of a histogram with the largest variance between the classes.
-#include <bit>
-
 #include "filters/declare.hpp"
 #include "filters/reductions/bins.hpp"
 #include "filters/reductions/spectrum.hpp"
@@ -32,21 +30,12 @@ const Declaration kMultiOtsu(
      option("bins", &MultiOtsuOptions::bins, "How many bins floats get.").between(2, kMostBins),
      option("axes", &MultiOtsuOptions::axes, kAxesHelp)});
 
-/// For each group, the last bin of the lower class, as an int64. Ties go to the lowest bin.
-Value best_split(Reducer& reducer, const Image& counts) {
-  const Splits splits(reducer, counts);
-  // scikit-image rounds this product to float32, which decides between all but equal splits.
-  const Value weight = convert(splits.lower * splits.upper, PixelType::float32);
-  const Value gap = splits.lower_mean - splits.upper_mean;
-  const Value variance =
-      select(splits.upper == 0, 0, convert(weight, PixelType::float64) * (gap * gap));
-
-  // The bits of a positive float sort as it does, and the lowest of them make room for the bin.
-  const std::int64_t bins = counts.info().shape[kX];
-  const Value mask =
-      expr::parameter(PixelType::int64, std::bit_ceil(static_cast<std::uint64_t>(bins)) - 1);
-  const Value key = (reinterpret(variance, PixelType::int64) | mask) - expr::index(kX);
-  return ~reducer.fold({{Kind::max, select(splits.lower == 0, -1, key)}}, bins)[0] & mask;
+/// For each group, the last bin of each class but the last, along x.
+Image cuts_of(const Image& counts, int classes) {
+  ImageInfo info = counts.info();
+  const auto partition = std::make_shared<pattern::Partition>(info.shape[kX], classes);
+  info.shape[kX] = classes - 1;
+  return graph::operate(std::move(info), partition, counts, PixelType::int64);
 }
 
 }  // namespace
@@ -55,21 +44,15 @@ Image otsu(const Image& image, const OtsuOptions& options) {
   kOtsu.check(options);
   Reducer reducer(kOtsu.name(), image, options.axes);
   const Spectrum spectrum = spectrum_of(reducer, options.bins);
-  return reducer.result(spectrum.threshold(best_split(reducer, spectrum.counts)));
+  return reducer.result(spectrum.threshold(reducer.read(cuts_of(spectrum.counts, 2))));
 }
 
 Image multi_otsu(const Image& image, const MultiOtsuOptions& options) {
   kMultiOtsu.check(options);
   Reducer reducer(kMultiOtsu.name(), image, options.axes);
   const Spectrum spectrum = spectrum_of(reducer, options.bins);
-  ImageInfo info = spectrum.counts.info();
-  const Shape bins = info.shape;
-  info.shape[kX] = options.classes - 1;
-  const Image cuts = graph::operate(
-      std::move(info), std::make_shared<pattern::Partition>(bins[kX], options.classes), bins,
-      running_moments(spectrum.counts),
-      std::array{expr::input(0, PixelType::int64), expr::input(1, PixelType::int64)});
-  return reducer.table(spectrum.threshold(reducer.read(cuts)), options.classes - 1);
+  const Value cut = reducer.read(cuts_of(spectrum.counts, options.classes));
+  return reducer.table(spectrum.threshold(cut), options.classes - 1);
 }
 
 }  // namespace voxmill

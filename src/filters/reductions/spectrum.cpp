@@ -2,7 +2,6 @@
 
 #include "filters/reductions/bins.hpp"
 #include "voxmill/expr/order.hpp"
-#include "voxmill/graph/build.hpp"
 
 namespace voxmill::reductions {
 namespace {
@@ -54,33 +53,6 @@ Spectrum spectrum_of(Reducer& reducer, int bins) {
 
 std::int64_t key_count(PixelType type) {
   return type == PixelType::boolean ? 2 : 1 << 8 * size_of(type);
-}
-
-std::vector<Image> running_moments(const Image& counts) {
-  ImageInfo info = counts.info();
-  info.axes.set(kY, true);
-  info.shape[kY] = 2;
-  const Value count = expr::input(0, PixelType::int64);
-  const Image both = graph::scan(graph::map(
-      std::move(info), {counts}, select(expr::index(kY) == 0, count, count * expr::index(kX))));
-  return {graph::viewed(counts.info(), both, {}),
-          graph::viewed(counts.info(), both, {.start = {0, 0, 1, 0, 0}})};
-}
-
-Splits::Splits(Reducer& reducer, const Image& counts) {
-  const std::vector<Image> moments = running_moments(counts);
-  const auto total = [&](const Image& row) {
-    return reducer.read(column(row, counts.info().shape[kX] - 1));
-  };
-  const Value count = reducer.read(moments[0]);
-  const Value moment = reducer.read(moments[1]);
-  const Value whole_count = total(moments[0]);
-  const Value whole_moment = total(moments[1]);
-  lower = real(count);
-  upper = real(whole_count - count);
-  lower_mean = real(moment) / lower;
-  upper_mean = real(whole_moment - moment) / upper;
-  mean = real(whole_moment) / real(whole_count);
 }
 
 }  // namespace voxmill::reductions

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "filters/reductions/reducer.hpp"
 
@@ -20,21 +19,5 @@ Spectrum spectrum_of(Reducer& reducer, int bins);
 
 /// The bins of a type of up to 16 bits, if each key has one.
 std::int64_t key_count(PixelType type);
-
-/// Two running totals along x: of the counts, and of the counts times their bins.
-std::vector<Image> running_moments(const Image& counts);
-
-/// For a split after each bin along x: the counts of the two classes and their mean bins, as
-/// float64.
-struct Splits {
-  Splits(Reducer& reducer, const Image& counts);
-
-  Value lower = 0;
-  Value upper = 0;
-  Value lower_mean = 0;
-  Value upper_mean = 0;
-  /// Of both classes together.
-  Value mean = 0;
-};
 
 }  // namespace voxmill::reductions

@@ -9,8 +9,8 @@ std::string Partition::describe() const { return fmt::format("partition into {}"
 Traits Partition::traits() const {
   return {.hooks = Traits::Hooks::none,
           .whole = {kX},
-          .operations = 100.0 * (parts - 1),
-          .scratch = 32.0 + 4 * parts};
+          .operations = 10 + 100.0 * (parts - 2),
+          .scratch = parts == 2 ? 0 : 32.0 + 4 * parts};
 }
 
 std::optional<Box> Partition::domain_for(const Box& box) const {
@@ -25,9 +25,8 @@ bool Partition::fits(const expr::Program& load, const Shape& domain,
   if (parts < 2 || parts > kMostParts || length < 1 || length > 1 << 24) return false;
   Shape cuts = domain;
   cuts[kX] = parts - 1;
-  return load.outputs.size() == 2 && load.type(0) == PixelType::int64 &&
-         load.type(1) == PixelType::int64 && domain[kX] == length && tables.empty() &&
-         result.shape == cuts && result.type == PixelType::int64;
+  return load.outputs.size() == 1 && load.type() == PixelType::int64 && domain[kX] == length &&
+         tables.empty() && result.shape == cuts && result.type == PixelType::int64;
 }
 
 }  // namespace voxmill::pattern

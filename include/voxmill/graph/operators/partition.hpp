@@ -4,16 +4,20 @@
 
 namespace voxmill::pattern {
 
-/// Whole-axis. Cuts each line of `length` weighted points along x into `parts` runs, so that the
-/// least variance lies within them. The load gives two int64 running sums: of the weights, and of
-/// the weights times the positions. The int64 result holds along x the last point of each run but
-/// the last.
+/// Whole-axis. Cuts each line of `length` int64 weights along x into `parts` runs, so that the
+/// least variance lies within them. The int64 result holds along x the last point of each run but
+/// the last. Only the points from the first with weight to the last are considered, or else point
+/// 0, and ties go to the lowest. A run's weight and its moment about point 0 are summed as
+/// integers.
 ///
-/// A run scores its moment squared over its weight, in float64, and an empty one 0. Only the points
-/// from the first with weight to the last are considered. The best start for a run that ends at a
-/// point never falls as that point rises, so the ends are settled by bisection: counted from the
-/// first point, those that are odd multiples of each power of two, from the largest down, each
-/// between the starts of its two neighbours. The last run tries every start. Ties go to the lowest.
+/// Two runs get the largest product of their weights, rounded to float32 as scikit-image does,
+/// times the squared gap between their float64 means.
+///
+/// More get the largest sum of moments squared over weights, in float64; an empty run adds 0. The
+/// best start for a run that ends at a point never falls as that point rises, so the ends are
+/// settled by bisection: counted from the first point, those that are odd multiples of each power
+/// of two, from the largest down, each between the starts of its two neighbours. The last run tries
+/// every start.
 struct Partition final : Operator {
   static constexpr int kMostParts = 32;
 

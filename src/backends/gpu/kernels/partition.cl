@@ -1,55 +1,36 @@
-// The partition operator. A block takes a line, which lies along the last dimension. Teams of
-// threads settle one end each. `scores` has two rows for each line, and `befores` one for each run.
+// The partition operator for three parts or more. A block takes a line, and teams of threads settle
+// one end each. For each line, `running` and `scores` have two rows, and `befores` one for each
+// run.
 
 #define SMALLEST_TEAM 8
 #define LARGEST_TEAM 64
 
-typedef struct {
-  Work of[2];  // Weight and moment.
-} Sums;
-
-INLINE Sums sums_at(const Context* c, Offsets line, Position point) {
-  const Offsets at = moved(c, line, DIMS - 1, point);
-  Sums sums;
-  load_hook(c, fetch_loads(c, at), at, sums.of);
-  return sums;
-}
-
 INLINE f64 score(Sums before, Sums end) {
-  const i64 weight = (i64)((u64)end.of[0] - (u64)before.of[0]);
-  const f64 moment = (f64)(i64)((u64)end.of[1] - (u64)before.of[1]);
+  const i64 weight = (i64)(end.weight - before.weight);
+  const f64 moment = (f64)(i64)(end.moment - before.moment);
   return weight > 0 ? moment * moment / (f64)weight : 0;
 }
 
 KERNEL {
   BEGIN(c);
-  LOCAL_MEMORY(f64, totals);
+  LOCAL_MEMORY(u64, shared);
+  LOCAL f64* const totals = (LOCAL f64*)(shared + THREADS + 1);
   LOCAL u32* const cuts = (LOCAL u32*)(totals + THREADS);
-  LOCAL u32* const ends = cuts + THREADS;
   const int length = (int)NUMBER(domain[DIMS - 1]);
   const int parts = (int)NUMBER(parts);
-  const Offsets whole = located(c, origin(c), 0, DIMS - 1, (Position)BLOCK);
+  const Offsets line = located(c, origin(c), 0, DIMS - 1, (Position)BLOCK);
+  const Stretch stretch = take_stretch(c, line, shared);
+  const int first = stretch.first, span = stretch.span;
 
-  // The first point with weight, and the last.
-  if (THREAD < 2) ends[THREAD] = length - 1;
-  BARRIER();
-  const Work all = sums_at(c, whole, length - 1).of[0];
-  u32 least[2] = {(u32)length, (u32)length};
-  for (int point = THREAD; point < length; point += THREADS) {
-    const Work weight = sums_at(c, whole, point).of[0];
-    if (weight != 0) least[0] = MIN(least[0], (u32)point);
-    if (weight == all) least[1] = MIN(least[1], (u32)point);
-  }
-  UNROLL for (int k = 0; k < 2; ++k) local_min(ends + k, least[k]);
-  BARRIER();
-  const int first = ends[0];
-  const int span = MAX((int)ends[1], first) + 1 - first;
-  const Offsets line = moved(c, whole, DIMS - 1, first);
-
+  GLOBAL Sums* const sums = (GLOBAL Sums*)running + (Position)BLOCK * length;
   GLOBAL f64* const rows = scores + (Position)BLOCK * 2 * length;
   GLOBAL i32* const starts = befores + (Position)BLOCK * (parts - 1) * length;
-  const Sums none = {{0, 0}};
-  for (int end = THREAD; end < span; end += THREADS) rows[end] = score(none, sums_at(c, line, end));
+  const Sums none = {0, 0};
+  Sums so_far = stretch.before;
+  for (int point = stretch.begin; point < stretch.end; ++point) {
+    sums[point - first] = so_far = with_point(c, line, so_far, point);
+    rows[point - first] = score(none, so_far);
+  }
 
   // One loop goes through runs, gaps and batches of ends: nested barriers are slow to compile.
   int top = 1;
@@ -72,9 +53,9 @@ KERNEL {
     if (number < count) {
       const int low = is_last || number == 0 ? 0 : before[end - gap];
       const int high = !is_last && end + gap < span ? MIN(MAX(before[end + gap], low), end) : end;
-      const Sums at_end = sums_at(c, line, end);
+      const Sums at_end = sums[end];
       for (int cut = low + THREAD % team; cut <= high; cut += team) {
-        const f64 total = best[cut] + score(sums_at(c, line, cut), at_end);
+        const f64 total = best[cut] + score(sums[cut], at_end);
         if (total > most) most = total, found = cut;
       }
     }
@@ -105,6 +86,6 @@ KERNEL {
     cut = starts[(Position)run * length + cut];
     const Position place = run - NUMBER(offset[DIMS - 1]);
     if (place >= 0 && place < NUMBER(extent[DIMS - 1]))
-      c->out[moved(c, whole, DIMS - 1, place).of[OUT]] = first + cut;
+      c->out[moved(c, line, DIMS - 1, place).of[OUT]] = first + cut;
   }
 }
