@@ -7,6 +7,7 @@
 #include "backends/cpu/cpu.hpp"
 #include "core/grid.hpp"
 #include "runtime/kernels.hpp"
+#include "runtime/late.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
@@ -197,7 +198,7 @@ class Meter {
     const Stage& stage = plan_.stages[number];
     const Region& region = regions_[number];
     std::int64_t gathered = 0;
-    for (const int input : stage.inputs) {
+    for (const int input : std::span(stage.inputs).first(stage.given_count())) {
       if (held_[input].is_scattered && held_[input].place.is_host()) gathered += bytes_at(input);
       bring(input);
     }
@@ -212,6 +213,16 @@ class Meter {
                          : (domain + static_cast<double>(sample_count(region.box->shape))) / 2);
     borrow(place_, static_cast<std::int64_t>(std::min(stage.traits.scratch * domain, 0x1p48)));
     demand_.overhead += kPerPass + kPerRow * rows_in(region.domain);
+    if (stage.late) add_late(measure_late(stage, region.domain, place_));
+  }
+
+  void add_late(const Demand& source) {
+    borrow({}, source.peak.host);
+    if (!place_.is_host()) borrow(place_, source.peak.device);
+    demand_.work += source.work;
+    demand_.decoding += source.decoding;
+    demand_.overhead += source.overhead + kPerPass;
+    demand_.uploaded += source.uploaded;
   }
 
   const Plan& plan_;

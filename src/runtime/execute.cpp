@@ -7,6 +7,7 @@
 #include "core/job.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/kernels.hpp"
+#include "runtime/late.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
@@ -150,7 +151,7 @@ class Executor {
     Pass pass = *stage.pass;
     pass.domain = regions_[number].domain;
     if (!reduces) pass.offset = relative(box, pass.domain.start).start;
-    for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
+    for (std::size_t k = 0; k < stage.given_count(); ++k) {
       bring(stage.inputs[k]);
       const bool loads = k < stage.load_input_count;
       Buffer part = input(number, k);
@@ -169,7 +170,11 @@ class Executor {
     pass.output =
         room ? std::move(*room) : how_.device.allocate(stage.vertex.info().type, box.shape);
     const Portion portion(share_);
-    run_pass(how_.device, pass);
+    if (stage.late) {
+      run_late(stage, pass, how_);
+    } else {
+      run_pass(how_.device, pass);
+    }
     if (reduces && how_.keeps_tables && pass.domain.shape == stage.vertex.apply()->domain)
       stage.vertex.node->keep(pass.output);
     return std::move(pass.output);

@@ -9,6 +9,8 @@
 
 namespace voxmill::runtime {
 
+struct LateSource;
+
 /// What puts a box of one image into memory: kept pixels, a read, a view or a pass.
 struct Stage {
   Vertex vertex;
@@ -29,7 +31,11 @@ struct Stage {
   Shape domain{};
   /// Whether the result is the input's memory: a view, or a pass that would only repeat it.
   bool is_alias = false;
+  /// If set, the pass makes its last input itself, and earlier stages do not.
+  std::shared_ptr<const LateSource> late;
 
+  /// How many of `inputs` come from earlier stages.
+  std::size_t given_count() const { return inputs.size() - (late ? 1 : 0); }
   bool is_table(std::size_t input) const { return input + table_count >= inputs.size(); }
   const Shape& shape() const { return vertex.info().shape; }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/grid.hpp"
 #include "runtime/kernels.hpp"
 
 namespace voxmill::runtime {
@@ -12,38 +13,34 @@ void take_whole_axis(Box& box, Axis axis, const Shape& shape) {
   box.shape[axis] = shape[axis];
 }
 
-// `box` with its halo, as far as the image goes. Only leaves can give the far side's samples for a
-// border that wraps; of anything else the whole axis is needed.
-Box with_halo(const Plan& plan, const Stage& stage, const Box& box) {
+// A domain that passes the image's edges wraps around. Only leaves can give the far side's samples;
+// of anything else the whole axis is needed.
+Box wrapped(const Plan& plan, const Stage& stage, Box domain) {
   const auto is_leaf = [&](int input) { return plan.stages[input].vertex.is_leaf(); };
-  Box grown;
   for (const Axis axis : kAllAxes) {
     const std::int64_t length = stage.domain[axis];
-    std::int64_t start = box.start[axis] - stage.traits.reach[axis];
-    std::int64_t end = box.end(axis) + stage.traits.reach[axis];
-    if (stage.traits.whole.has(axis)) {
-      start = 0;
-      end = length;
-    } else if (!stage.traits.wraps) {
-      start = std::max<std::int64_t>(start, 0);
-      end = std::min(end, length);
-    } else if ((start < 0 || end > length) &&
-               (end - start >= length ||
-                !std::ranges::all_of(std::span(stage.inputs).first(stage.load_input_count),
-                                     is_leaf))) {
-      start = 0;
-      end = length;
-    }
-    grown.start[axis] = start;
-    grown.shape[axis] = end - start;
+    if (domain.start[axis] >= 0 && domain.end(axis) <= length) continue;
+    if (domain.shape[axis] >= length ||
+        !std::ranges::all_of(std::span(stage.inputs).first(stage.load_input_count), is_leaf))
+      take_whole_axis(domain, axis, stage.domain);
   }
-  return grown;
+  return domain;
+}
+
+// `box` with its halo, as far as the image goes.
+Box with_halo(const Plan& plan, const Stage& stage, Box box) {
+  for (const Axis axis : kAllAxes) {
+    box.start[axis] -= stage.traits.reach[axis];
+    box.shape[axis] += 2 * stage.traits.reach[axis];
+    if (stage.traits.whole.has(axis)) take_whole_axis(box, axis, stage.domain);
+  }
+  return stage.traits.wraps ? wrapped(plan, stage, box) : overlap(box, {{}, stage.domain});
 }
 
 // A scan or a reduction also widens the stage's own box.
 Box domain_for(const Plan& plan, const Stage& stage, Box& box) {
   if (const std::optional<Box> own = stage.op ? stage.op->domain_for(box) : std::nullopt)
-    return *own;
+    return wrapped(plan, stage, *own);
   const Apply& apply = *stage.vertex.apply();
   const bool reduces = is_reduction(apply.pattern);
   if (reduces || std::holds_alternative<pattern::Scan>(apply.pattern))
@@ -139,7 +136,7 @@ Regions find_regions(const Plan& plan, std::span<const Wanted> wanted) {
     if (is_kernel ? !launches(stage, region) : sample_count(region.box->shape) == 0) continue;
     if (stage.vertex.apply() != nullptr && sample_count(region.domain.shape) == 0)
       region.domain = domain_for(plan, stage, *region.box);
-    for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
+    for (std::size_t k = 0; k < stage.given_count(); ++k) {
       widen(regions[stage.inputs[k]],
             input_box(stage, region, k, plan.stages[stage.inputs[k]].shape()));
     }

@@ -6,6 +6,7 @@
 
 #include "core/job.hpp"
 #include "runtime/budget.hpp"
+#include "runtime/late.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -182,6 +183,7 @@ Sweep Shaper::tiled(const Walk& graph, std::vector<Target> targets) {
   Sweep sweep{.targets = std::move(targets), .is_tiled = true};
   for (const auto& [device, speed, contends] : request_.devices)
     sweep.crews.push_back({device, make_plan(graph, *device), 1, speed, contends});
+  for (Crew& crew : sweep.crews) defer_sources(crew.plan, crew.device->place(), work_memory());
   const Plan& plan = sweep.crews[0].plan;
   sweep.search.region = sweep.targets[0].wanted.box;
   set_sides(sweep.search, plan, sweep.targets);

@@ -11,15 +11,20 @@ from pathlib import Path
 import voxmill as vm
 from voxmill import ndimage
 
-MODULES = ["test_filters", "test_morphology", "test_measurements"]
+MODULES = [
+    "test_filters",
+    "test_morphology",
+    "test_measurements",
+    "test_interpolation",
+    "test_splines",
+]
 
 # The verdicts that may stand in place of a pass, as patterns.
 REASONS = {
     "passed": "passed",
     "integers are rounded once and saturate": "integers",
     "complex data": r"refused \w+: (input|output|weights) is (of dtype )?complex",
-    "neither a box nor a cross": r"refused \w+: (footprint|structure) is (of another form|a cross)",
-    "a structure that is not flat": r"refused \w+: structure is not flat",
+    "a spline of order 2, 4 or 5": r"refused \w+: order is [245],",
     "measurements by label": r"refused \w+: labels is given",
     "float16": r"refused \w+: (input|output) is of dtype float16",
     "an error of the right type, worded as in another version of SciPy": "wording",
@@ -27,6 +32,7 @@ REASONS = {
 # Tests that fail for a reason of their own.
 EXCUSED = {
     "test_gauss03": "asks that sums in float32 be right to 3 parts in 10^8",
+    "test_white_tophat03": "expects what SciPy gets by wrapping a bool less its structure",
 }
 
 
@@ -62,6 +68,6 @@ def test_scipys_own_tests_pass(tmp_path):
     assert {test: tests[test]["verdict"] for test in tests if not reasons[test]} == {}
     assert counts["passed"] > 1000
     passing = [found["functions"] for found in tests.values() if found["verdict"] == "passed"]
-    # SciPy tests these only with footprints or labels that are refused.
-    untested = {"grey_opening", "grey_closing", "mean", "minimum", "sum_labels"}
+    # SciPy tests these only with labels, which are refused.
+    untested = {"mean", "minimum", "sum_labels"}
     assert set(ndimage.__all__) - untested <= set().union(*passing)

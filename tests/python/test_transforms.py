@@ -368,6 +368,22 @@ def test_warp_streams_a_source_larger_than_the_budget(tmp_path, kind, mode, devi
         assert_same_bits(result, whole)
 
 
+@pytest.mark.parametrize(
+    ("kind", "mode"), sampled(["nearest", "linear", "lanczos"], BORDERS[:3] + BORDERS[4:])
+)
+def test_a_field_that_scatters_streams(kind, mode):
+    array, field = noise((2, 30, 40, 50, 2), "int16"), noise((30, 40, 50, 3), "float32") / 4
+    field[::2] = field[::2].round()
+
+    def warped():
+        image = vm.asimage(array, axes="tzyxc", copy=False)
+        return vm.warp(image // 2, field, interpolation=kind, mode=mode, cval=3) - image
+
+    whole = np.asarray(warped())
+    with vm.use(memory="400kB"):
+        assert count(lambda: assert_same_bits(warped(), whole)) > 4 * tiles(warped())
+
+
 def test_a_warp_of_a_warp_streams():
     array, field = noise((300, 400), "float32"), smooth_field((300, 400), 5)
     whole = vm.warp(vm.warp(array - array.min(), field), field)

@@ -13,7 +13,13 @@ using pattern::Gather;
 
 // `tile` counts from the start of the whole result.
 GatherSource source_for(const Gather& gather, const Table& table, const Box& tile) {
-  const Box part = overlap(gather.table_for(tile, 0).value(), {table.start, table.buffer.shape});
+  Box part = gather.table_for(tile, 0).value();
+  for (const Axis axis : kAllAxes) {
+    const std::int64_t last = table.start[axis] + table.buffer.shape[axis] - 1;
+    const std::int64_t end = std::clamp(part.end(axis) - 1, table.start[axis], last) + 1;
+    part.start[axis] = std::clamp(part.start[axis], table.start[axis], last);
+    part.shape[axis] = end - part.start[axis];
+  }
   const Buffer samples = table.buffer.crop(relative(part, table.start));
   const std::int64_t size = size_of(samples.type);
   GatherSource source{.gather = &gather,

@@ -1,8 +1,9 @@
 #include "voxmill/graph/operators/gather.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "backends/gpu/layouts.hpp"
+#include "backends/gather.hpp"
 #include "backends/gpu/patterns.hpp"
 
 namespace voxmill::gpu {
@@ -42,6 +43,8 @@ void describe_positions(Launch& launch, const Gather& gather, const Pass& pass) 
   for (const Axis axis : {kX, kY, kZ})
     reals.push_back(static_cast<double>(pass.domain.start[axis] + pass.offset[axis]));
   for (const Axis axis : {kX, kY, kZ}) reals.push_back(static_cast<double>(gather.source[axis]));
+  for (int k = 0; k < 3; ++k)
+    reals.push_back(interior_shift(pass.tables[0].start[Gather::axis(k)], gather.taps(k)));
   for (const auto& push : gather.pushes) reals.insert(reals.end(), push.begin(), push.end());
   const bool has_depth =
       std::ranges::any_of(gather.map, [](const auto& row) { return row[2] != 0; });
@@ -52,40 +55,106 @@ void describe_positions(Launch& launch, const Gather& gather, const Pass& pass) 
   launch.set_border(gather.mode, gather.outside);
 }
 
-void run(const Gather& gather, GpuDevice& device, const Pass& pass) {
-  Launch launch(pass, {"tiles.cl", "gather.inc", "gather.cl"}, gather.type);
+int all_taps(const Gather& gather) { return gather.taps(0) * gather.taps(1) * gather.taps(2); }
+
+/// What one block makes. Each thread takes `run` samples along `run_axis`.
+struct Tile {
+  int threads = 256;
+  int width = 16;
+  Axis run_axis = kZ;
+  int run = 8;
+  int resident_blocks = 4;
+
+  std::int64_t side(Axis axis) const {
+    return (axis == kX ? width : axis == kY ? threads / width : 1) * (axis == run_axis ? run : 1);
+  }
+};
+
+void lay_out(Launch& launch, const Tile& tile, const Shape& shape) {
+  for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.plain_dimension(axis));
+  const std::int64_t tiles_x = divide_up(shape[kX] * shape[kC], tile.side(kX));
+  const std::int64_t tiles_y = divide_up(shape[kY], tile.side(kY));
+  const std::int64_t tiles_z = divide_up(shape[kZ], tile.side(kZ));
+  launch.define("TILE_X", tile.width);
+  launch.define("RUN", tile.run);
+  launch.define("RUN_DIM", tile.run_axis);
+  launch.define("HAS_CHANNELS", shape[kC] > 1 ? 1 : 0);
+  launch.number("tiles_x", tiles_x);
+  launch.number("tiles_y", tiles_y);
+  launch.number("tiles_z", tiles_z);
+  launch.grid = {.blocks = tiles_x * tiles_y * tiles_z * shape[kT],
+                 .threads = tile.threads,
+                 .resident_blocks = tile.resident_blocks};
+}
+
+bool is_double(const Gather& gather) {
+  return gather.type == PixelType::float64 && all_taps(gather) > 1;
+}
+
+// Whether `any_place` can work on the bits of a double.
+bool is_short(const Gather& gather) {
+  return gather.mode == Border::constant && !is_double(gather) &&
+         std::ranges::max(gather.source) < 1 << 20;
+}
+
+void describe(Launch& launch, const Gather& gather, const Pass& pass) {
   describe_source(launch, gather, pass.tables[0]);
   describe_positions(launch, gather, pass);
-  const int taps = gather.taps(0) * gather.taps(1) * gather.taps(2);
-  const bool is_double = gather.type == PixelType::float64 && taps > 1;
-  const bool is_short =
-      gather.mode == Border::constant && !is_double && std::ranges::max(gather.source) < 1 << 20;
-  launch.define_type("Real", is_double ? PixelType::float64 : PixelType::float32);
-  launch.define_code("REAL_FMA", is_double ? "fma" : "F32(fma)");
-  launch.define("IS_SHORT", is_short ? 1 : 0);
+  launch.define_type("Real", is_double(gather) ? PixelType::float64 : PixelType::float32);
+  launch.define_code("REAL_FMA", is_double(gather) ? "fma" : "F32(fma)");
+  launch.define("IS_SHORT", is_short(gather) ? 1 : 0);
   launch.define("VOTES", gather.votes() ? 1 : 0);
   launch.define("TAPS", by_axis([&](int k) { return gather.taps(k); }));
   launch.define("TAP_BORDER", by_axis([&](int k) { return gather.tap_border(k); }));
-  launch.define("HAS_INTERIOR", 1);
+}
+
+// Local memory repays the copy if each staged voxel is read many times.
+bool run_staged(const Gather& gather, GpuDevice& device, const Pass& pass) {
+  if (all_taps(gather) < 32 || !gather.pushes.empty() || !is_short(gather) || gather.source[kC] > 1)
+    return false;
+  const Tile tile{.threads = 256, .width = 16, .run = 8, .resident_blocks = 4};
+  const auto sides = by_axis([&](int k) {
+    double span = 0.001;
+    for (int j = 0; j < 3; ++j)
+      span += std::abs(gather.map[k][j]) * static_cast<double>(tile.side(Gather::axis(j)) - 1);
+    // Sides are even, so that similar maps share a kernel.
+    return 2 * std::ceil((std::ceil(std::min(span, 1e3)) + gather.taps(k)) / 2);
+  });
+  const std::int64_t pitch = sides[0];
+  const std::int64_t bytes = pitch * sides[1] * sides[2] * size_of(gather.type);
+  if (bytes > std::min(device.limits().local_bytes, 48 << 10)) return false;
+
+  Launch launch(
+      pass, {"tiles.cl", "gather.inc", "gather_places.cl", "gather_taps.cl", "staged_gather.cl"},
+      gather.type);
+  describe(launch, gather, pass);
+  lay_out(launch, tile, pass.output.shape);
+  launch.define("STAGE", sides);
+  launch.define("PITCH", pitch);
+  launch.grid.local_bytes = static_cast<int>(bytes);
+  device.submit(launch);
+  return true;
+}
+
+void run(const Gather& gather, GpuDevice& device, const Pass& pass) {
+  if (run_staged(gather, device, pass)) return;
+  Launch launch(pass, {"tiles.cl", "gather.inc", "gather_places.cl", "gather_taps.cl", "gather.cl"},
+                gather.type);
+  describe(launch, gather, pass);
+  const Table& table = pass.tables[0];
+  const bool has_interior = !is_double(gather) && std::ranges::all_of(kAllAxes, [&](Axis axis) {
+    return can_shift(table.start[axis], table.buffer.shape[axis]);
+  });
+  launch.define("HAS_INTERIOR", has_interior ? 1 : 0);
 
   const Shape& shape = pass.output.shape;
-  const Axis run_axis = shape[kZ] >= 4 ? kZ : kY;
-  const int run = taps <= 8 && !gather.votes() && shape[run_axis] >= 4 ? 4 : 1;
-  launch.grid.threads = 256;
-  launch.grid.resident_blocks = 1;
-  for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.plain_dimension(axis));
-  const auto extent = [&](Axis axis) { return divide_up(shape[axis], axis == run_axis ? run : 1); };
-  const int width = extent(kY) < 4 ? launch.grid.threads : 32;
-  const std::int64_t tiles_x = divide_up(extent(kX) * extent(kC), width);
-  const std::int64_t tiles_y = divide_up(extent(kY), launch.grid.threads / width);
-  launch.define("TILE_X", width);
-  launch.define("RUN", run);
-  launch.define("RUN_DIM", run_axis);
-  launch.define("HAS_CHANNELS", extent(kC) > 1 ? 1 : 0);
-  launch.number("tiles_x", tiles_x);
-  launch.number("tiles_y", tiles_y);
-  launch.number("tiles_z", extent(kZ));
-  launch.grid.blocks = tiles_x * tiles_y * extent(kZ) * extent(kT);
+  Tile tile{
+      .threads = 256, .width = 32, .run_axis = shape[kZ] >= 4 ? kZ : kY, .resident_blocks = 1};
+  const int batch = all_taps(gather) <= 8 && !gather.votes() && shape[tile.run_axis] >= 4 ? 4 : 1;
+  tile.run = shape[tile.run_axis] >= 8 ? 8 : batch;
+  if (shape[kY] < 4 * (tile.run_axis == kY ? tile.run : 1)) tile.width = tile.threads;
+  launch.define("BATCH", batch);
+  lay_out(launch, tile, shape);
   device.submit(launch);
 }
 

@@ -23,6 +23,9 @@ constexpr int tap_count(Interpolation kind) { return static_cast<int>(2 * radius
 /// Taps are summed along z, then y, then x: s = -0, and s = fma(weight, tap, s) from the first on.
 /// But for `cubic`, those of no weight are left out. With `label`, each tap weighs (z * y) * x in
 /// float32, and those of one value are added in raster order.
+///
+/// A pass may be given less of the source than it needs. Samples whose taps are missing are then
+/// anything, and the others are right.
 struct Gather final : Operator {
   using Vector = std::array<double, 3>;
 

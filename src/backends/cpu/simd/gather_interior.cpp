@@ -52,13 +52,17 @@ template <class T>
 HWY_INLINE void read_pairs(const std::byte* data, const std::int32_t* offsets, std::int64_t step,
                            Floats& left, Floats& right) {
   if (sizeof(T) == 4 && step == 4) {
+    // Loads that each fill the lanes from theirs on beat the gather instruction.
     const Tag<std::int64_t> pairs;
     Floats halves[2];
     UNROLL for (int half = 0; half < 2; ++half) {
-      const auto some = hn::Load(hn::Half<Tag<std::int32_t>>(), offsets + half * kWidth / 2);
-      halves[half] =
-          hn::BitCast(kFloats, hn::GatherOffset(pairs, reinterpret_cast<const std::int64_t*>(data),
-                                                hn::PromoteTo(pairs, some)));
+      auto all = hn::Zero(pairs);
+      UNROLL for (int lane = 0; lane < kWidth / 2; ++lane) {
+        std::int64_t pair = 0;
+        std::memcpy(&pair, data + offsets[half * kWidth / 2 + lane], sizeof pair);
+        all = hn::IfThenElse(hn::FirstN(pairs, lane), all, hn::Set(pairs, pair));
+      }
+      halves[half] = hn::BitCast(kFloats, all);
     }
     left = hn::ConcatEven(kFloats, halves[1], halves[0]);
     right = hn::ConcatOdd(kFloats, halves[1], halves[0]);

@@ -8,6 +8,7 @@
 
 #include "backends/cpu/simd/gather.hpp"
 #include "backends/cpu/simd/vectors.hpp"
+#include "backends/gather.hpp"
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 HWY_BEFORE_NAMESPACE();
@@ -31,7 +32,7 @@ struct Places {
 inline bool is_near(const GatherSource& source) {
   std::int64_t span = 0;
   for (int k = 0; k < 3; ++k) {
-    if (source.length[k] > 1 << 19 || source.first[k] > 1 << 27) return false;
+    if (!can_shift(source.first[k], source.length[k])) return false;
     span += source.length[k] * std::abs(source.stride[k]);
   }
   return span < std::numeric_limits<std::int32_t>::max();
@@ -49,10 +50,8 @@ void locate_along(const GatherSource& source, const GatherRun& run, int k, Place
   const auto per_z = hn::Set(doubles, gather.map[k][2]);
   const auto z = hn::Set(doubles, run.index[2]);
   const auto row = hn::Set(doubles, std::fma(run.index[1], gather.map[k][1], gather.map[k][3]));
-  // After this sum the high half of a double counts voxels, and the low half is the fraction.
   const std::int64_t origin = source.first[k] + (taps - 1) / 2;
-  const auto shift =
-      hn::Set(doubles, 0x1p20 + 0x1p-24 + (taps == 1 ? 0.5 : 0) - static_cast<double>(origin));
+  const auto shift = hn::Set(doubles, interior_shift(source.first[k], taps));
   const auto length = static_cast<std::int32_t>(source.length[k]);
   const auto room = hn::Set(words, std::max(length - taps + 1, 0));
   const auto stride = hn::Set(ints, static_cast<std::int32_t>(source.stride[k]));
