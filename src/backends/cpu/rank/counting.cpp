@@ -1,5 +1,4 @@
 // Ranks of large boxes of bytes (simd/counting.cpp).
-#include <algorithm>
 #include <limits>
 
 #include "backends/cpu/rank/methods.hpp"
@@ -9,21 +8,18 @@
 namespace voxmill::cpu {
 
 bool can_count(const pattern::Rank& rank, const Members& members) {
-  const Shape& shape = members.shape;
-  return size_of(rank.type) == 1 && members.is_box() && shape[kX] > 1 &&
-         members.count / shape[kX] <= std::numeric_limits<std::uint8_t>::max() &&
-         std::max(rank.rank, members.count - rank.rank - 1) <=
-             std::numeric_limits<std::int16_t>::max();
+  return size_of(rank.type) == 1 && members.is_box() && members.shape[kX] > 1 &&
+         members.count <= std::numeric_limits<std::uint16_t>::max();
 }
 
 void rank_by_counting(const pattern::Rank& rank, const Pass& pass, const Members& members) {
   const Shape& shape = members.shape;
-  const Shape largest{1, shape[kZ] > 1 ? 8 : 1, 8 * shape[kY] + 64, 1024, 1};
+  const Shape largest{1, shape[kZ] > 1 ? 8 : 1, 8 * shape[kY] + 64, 512, 1};
   const RankTiles tiles(rank, pass, members, {.largest = largest, .cost = 100});
   ByteBox box{shape[kX], shape[kY], tiles.strides[kX], tiles.strides[kY], rank.rank};
   each_index({shape[kT], shape[kZ], 1, 1, 1},
              [&](const Index& at) { box.layers.push_back(dot(at, tiles.strides)); });
-  const std::int64_t bytes = (tiles.tile()[kX] + box.width) * kBins;
+  const std::int64_t bytes = (tiles.tile()[kX] + box.width) * kColumnBytes;
   tiles.share(bytes, [&](Tasks& tasks) {
     RankTiles::Worker worker(tiles);
     const Scratch columns(bytes);

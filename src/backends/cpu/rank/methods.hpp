@@ -12,7 +12,7 @@ void rank_in_registers(const pattern::Rank& rank, const Pass& pass, const Member
 
 void rank_by_network(const pattern::Rank& rank, const Pass& pass, const Members& members);
 
-/// Whether it is a box of bytes, whose columns' counts fit 8 bits and its own 16.
+/// Whether it is a box of bytes that 16 bits can count.
 bool can_count(const pattern::Rank& rank, const Members& members);
 void rank_by_counting(const pattern::Rank& rank, const Pass& pass, const Members& members);
 

@@ -1,7 +1,7 @@
-// Ranks of boxes of bytes, at a cost that does not depend on their width or height. Each column of
-// the box has a histogram, and the box's is their running sum (Perreault and Hébert, "Median
-// filtering in constant time", 2007). All are cumulative, so a rank is a count of bins, with no
-// search.
+// Ranks of boxes of bytes, at a cost that does not depend on their width or height (Perreault and
+// Hebert, "Median filtering in constant time", 2007). Each column of the box has a histogram of
+// bands of keys, and one for each band. The box's are their running sums, of which only the band
+// that holds the answer is kept up to date. All are cumulative, so a rank is a count of bins.
 #include "backends/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,83 +15,132 @@ HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
 
-using Byte = std::uint8_t;
-using Sum = std::int16_t;
+using Count = std::uint16_t;
 
-constexpr std::int64_t kByteVectors = kBins / kLanes<Byte>;
-constexpr std::int64_t kSumVectors = kBins / kLanes<Sum>;
+constexpr int kBands = 8;
+constexpr int kBandKeys = 32;
+static_assert(kColumnBytes >= sizeof(Count) * kBands * (kBandKeys + 1));
 
-/// The cumulative histogram of the one key `k` begins at `kBins - k`.
-constexpr auto kSteps = [] {
-  std::array<Byte, 2 * kBins> steps{};
-  std::fill(steps.begin() + kBins, steps.end(), 1);
-  return steps;
-}();
-
-HWY_INLINE const Byte* step_at(std::byte key) {
-  return kSteps.data() + kBins - static_cast<int>(key);
-}
-
-/// Gives a column the keys at `top + gained`, and takes those at `top` from it if `kLoses`.
-template <bool kLoses>
-HWY_INLINE void move_column(Byte* column, const std::byte* top, std::int64_t gained,
-                            std::span<const std::int64_t> layers) {
-  constexpr Tag<Byte> d;
-  Vector<Byte> counts[kByteVectors];
-  _Pragma("GCC unroll 16") for (int i = 0; i < kByteVectors; ++i) counts[i] =
-      hn::LoadU(d, column + i * kLanes<Byte>);
-  for (const std::int64_t layer : layers) {
-    const Byte* const in = step_at(top[layer + gained]);
-    const Byte* const out = step_at(top[layer]);
-    _Pragma("GCC unroll 16") for (int i = 0; i < kByteVectors; ++i) {
-      counts[i] += hn::LoadU(d, in + i * kLanes<Byte>);
-      if constexpr (kLoses) counts[i] -= hn::LoadU(d, out + i * kLanes<Byte>);
-    }
+/// A cumulative histogram in registers.
+template <int kBins>
+class Histogram {
+ public:
+  HWY_INLINE Histogram() { UNROLL for (int i = 0; i < kParts; ++i) parts_[i] = hn::Zero(kTag); }
+  HWY_INLINE explicit Histogram(const Count* from) {
+    UNROLL for (int i = 0; i < kParts; ++i) parts_[i] = hn::LoadU(kTag, from + i * kStep);
   }
-  _Pragma("GCC unroll 16") for (int i = 0; i < kByteVectors; ++i)
-      hn::StoreU(counts[i], d, column + i * kLanes<Byte>);
+
+  /// That of a single key.
+  static HWY_INLINE const Count* of(unsigned bin) {
+    alignas(kCacheLine) static constexpr auto kSingles = [] {
+      std::array<Count, std::size_t{kBins} * kBins> singles{};
+      for (int k = 0; k < kBins * kBins; ++k) singles[k] = k % kBins >= k / kBins ? 1 : 0;
+      return singles;
+    }();
+    return &kSingles[bin * kBins];
+  }
+
+  HWY_INLINE Histogram& add(const Count* other) {
+    UNROLL for (int i = 0; i < kParts; ++i) parts_[i] += hn::LoadU(kTag, other + i * kStep);
+    return *this;
+  }
+  HWY_INLINE Histogram& subtract(const Count* other) {
+    UNROLL for (int i = 0; i < kParts; ++i) parts_[i] -= hn::LoadU(kTag, other + i * kStep);
+    return *this;
+  }
+  HWY_INLINE void store(Count* to) const {
+    UNROLL for (int i = 0; i < kParts; ++i) hn::StoreU(parts_[i], kTag, to + i * kStep);
+  }
+  HWY_INLINE std::size_t bin_of(Count rank) const {
+    std::size_t bin = kBins;
+    UNROLL for (int i = 0; i < kParts; ++i) bin -=
+        hn::CountTrue(kTag, hn::Set(kTag, rank) < parts_[i]);
+    return bin;
+  }
+
+ private:
+  using Lanes = hn::CappedTag<Count, kBins>;
+  static constexpr Lanes kTag{};
+  static constexpr int kStep = hn::MaxLanes(kTag);
+  static constexpr int kParts = kBins / kStep;
+
+  hn::Vec<Lanes> parts_[kParts];
+};
+
+using Coarse = Histogram<kBands>;
+using Fine = Histogram<kBandKeys>;
+
+/// The histograms of `count` columns.
+struct Columns {
+  Count* fine(std::size_t band, std::int64_t x) const {
+    return memory + (band * count + x) * kBandKeys;
+  }
+  Count* coarse(std::int64_t x) const { return fine(kBands, 0) + x * kBands; }
+
+  Count* memory;
+  std::int64_t count;
+};
+
+/// Gives each column its key of the row `gained`, and takes that of `lost` unless it is null.
+void move_columns(Columns columns, const std::byte* gained, const std::byte* lost,
+                  std::int64_t step) {
+  for (std::int64_t x = 0; x < columns.count; ++x) {
+    const auto in = static_cast<unsigned>(gained[x * step]);
+    Coarse coarse(columns.coarse(x));
+    Count* fine = columns.fine(in / kBandKeys, x);
+    Fine(fine).add(Fine::of(in % kBandKeys)).store(fine);
+    if (lost != nullptr) {
+      const auto out = static_cast<unsigned>(lost[x * step]);
+      fine = columns.fine(out / kBandKeys, x);
+      Fine(fine).subtract(Fine::of(out % kBandKeys)).store(fine);
+      coarse.subtract(Coarse::of(out / kBandKeys));
+    }
+    coarse.add(Coarse::of(in / kBandKeys)).store(columns.coarse(x));
+  }
 }
 
-HWY_INLINE Vector<Sum> widened(const Byte* column, int i) {
-  return hn::PromoteTo(Tag<Sum>(),
-                       hn::LoadU(hn::Rebind<Byte, Tag<Sum>>(), column + i * kLanes<Sum>));
+void sweep_row(Columns columns, std::int64_t width, Count rank, std::byte* out, std::int64_t step) {
+  Coarse coarse;
+  for (std::int64_t x = 0; x < width - 1; ++x) coarse.add(columns.coarse(x));
+  // Each band's histogram when the answer last lay in it, and where that was.
+  std::array<Count, std::size_t{kBands + 1} * kBandKeys> kept;
+  std::array<std::int64_t, kBands + 1> kept_at{};
+  kept_at.fill(-width);
+  std::array<Count, kBands + 1> below{};
+  std::size_t band = kBands;
+  Fine fine;
+  for (std::int64_t x = 0; x + width <= columns.count; ++x) {
+    coarse.add(columns.coarse(x + width - 1)).store(&below[1]);
+    std::int64_t at = x - 1;
+    if (const std::size_t now = coarse.bin_of(rank); now != band) {
+      fine.store(&kept[band * kBandKeys]);
+      kept_at[band] = at;
+      band = now;
+      at = kept_at[band];
+      if (2 * (x - at) < width) {
+        fine = Fine(&kept[band * kBandKeys]);
+      } else {
+        fine = Fine();
+        for (std::int64_t i = 0; i < width; ++i) fine.add(columns.fine(band, x + i));
+        at = x;
+      }
+    }
+    for (; at < x; ++at) fine.add(columns.fine(band, at + width)).subtract(columns.fine(band, at));
+    out[x * step] = static_cast<std::byte>(band * kBandKeys + fine.bin_of(rank - below[band]));
+    coarse.subtract(columns.coarse(x));
+  }
 }
 
 void count_box(const ByteBox& box, const std::byte* corner, std::byte* memory, std::int64_t pixels,
-               Rows out) {
-  constexpr Tag<Sum> d;
-  const std::span<const std::int64_t> layers = box.layers;
-  const std::int64_t width = box.width;
-  const std::int64_t step = box.step;
-  const std::int64_t depth = box.height * box.pitch;
-  auto* const columns = reinterpret_cast<Byte*>(memory);
-  std::fill_n(columns, (pixels + width - 1) * kBins, 0);
-  for (std::int64_t x = 0; x < pixels + width - 1; ++x) {
-    for (std::int64_t row = 0; row < depth; row += box.pitch) {
-      move_column<false>(columns + x * kBins, corner + x * step, row, layers);
+               const Rows& out) {
+  const Columns columns{reinterpret_cast<Count*>(memory), pixels + box.width - 1};
+  std::memset(memory, 0, columns.count * kColumnBytes);
+  for (std::int64_t y = 1 - box.height; y < out.count; ++y) {
+    for (const std::int64_t layer : box.layers) {
+      const std::byte* const gained = corner + layer + (y + box.height - 1) * box.pitch;
+      move_columns(columns, gained, y > 0 ? gained - box.height * box.pitch : nullptr, box.step);
     }
-  }
-  for (std::int64_t y = 0; y < out.count; ++y, corner += box.pitch, out.data += out.pitch) {
-    // Negative for the keys below the answer.
-    Vector<Sum> sums[kSumVectors];
-    _Pragma("GCC unroll 32") for (Vector<Sum>& sum : sums) sum =
-        hn::Set(d, static_cast<Sum>(-box.rank - 1));
-    for (std::int64_t x = 1 - width; x < pixels; ++x) {
-      const Byte* const gained = columns + (x + width - 1) * kBins;
-      _Pragma("GCC unroll 32") for (int i = 0; i < kSumVectors; ++i) sums[i] += widened(gained, i);
-      if (x < 0) continue;
-      Byte* const lost = columns + x * kBins;
-      std::size_t answer = 0;
-      _Pragma("GCC unroll 32") for (int i = 0; i < kSumVectors; ++i) {
-        answer += hn::CountTrue(d, sums[i] < hn::Zero(d));
-        sums[i] -= widened(lost, i);
-      }
-      out.data[x * step] = static_cast<std::byte>(answer);
-      if (y + 1 < out.count) move_column<true>(lost, corner + x * step, depth, layers);
-    }
-    for (std::int64_t x = pixels; y + 1 < out.count && x < pixels + width - 1; ++x) {
-      move_column<true>(columns + x * kBins, corner + x * step, depth, layers);
-    }
+    if (y >= 0) sweep_row(columns, box.width, box.rank, out.data + y * out.pitch, box.step);
   }
 }
 

@@ -24,6 +24,7 @@ MedianKernel find_median(std::int64_t count, PixelType type);
 // Any other network, through memory.
 
 inline constexpr std::int64_t kSlotBytes = 2 * kCacheLine;
+inline constexpr std::int64_t kFurthestOperand = (std::int64_t{1} << 31) - 1;
 
 /// Puts two operands in order. An operand is twice an offset in bytes: from the corner of the first
 /// window or, with 1 added, from the first slot. Results go to slots.
@@ -48,7 +49,8 @@ ExchangeKernel find_exchanges(PixelType type);
 
 // Boxes of bytes, by histograms.
 
-inline constexpr std::int64_t kBins = 256;
+/// The memory that the histograms of one column take.
+inline constexpr std::int64_t kColumnBytes = 528;
 
 struct ByteBox {
   std::int64_t width = 0;
@@ -61,7 +63,7 @@ struct ByteBox {
   std::vector<std::int64_t> layers;
 };
 
-/// Writes one channel of `pixels` in each row. `memory` has `kBins` for each column that is read.
+/// Writes one channel of `pixels` in each row. `memory` has room for each column that is read.
 void rank_bytes(const ByteBox& box, const std::byte* corner, std::byte* memory, std::int64_t pixels,
                 const Rows& out);
 
