@@ -40,50 +40,48 @@ def ranked(
     footprint = window(radius, len(shape) if shape else 3, kind)
     count = int(footprint.sum())
     rank = count * percent // 100
-    options: dict[str, Any] = {"radius": radius, "footprint": kind}
     is_plain = kind == "box" and percent == 50
+    # SciPy, CuPy and DIPlib take minutes on larger windows, and lose to the histograms.
+    is_small = count <= (125 if kind == "box" else 400)
+
+    def scipy(nd: Any, x: Any) -> Any:
+        extent = (
+            {"size": footprint.shape}
+            if kind == "box"
+            else {"footprint": np.asarray(footprint, like=x)}
+        )
+        return nd.rank_filter(x, rank, mode="nearest", **extent)
 
     cpu: dict[str, Peer] = {}
     gpu: dict[str, Peer] = {}
-    # The others' time grows with the window's area, and they would take minutes to lose.
-    if count < 500 or dtype == "float32":
+    if is_small:
         cpu["diplib"] = lambda dip, x: partial(
             dip.PercentileFilter, x, percent, dip.Kernel(dip.Image(footprint))
         )
     if dtype != "float32" and radius > 2:
-        cpu["skimage.filters.rank"] = lambda rank, x: (
-            partial(rank.median, x, footprint)
-            if percent == 50
-            else partial(rank.percentile, x, footprint, p0=percent / 100)
-        )
+        cpu["skimage.filters.rank"] = lambda filters, x: partial(filters.median, x, footprint)
     if is_plain and shape and (dtype == "uint8" or radius <= 2):
         cpu["cv2"] = lambda cv2, x: partial(cv2.medianBlur, x, 2 * radius + 1)
-    if is_plain and shape and radius > 2:
+    if is_plain and shape:
         gpu["cucim.skimage.filters"] = lambda filters, x: partial(
             filters.median, x, footprint.shape
         )
 
+    step: Any = vm.median if percent == 50 else partial(vm.rank, rank=rank)
     name = "median" if percent == 50 else f"rank {rank} of"
-    size = f", {'x'.join(map(str, shape))}" if shape else ","
+    size = f"{'x'.join(map(str, shape))} " if shape else ""
     return Row(
         key,
-        f"{name} {kind} radius {radius}{size} {dtype}",
+        f"{name} {kind} radius {radius}, {size}{dtype}",
         dtype,
-        partial(vm.median, **options) if percent == 50 else partial(vm.rank, rank=rank, **options),
+        partial(step, radius=radius, footprint=kind),
         at_samples(footprint, rank),
+        scipy if is_small else None,
+        itk={"": lambda sitk, x: sitk.Median(x, [radius] * 3)} if is_plain and not shape else {},
         shape=shape,
         cpu=cpu,
         gpu=gpu,
-        ndimage=None
-        if count > 500
-        else lambda nd, x: nd.rank_filter(
-            x, rank, footprint=on_device_of(x, footprint), mode="nearest"
-        ),
     )
-
-
-def on_device_of(array: Any, other: Any) -> Any:
-    return np.asarray(other, like=array)
 
 
 def colour(

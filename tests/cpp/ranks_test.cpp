@@ -98,6 +98,7 @@ TEST(Rank, TakesWindowsOfMoreThanSixteenBits) {
 
 std::vector<Pass> rank_samples() {
   return {plain(scattered(uint16, {0, 1, 1, 1}, Border::constant, 0.3, 0.5), {1, 3, 5, 9, 3}),
+          plain(scattered(uint8, {0, 1, 20, 20}, Border::constant, 0.001, 0.5), {1, 2, 21, 25, 1}),
           plain(scattered(uint8, {0, 0, 50, 50}, Border::constant, 0.05, 0.5), {1, 1, 2, 2, 1}),
           plain(correlation(float32, {0, 0, 2, 3}, Border::constant), {1, 1, 18, 172, 3})};
 }

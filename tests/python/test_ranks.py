@@ -28,6 +28,7 @@ FOOTPRINTS = {
     "even": np.ones((4, 2)),
     "ring": ball(3, 2) ^ np.pad(ball(2, 2), 1),
     "corner": np.eye(3)[::-1] * [0, 0, 1],
+    "spread": np.outer(np.arange(81) % 40 == 0, np.arange(101) % 50 == 0),
     "disc": ball(12, 2),
     "box": np.ones((25, 22)),
     "line": np.ones((1, 301)),
@@ -50,6 +51,7 @@ def test_any_footprint_type_and_border(name, dtype, mode):
     ("shape", "dtype", "options", "theirs"),
     [
         ((9, 11, 37), "int16", {"radius": 2, "footprint": "ball"}, {"footprint": ball(2, 3)}),
+        ((60, 70), "float32", {"footprint": FOOTPRINTS["spread"]}, None),
         ((21, 40), "uint8", {"size": (2, 5), "origin": (-1, 2)}, None),
     ],
 )
@@ -64,7 +66,7 @@ def test_devices_agree_with_scipy(shape, dtype, options, theirs):
     [((200, 530), (15, 11)), ((9, 12, 70), (5, 7, 9)), ((5, 9), (255, 255)), ((4, 6), (256, 129))],
 )
 def test_large_boxes_of_bytes(shape, size):
-    array = noise(shape, "uint8")
+    array = noise(shape, "uint8") // 2 + (np.arange(shape[-1]) * 5 % 128).astype("uint8")
     expected = sorted_windows(array, np.ones(size), "reflect")
     for rank in (0, expected.shape[-1] // 2, -1):
         assert_same_bits(vm.rank(array, rank, size=size, mode="reflect"), expected[..., rank])

@@ -138,7 +138,15 @@ void prune(std::vector<Network::Step>& steps) {
 }  // namespace
 
 Network::Network(const Members& members, std::int64_t rank, const Shape& outputs) : group(outputs) {
-  each_index(members.cover(group), [&](const Index& at) { keys.push_back(at); });
+  each_index(members.shape, [&](const Index& member) {
+    if (!members.has(member)) return;
+    each_index(group, [&](Index at) {
+      for (const Axis axis : kAllAxes) at[axis] += member[axis];
+      keys.push_back(at);
+    });
+  });
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   Builder(*this, members, rank).select({{}, group}, {}, {}, 0);
   prune(steps);
 }

@@ -38,7 +38,7 @@ struct Network {
 
   Shape group;
   std::vector<Step> steps;
-  /// From the corner of the first window.
+  /// From the corner of the first window, in raster order.
   std::vector<Index> keys;
   /// From the first output.
   std::vector<Index> results;

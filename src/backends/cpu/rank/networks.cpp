@@ -74,6 +74,8 @@ void rank_by_network(const pattern::Rank& rank, const Pass& pass, const Members&
   RankTiles::Wish wish = RankTiles::for_network(rank, pass, members);
   const Shape group = wish.group = group_for(members, pass.output.shape);
   const RankTiles tiles(rank, pass, members, wish);
+  if (dot(members.cover(group), tiles.strides) - dot(kOneSample, tiles.strides) > kFurthestOperand)
+    return rank_by_sorting(rank, pass, members);
   const auto network =
       recent([&] { return Network(members, rank.rank, group); }, members, rank.rank, group);
   const Exchanges exchanges = schedule(*network, tiles);

@@ -8,10 +8,8 @@ namespace {
 // A network's work grows with the window, and with the size of a key; that of the others hardly
 // does.
 bool suits_network(const pattern::Rank& rank, const Members& members) {
-  constexpr std::int64_t kWidestBox = 4096;
   const std::int64_t most_bytes = can_count(rank, members) ? 125 : members.is_box() ? 500 : 800;
-  return members.count * size_of(rank.type) <= most_bytes &&
-         sample_count(members.shape) <= kWidestBox;
+  return members.count * size_of(rank.type) <= most_bytes;
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ Layout::Layout(const Members& members, std::int64_t rank, const Shape& tile)
   for (const Axis axis : kAllAxes) {
     if (members.shape[axis] == 1) shape[axis] = 1;
   }
-  std::ranges::stable_partition(axes, [&](Axis axis) { return shape[axis] == 1; });
+  std::stable_partition(axes.begin(), axes.end(), [&](Axis axis) { return shape[axis] == 1; });
   strides = dense_strides(shape);
   sheet = {shape[axes[2]] == 1 ? 2 : 4, of(members.shape), of(strides), sample_count(shape), rank};
   for (int k = 0; k < 4; ++k) {

@@ -24,16 +24,18 @@ INLINE Column column_at(const Context* c, Offsets volume, Position plane, Positi
   return column;
 }
 
+INLINE Samples fetch_row(const Context* c, Column column, Position y) {
+  const Position row = in_domain(c, 2, y);
+  return fetch_loads(c, moved(c, column.top, 2, BORDER == 4 ? MAX(row, 0) : row));
+}
+
 INLINE void fetch_rows(const Context* c, Column column, Position y, Samples* samples) {
   const Position first = y + NUMBER(offset[2]);
   if (first >= 0 && first + FETCHED <= NUMBER(domain[2])) {
     const Offsets at = moved(c, column.top, 2, first);
     UNROLL for (int k = 0; k < FETCHED; ++k) samples[k] = fetch_loads(c, moved(c, at, 2, k));
   } else {
-    UNROLL for (int k = 0; k < FETCHED; ++k) {
-      const Position row = in_domain(c, 2, y + k);
-      samples[k] = fetch_loads(c, moved(c, column.top, 2, BORDER == 4 ? MAX(row, 0) : row));
-    }
+    UNROLL for (int k = 0; k < FETCHED; ++k) samples[k] = fetch_row(c, column, y + k);
   }
 }
 

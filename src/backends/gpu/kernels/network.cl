@@ -1,5 +1,6 @@
 // The rank pattern for small windows, by a NETWORK that the host writes for the footprint. A block
 // stages a tile with its halo, and a thread runs the network for GROUP_Z by GROUP_Y outputs.
+// Unless IS_STAGED, the footprint is too thinly spread for that, and keys come from global memory.
 //
 // The tile is TILE_X samples by PLANES by PACK times ROWS. The box around the window has SIZE_Z,
 // SIZE_Y and SIZE_X, and its corner is `first_z`, `first_y` and `first_x` from its own sample.
@@ -14,6 +15,7 @@ typedef struct {
   Position plane, y, sample;
 } Tile;
 
+#if IS_STAGED
 // With PACK 2, a word holds two short keys that lie ROWS apart.
 INLINE void stage_tile(const Context* c, Tile tile, LOCAL Work* cells) {
   NO_UNROLL for (u32 job = THREAD; job < DEEP * BATCHES * WIDE; job += THREADS) {
@@ -36,6 +38,18 @@ INLINE void stage_tile(const Context* c, Tile tile, LOCAL Work* cells) {
     }
   }
 }
+#else
+INLINE Work fetch_word(const Context* c, Offsets volume, Position plane, Position y, Position x,
+                       int channel) {
+  const Column column = column_at(c, volume, plane + NUMBER(first_z), x + NUMBER(first_x), channel);
+  Work word = 0;
+  UNROLL for (int part = 0; part < PACK; ++part) {
+    const Position row = y + NUMBER(first_y) + part * ROWS;
+    word += row_value(c, column, row, fetch_row(c, column, row)) << 16 * part;
+  }
+  return word;
+}
+#endif
 
 // `planes` and `rows` are how many the output has from `to` on.
 INLINE void store_word(const Context* c, Offsets to, int planes, int rows, int z, int y,
@@ -47,22 +61,31 @@ INLINE void store_word(const Context* c, Offsets to, int planes, int rows, int z
   }
 }
 
-#define KEY(v, z, y, x) const Keys v = corner[(z * TALL + y) * WIDE + x * CHANNELS];
+#if IS_STAGED
+#define KEY(v, dz, dy, dx) \
+  const Keys v = cells[((plane + dz) * TALL + row + dy) * WIDE + place + dx * CHANNELS];
+#else
+#define KEY(v, dz, dy, dx) \
+  const Keys v =           \
+      fetch_word(c, tile.volume, tile.plane + plane + dz, tile.y + row + dy, x + dx, channel);
+#endif
 #define LOWER(v, a, b) const Keys v = lower(a, b);
 #define HIGHER(v, a, b) const Keys v = higher(a, b);
 #define RESULT(v, z, y) store_word(c, to, planes, rows, z, y, v);
 
 KERNEL {
   BEGIN(c);
-  LOCAL_MEMORY(Work, cells);
   Position block = (Position)BLOCK;
   Tile tile;
   tile.sample = take_digit(&block, NUMBER(tiles_x)) * TILE_X;
   tile.y = take_digit(&block, NUMBER(tiles_y)) * (PACK * ROWS);
   tile.plane = take_digit(&block, NUMBER(tiles_z)) * PLANES;
   tile.volume = block_volume(c, block);
+#if IS_STAGED
+  LOCAL_MEMORY(Work, cells);
   stage_tile(c, tile, cells);
   BARRIER();
+#endif
 
   NO_UNROLL for (u32 job = THREAD; job < PLANES / GROUP_Z * (ROWS / GROUP_Y) * TILE_X;
                  job += THREADS) {
@@ -75,7 +98,6 @@ KERNEL {
     if (x >= NUMBER(extent[3]) || planes <= 0 || rows <= 0) continue;
     Offsets to = moved(c, moved(c, tile.volume, 1, tile.plane + plane), 2, tile.y + row);
     to = moved(c, moved(c, to, 3, x), 4, channel);
-    LOCAL const Work* const corner = cells + (plane * TALL + row) * WIDE + place;
     NETWORK
   }
 }

@@ -6,7 +6,8 @@
 
 namespace voxmill::gpu {
 
-/// Does nothing and returns false if the window is too large for registers or local memory.
+/// Does nothing and returns false if the window is too large for the registers, or reaches along
+/// both t and z.
 bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& rank,
                      const Members& members);
 void rank_by_sorting(GpuDevice& device, const Pass& pass, const pattern::Rank& rank,

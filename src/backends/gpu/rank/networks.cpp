@@ -43,11 +43,9 @@ std::string text_of(const Network& network, Axis planes) {
   return text;
 }
 
-// The network for the largest group of outputs that fits.
-Code code_for(const Members& members, std::int64_t rank, Axis planes, std::int64_t words) {
-  Shape group = kOneSample;
-  if (members.shape[kY] > 1) group[kY] = members.shape[planes] > 1 ? 4 : 8;
-  if (members.shape[planes] > 1) group[planes] = members.shape[kY] > 1 ? 2 : 8;
+// The network for the largest group of outputs that fits, up to `group`.
+Code code_for(const Members& members, std::int64_t rank, Shape group, Axis planes,
+              std::int64_t words) {
   for (;; group[group[kY] >= group[planes] ? kY : planes] /= 2) {
     const Network network(members, rank, group);
     const std::int64_t held = network.most_held() * words;
@@ -62,29 +60,40 @@ struct Tile {
   std::int64_t planes = 0;
   /// The rows that a thread fetches at once.
   std::int64_t fetched = 0;
+  /// Of local memory; none if nothing is staged.
   std::int64_t cells = 0;
 };
 
-// A flat tile's rows with their halo take a thread for each sample.
-Tile tile_for(const Shape& window, Axis planes, const Code& code, std::int64_t channels,
-              std::int64_t most_cells) {
+// A flat tile's rows with their halo take a thread for each sample. No tile is staged that would
+// take more loads than its windows do.
+Tile tile_for(const Members& members, Axis planes, std::int64_t channels, std::int64_t most_cells) {
   constexpr std::int64_t kMostFetched = 20;
+  const Shape& window = members.shape;
   Tile tile = window[planes] > 1 ? Tile{32, 8, 8} : Tile{kThreads - 32, 16, 1};
-  for (;;) {
+  while (tile.planes > 0) {
     const std::int64_t tall = tile.rows + window[kY] - 1;
     const std::int64_t batches = divide_up(tall, kMostFetched);
     tile.fetched = divide_up(tall, batches);
     tile.cells = (tile.width + (window[kX] - 1) * channels) * batches * tile.fetched *
                  (tile.planes + window[planes] - 1);
-    if (tile.cells <= most_cells) return tile;
+    if (tile.cells <= std::min(most_cells, members.count * tile.width * tile.rows * tile.planes))
+      return tile;
     if (tile.width > 32) {
       tile.width -= 32;
-    } else if (tile.planes > code.group_z) {
-      tile.planes /= 2;
     } else {
-      return tile;
+      tile.planes /= 2;
     }
   }
+  return {.width = 64, .rows = 4, .planes = 1, .fetched = 1};
+}
+
+Shape largest_group(const Shape& window, Axis planes, const Tile& tile) {
+  Shape group = kOneSample;
+  if (tile.cells == 0) return group;
+  if (window[kY] > 1) group[kY] = window[planes] > 1 ? 4 : 8;
+  if (window[planes] > 1)
+    group[planes] = std::min<std::int64_t>(window[kY] > 1 ? 2 : 8, tile.planes);
+  return group;
 }
 
 }  // namespace
@@ -94,17 +103,15 @@ bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& r
   const PixelType work = key_word(rank.type);
   const std::int64_t words = size_of(work) / 4;
   const Shape& window = members.shape;
-  const std::int64_t most_cells = device.limits().local_bytes / size_of(work);
-  if (members.count * words > kMostWindowWords || sample_count(window) > most_cells / 4 ||
-      (rank.radius[kT] > 0 && rank.radius[kZ] > 0)) {
+  if (members.count * words > kMostWindowWords || (rank.radius[kT] > 0 && rank.radius[kZ] > 0))
     return false;
-  }
   const Axis planes = rank.radius[kT] > 0 ? kT : kZ;
-  const auto code = recent([&] { return code_for(members, rank.rank, planes, words); }, members,
-                           rank.rank, words);
   const std::int64_t channels = column_channels(pass.output.shape);
-  const Tile tile = tile_for(window, planes, *code, channels, most_cells);
-  if (tile.cells > most_cells) return false;
+  const Tile tile =
+      tile_for(members, planes, channels, device.limits().local_bytes / size_of(work));
+  const Shape group = largest_group(window, planes, tile);
+  const auto code = recent([&] { return code_for(members, rank.rank, group, planes, words); },
+                           members, rank.rank, group, words);
 
   Launch launch(pass, {"columns.cl", "median_keys.cl", "network.cl"}, work);
   launch.set_border(rank.border, rank.outside);
@@ -113,6 +120,7 @@ bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& r
   const std::int64_t tiles_x = divide_up(pass.output.shape[kX] * channels, tile.width);
   const std::int64_t tiles_y = divide_up(pass.output.shape[kY], pack * tile.rows);
   const std::int64_t tiles_z = divide_up(pass.output.shape[planes], tile.planes);
+  launch.define("IS_STAGED", tile.cells > 0 ? 1 : 0);
   launch.define("PACK", pack);
   launch.define("TILE_X", tile.width);
   launch.define("ROWS", tile.rows);

@@ -65,7 +65,7 @@ Sheet sheet_for(const Members& members, const Shape& shape, const Limits& limits
 
 // The axis with the shortest edges. Along x, threads would not read or write side by side.
 Axis sliding_axis(const Members& members, const Shape& tile) {
-  return std::ranges::min({kY, kZ, kT, kX}, {}, [&](Axis axis) {
+  return std::ranges::min(std::array{kY, kZ, kT, kX}, {}, [&](Axis axis) {
     return tile[axis] == 1 ? 4 * members.count
                            : std::ssize(members.runs(axis)) * (axis == kX ? 2 : 1);
   });
