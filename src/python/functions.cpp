@@ -20,7 +20,8 @@ namespace {
 
 bool takes_rest(const Parameter& parameter) { return parameter.kind == Parameter::Kind::operands; }
 
-/// Inputs, then required options and the first option, may be given by position.
+/// Inputs and options that need no name, then required options and the first other option, may be
+/// given by position.
 std::size_t count_positional(const Step& step) {
   std::size_t count = 0;
   bool option_seen = false;
@@ -28,7 +29,7 @@ std::size_t count_positional(const Step& step) {
     if (takes_rest(parameter) || (option_seen && !parameter.required)) break;
     option_seen = !parameter.positional;
     ++count;
-    if (!parameter.required) break;
+    if (!parameter.required && !parameter.positional) break;
   }
   return count;
 }

@@ -12,6 +12,7 @@
 #include "runtime/block_store.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/cuts.hpp"
+#include "runtime/slabs.hpp"
 #include "runtime/split.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/settings.hpp"
@@ -298,6 +299,7 @@ class Scheduler {
     if (sample_count(targets[0].wanted.box.shape) == 0)
       return sweeps_.push_back(shaper_.whole(graph, targets));
     const Plan outline = make_outline(graph);
+    if (add_projections(outline, targets)) return;
     Sweep sweep = count_windows(outline) <= kMostWindows ? shaper_.tiled(graph, targets) : Sweep{};
     const bool fits = sweep.tiling.fits;
     if (fits && sweep.tiling.redundancy <= kMostRedundancy)
@@ -315,6 +317,55 @@ class Scheduler {
     substitutes_ = outer;
     if (!is_cut && !fits) throw TooSmall();
     if (!is_cut) sweeps_.push_back(std::move(sweep));
+  }
+
+  // How much of its axis a projection takes in one sweep; nothing if tiles can take all of it.
+  std::optional<std::int64_t> slab_for(const Plan& outline, const Region& region, int number) {
+    const Stage& stage = outline.stages[number];
+    const std::optional<Axis> axis = slab_axis(stage.vertex);
+    if (!axis || !region.box || sample_count(region.box->shape) == 0) return std::nullopt;
+    const auto tiling_of = [&](const Vertex& vertex, const Box& box) {
+      const std::vector targets{stored(vertex, {box}).target};
+      return shaper_.tiled(walk_of(targets), targets).tiling;
+    };
+    const Tiling across = tiling_of(stage.vertex, *region.box);
+    const bool is_small =
+        checked_bytes(stage.vertex.info().type, region.box->shape) <= shaper_.kept_memory() / 3;
+    if (across.fits && !(is_small && cuts_files_up(outline, *axis, region.box->shape, across.tile)))
+      return std::nullopt;
+    const int input = *std::ranges::max_element(
+        stage.inputs, {}, [&](int each) { return outline.stages[each].shape()[*axis]; });
+    const std::int64_t slab = tiling_of(outline.stages[input].vertex, region.domain).tile[*axis];
+    return slab < region.domain.shape[*axis] ? std::optional(slab) : std::nullopt;
+  }
+
+  // Gives each slab of a projection a sweep, which goes on from the totals of the one before.
+  bool add_projections(const Plan& outline, const std::vector<Target>& targets) {
+    const auto projects = [](const Stage& stage) { return slab_axis(stage.vertex).has_value(); };
+    if (std::ranges::none_of(outline.stages, projects)) return false;
+    const Regions regions = find_regions(outline, wanted_of(targets));
+    for (int first = 0; first < std::ssize(regions); ++first) {
+      const std::optional<std::int64_t> slab = slab_for(outline, regions[first], first);
+      if (!slab) continue;
+      Slabs slabs(outline, regions, first, *slab);
+      while (slabs.has_more()) {
+        std::vector<Target> parts;
+        for (Image& totals : slabs.next()) {
+          Stored part = stored({totals.node()}, regions[first]);
+          parts.push_back(std::move(part.target));
+          totals = part.reader;
+        }
+        add_local(parts);
+      }
+      const Substitutes results = slabs.results();
+      substitutes_.insert(results.begin(), results.end());
+      add_local(targets);
+      // Nothing else may read a store that holds only what these targets need.
+      if (regions[first].box->shape != outline.stages[first].shape())
+        for (const auto& [node, reader] : results) substitutes_.erase(node);
+      return true;
+    }
+    return false;
   }
 
   bool cut(const Plan& outline, const std::vector<Target>& targets, const Tiling& tried) {

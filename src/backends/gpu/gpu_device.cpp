@@ -148,17 +148,26 @@ Driver::Kernel GpuDevice::find_kernel(std::string key, const Blocks& grid, const
   return kernel = built.kernel;
 }
 
+Buffer GpuDevice::remembered(std::string key, const std::function<Buffer()>& make) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = weights_.find(key); known != weights_.end()) return known->second;
+  lock.unlock();
+  Buffer table = make();
+  lock.lock();
+  if (weights_.size() >= kMostWeightTables) weights_.clear();
+  return weights_[std::move(key)] = std::move(table);
+}
+
 Buffer GpuDevice::upload(PixelType type, std::span<const std::byte> samples) {
   std::string key(reinterpret_cast<const char*>(samples.data()), samples.size());
   append_bytes(key, type);
-  const std::lock_guard lock(mutex_);
-  if (const auto known = weights_.find(key); known != weights_.end()) return known->second;
-  const Buffer host = allocate_host(type, {1, 1, 1, std::ssize(samples) / size_of(type), 1});
-  std::memcpy(host.address(), samples.data(), samples.size());
-  const Buffer table = allocate(host.type, host.shape);
-  copy(host, table);
-  if (weights_.size() == kMostWeightTables) weights_.clear();
-  return weights_[std::move(key)] = table;
+  return remembered(std::move(key), [&] {
+    const Buffer host = allocate_host(type, {1, 1, 1, std::ssize(samples) / size_of(type), 1});
+    std::memcpy(host.address(), samples.data(), samples.size());
+    Buffer table = allocate(host.type, host.shape);
+    copy(host, table);
+    return table;
+  });
 }
 
 Buffer GpuDevice::upload_weights(PixelType type, std::span<const double> weights) {

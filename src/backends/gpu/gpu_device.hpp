@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -43,6 +44,8 @@ class GpuDevice final : public Device {
   Buffer upload(PixelType type, std::span<const std::byte> samples);
   /// The same for weights, as the float type `type`.
   Buffer upload_weights(PixelType type, std::span<const double> weights);
+  /// What `make` gave for this key. It is called again only if that was long ago.
+  Buffer remembered(std::string key, const std::function<Buffer()>& make);
 
  private:
   struct Shared;
