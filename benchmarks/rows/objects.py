@@ -19,9 +19,9 @@ def blobs(shape: Shape, dtype: str = "bool") -> Any:
     rng = np.random.default_rng(0)
     mask = np.zeros([length + 24 for length in shape], dtype)
     squares = sum(grid**2 for grid in np.ogrid[(slice(-12, 13),) * len(shape)])
-    for _ in range(int(np.prod(shape)) // 20_000):
+    for _ in range(int(np.prod(shape)) // 17_000):
         centre = rng.integers(0, shape)
-        radius = 12 if rng.random() < 0.45 else rng.uniform(2, 6)
+        radius = 12 if rng.random() < 0.41 else rng.uniform(2, 6)
         mask[tuple(slice(at, at + 25) for at in centre)] |= squares <= radius**2
     return mask[(slice(12, -12),) * len(shape)].copy()
 

@@ -24,6 +24,9 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     """The numbered objects and their count; only the count if `output` is an array."""
     array = library_of(input).asarray(input)
     default = np.int32 if array.size < 2**31 - 2 else np.int64
+    is_given = not (output is None or isinstance(output, type | np.dtype | str))
+    if is_given and output.shape != array.shape:
+        raise ValueError(f"label: output is of shape {output.shape}, but must be {array.shape}")
     call = Call("label", array, default if output is None else output)
     options: dict[str, Any] = {}
     if structure is not None:
@@ -55,7 +58,7 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
             f"but {call.dtype} holds at most {most}"
         )
     result = call.finish(labels)
-    return (result, count) if output is None or isinstance(output, type | np.dtype | str) else count
+    return count if is_given else (result, count)
 
 
 def _measure(name: str, field: str, input: Any, labels: Any) -> Any:

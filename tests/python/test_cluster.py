@@ -147,6 +147,12 @@ def test_a_write_equals_a_local_one_and_reduces_once(client, tmp_path):
     assert contents(tmp_path / "out.zarr") == contents(tmp_path / "local.zarr")
 
 
+def test_objects_are_numbered_across_workers(client, tmp_path):
+    labels = vm.label(vm.threshold(vm.gaussian(vm.asimage(ARRAY), 1), above=36000))
+    vm.write(labels, tmp_path / "labels.ome.zarr", client=client, chunks=32)
+    assert_same_bits(vm.read(tmp_path / "labels.ome.zarr"), labels)
+
+
 def test_users_stencils(client, tmp_path):
     @vm.stencil
     def heat(u, dt):

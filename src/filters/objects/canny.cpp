@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "filters/objects/objects.hpp"
 #include "filters/separable.hpp"
 #include "voxmill/filters/statistics.hpp"
@@ -111,7 +113,7 @@ Image canny(const Image& image, const CannyOptions& options) {
     for (const Axis axis : axes) over.set(axis, true);
     // An infinite step would hide all others.
     const Image finite = graph::map(
-        inputs[1], [](const Value& length) { return select(length - length == 0, length, 0); });
+        inputs[1], [](const Value& length) { return select(length < HUGE_VAL, length, 0); });
     inputs.push_back(statistics(finite, {over}).max);
     high = expr::input(2, work) * 0.2;
   }
