@@ -42,9 +42,8 @@ struct Medians {
     if constexpr (!kIsFloat) {
       return keys;
     } else {
-      const auto samples = load<Sample>(from);
-      return hn::IfThenElse(hn::RebindMask(Tag<Key>(), samples == samples), keys,
-                            hn::Set(Tag<Key>(), std::numeric_limits<Key>::max()));
+      return hn::IfThenElse(hn::RebindMask(Tag<Key>(), hn::IsNaN(load<Sample>(from))),
+                            hn::Set(Tag<Key>(), std::numeric_limits<Key>::max()), keys);
     }
   }
 
