@@ -87,7 +87,7 @@ def match(dtype: str) -> Row:
         lambda x: vm.match_histogram(x, reference(x)),
         check_match,
         itk={"": lambda sitk, x: sitk.HistogramMatching(x, x[:, :, : max(x.GetDepth() // 20, 1)])},
-        # Its sort of every float takes many seconds.
+        # Its sort of every float takes many seconds, and SimpleITK is faster.
         cpu={"skimage.exposure": calling(with_exposure)} if dtype == "uint16" else {},
         gpu={"cucim.skimage.exposure": calling(with_exposure)},
     )
@@ -95,11 +95,7 @@ def match(dtype: str) -> Row:
 
 def automatic(name: str, peer: str, itk: Callable[[Any, Any], Any]) -> Row:
     def check(source: Any, result: Any) -> None:
-        counts = np.bincount(source.ravel())
-        if name == "multi_otsu":
-            expected = filters.threshold_multiotsu(hist=counts)  # type: ignore[no-untyped-call]
-        else:
-            expected = getattr(filters, peer)(source if name == "triangle" else thinned(source))
+        expected = getattr(filters, peer)(source)
         assert np.allclose(result, expected, atol=3), "differs from scikit-image"
 
     return Row(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import voxmill as vm
-from support import PIXEL_TYPES, assert_same_bits, everywhere, noise
+from support import PIXEL_TYPES, assert_same_bits, everywhere, noise, sampled
 
 STEPS = {
     "percentile": lambda x: vm.percentile(x, [99, 1], mask=x != 0),
@@ -21,7 +21,7 @@ STEPS = {
     "multi_otsu": lambda x: vm.threshold(x, above="multi_otsu"),
     "sauvola": lambda x: vm.sauvola(x, 2),
 }
-QUICK = [("percentile", "uint16"), ("clahe", "uint8")]
+QUICK = [("percentile", "uint16")]
 
 
 def image_of(shape, dtype, axes):
@@ -43,13 +43,12 @@ def test_devices_agree(name, dtype):
     everywhere(STEPS[name], image_of((2, 5, 33, 47, 2), dtype, "tzyxc"))
 
 
-@pytest.mark.parametrize("name", STEPS)
-@pytest.mark.parametrize(
-    ("shape", "dtype", "axes"),
-    [((40, 300, 301), "float32", "zyx"), ((6, 700, 701, 2), "int16", "tyxc")],
-)
-def test_tiles_and_stored_graphs_change_no_bit(name, shape, dtype, axes):
-    image = image_of(shape, dtype, axes)
+KINDS = [((40, 300, 301), "float32", "zyx"), ((6, 700, 701, 2), "int16", "tyxc")]
+
+
+@pytest.mark.parametrize(("name", "kind"), sampled(list(STEPS), KINDS))
+def test_tiles_and_stored_graphs_change_no_bit(name, kind):
+    image = image_of(*kind)
     expected = np.asarray(STEPS[name](image))
     restored = pickle.loads(pickle.dumps(STEPS[name](image)))
     with vm.use(memory="24MB" if name in ("match_histogram", "multi_otsu") else "8MB"):

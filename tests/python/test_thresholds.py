@@ -134,6 +134,11 @@ def test_sauvolas_deviation_does_not_cancel_in_bright_windows(dtype, level, mode
     np.testing.assert_allclose(result, mean * (0.5 + 0.5 * deviation), rtol=2e-4)
 
 
+def test_sauvola_of_single_voxels_has_no_deviation():
+    array = mixture("float64")
+    assert_same_bits(vm.sauvola(array, 0, k=0.5), array / 2)
+
+
 def test_sauvolas_default_r_is_half_the_range_and_its_radius_may_be_physical():
     array = mixture("float32")
     expected = vm.sauvola(array, (1, 4, 4), r=(float(array.max()) - float(array.min())) / 2)

@@ -41,8 +41,8 @@ void read(Entries<T> row, const std::int32_t* positions, T* out, std::int64_t co
 }
 
 // The keys take each step together, so that their loads overlap.
-void tally(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,
-           std::int64_t count, std::int64_t step) {
+void bisect(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,
+            std::int64_t count, std::int64_t step) {
   for (std::int64_t i = 0; i < count; i += step) out[i] = 0;
   auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row.length)));
   for (; power > 0; power /= 2) {
@@ -53,6 +53,16 @@ void tally(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* 
       out[i] += static_cast<std::int32_t>(power) & -(exists & is_reached);
     }
   }
+}
+
+// Running totals of empty bins give long stretches of one key, which need one search.
+void tally(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,
+           std::int64_t count, std::int64_t step) {
+  std::int64_t end = step;
+  while (end < count && values[end] == values[0]) end += step;
+  bisect(row, values, out, 1, step);
+  for (std::int64_t i = step; i < std::min(end, count); i += step) out[i] = out[0];
+  if (end < count) bisect(row, values + end, out + end, count - end, step);
 }
 
 void match(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* out,

@@ -125,7 +125,7 @@ Moments from_differences(const Image& image, const Index& radii, const SauvolaOp
     means = along_line(
         [](const Value& own, const Value& shift, const Value& /*square*/) { return own + shift; });
   }
-  if (!variances) return {{means}, first, first - first};
+  if (!variances) return {{means}, first, expr::constant(kWork, 0)};
   return {{means, *variances}, first, sqrt(max(second, 0))};
 }
 
