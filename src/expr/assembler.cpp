@@ -3,21 +3,27 @@
 #include <utility>
 
 namespace voxmill::expr {
+namespace {
 
-std::size_t Assembler::Hash::operator()(const Instruction& instruction) const {
-  std::size_t hash = instruction.immediate * 31 + static_cast<std::size_t>(instruction.op);
+std::uint64_t hash_of(const Instruction& instruction) {
+  std::uint64_t hash = instruction.immediate * 31 + static_cast<std::uint64_t>(instruction.op);
   for (const std::int32_t operand : instruction.operands) hash = hash * 8191 + operand;
   for (const std::int32_t step : instruction.offset) hash = hash * 127 + step;
   return hash;
 }
 
+}  // namespace
+
 std::int32_t Assembler::add(const Instruction& instruction) {
   const auto next = static_cast<std::int32_t>(code_.size());
   // Two parameters stay apart even when equal, or the kernel would depend on their values.
   if (instruction.op != Op::parameter) {
-    const auto [entry, is_new] = known_.try_emplace(instruction, next);
-    if (!is_new) return entry->second;
+    const std::int32_t position =
+        known_.find_or_add(hash_of(instruction), next,
+                           [&](std::int32_t other) { return code_[other] == instruction; });
+    if (position != next) return position;
   }
+  if (code_.empty()) code_.reserve(8);
   code_.push_back(instruction);
   return next;
 }

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <functional>
-#include <unordered_map>
 #include <vector>
 
+#include "expr/position_table.hpp"
 #include "voxmill/expr/program.hpp"
 
 namespace voxmill::expr {
@@ -23,12 +23,8 @@ class Assembler {
   Program finish(std::vector<std::int32_t> outputs) &&;
 
  private:
-  struct Hash {
-    std::size_t operator()(const Instruction& instruction) const;
-  };
-
   std::vector<Instruction> code_;
-  std::unordered_map<Instruction, std::int32_t, Hash> known_;
+  PositionTable known_;
 };
 
 }  // namespace voxmill::expr

@@ -55,16 +55,26 @@ Value apply(std::string_view name, Op op, unsigned kinds, const Values&... opera
           std::array{operands.or_constant(type)...}};
 }
 
-using Positions = std::unordered_map<const Value::Record*, std::int32_t>;
-
-std::int32_t flatten(const Value::Record* record, Assembler& assembler, Positions& positions) {
-  if (const auto known = positions.find(record); known != positions.end()) return known->second;
-  Instruction instruction = record->instruction;
-  for (int k = 0; k < operand_count(instruction.op); ++k) {
-    instruction.operands[k] = flatten(record->operands[k].get(), assembler, positions);
+struct Flattener {
+  std::int32_t flatten(const Value::Record* record) {
+    const auto next = static_cast<std::int32_t>(seen.size());
+    const std::int32_t number =
+        numbers.find_or_add(reinterpret_cast<std::uintptr_t>(record), next,
+                            [&](std::int32_t other) { return seen[other].first == record; });
+    if (number != next) return seen[number].second;
+    seen.emplace_back(record, 0);
+    Instruction instruction = record->instruction;
+    for (int k = 0; k < operand_count(instruction.op); ++k) {
+      instruction.operands[k] = flatten(record->operands[k].get());
+    }
+    return seen[number].second = assembler.add(instruction);
   }
-  return positions[record] = assembler.add(instruction);
-}
+
+  Assembler assembler;
+  /// Each record, with its position in the program.
+  std::vector<std::pair<const Value::Record*, std::int32_t>> seen;
+  PositionTable numbers;
+};
 
 }  // namespace
 
@@ -180,15 +190,15 @@ Value operator>(const Value& a, const Value& b) { return b < a; }
 Value operator>=(const Value& a, const Value& b) { return b <= a; }
 
 Program compile(std::span<const Value> outputs) {
-  Assembler assembler;
-  Positions positions;
+  Flattener flattener;
+  flattener.seen.reserve(32);
   std::vector<std::int32_t> results;
   results.reserve(outputs.size());
   for (const Value& output : outputs) {
     shared_type("an expression", kAnything, {&output});
-    results.push_back(flatten(output.record(), assembler, positions));
+    results.push_back(flattener.flatten(output.record()));
   }
-  return std::move(assembler).finish(std::move(results));
+  return std::move(flattener.assembler).finish(std::move(results));
 }
 
 }  // namespace voxmill::expr

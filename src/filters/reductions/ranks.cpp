@@ -39,10 +39,12 @@ class Selection {
     const Value head = key >> number(shift + bits);
     const Value prefix = reducer_.read(prefixes);
     const bool compares = count_ <= kMostCompared;
-    const Value sample_slot = compares ? first_bin(prefixes, head, width, &Reducer::see)
+    std::vector<Image> each;
+    for (std::int64_t k = 0; compares && k < count_; ++k) each.push_back(column(prefixes, k));
+    const Value sample_slot = compares ? first_bin(each, head, width, &Reducer::see)
                                        : reducer_.see(reducer_.map(Look::match, prefixes, head))
                                              << width;
-    const Value rank_slot = compares ? first_bin(prefixes, prefix, width, &Reducer::read)
+    const Value rank_slot = compares ? first_bin(each, prefix, width, &Reducer::read)
                                      : consult(Look::match, prefixes, prefix) << width;
     const Image totals = graph::scan(
         reducer_.histogram(sample_slot | reinterpret(digit, PixelType::int32), count_ << bits));
@@ -60,11 +62,11 @@ class Selection {
   }
 
   /// Where the slot of `head` begins; negative if no rank has that prefix.
-  Value first_bin(const Image& prefixes, const Value& head, const Value& width,
+  Value first_bin(const std::vector<Image>& prefixes, const Value& head, const Value& width,
                   Value (Reducer::*input)(const Image&)) {
     Value start = expr::constant(PixelType::int32, -1);
     for (std::int64_t k = 0; k < count_; ++k) {
-      const Value prefix = reinterpret((reducer_.*input)(column(prefixes, k)), head.type());
+      const Value prefix = reinterpret((reducer_.*input)(prefixes[k]), head.type());
       start = select(head == prefix, k << width, start);
     }
     return start;
