@@ -1,6 +1,7 @@
 // The GPU's kernel files, through each compiler.
 #include <fmt/format.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "backends/gpu/cuda/nvrtc.hpp"
@@ -94,7 +95,9 @@ class Compiler final : public gpu::Driver {
   std::optional<std::int64_t> free_memory() override { return std::nullopt; }
   void* pin(std::size_t bytes) override { return pinned_.emplace_back(bytes).data(); }
   Queue add_queue() override { return this; }
-  void copy(Queue /*queue*/, const Buffer& /*from*/, const Buffer& /*to*/) override {}
+  void copy(Queue /*queue*/, const Buffer& /*from*/, const Buffer& to) override {
+    if (to.place.is_host()) std::memset(to.address(), 0, to.bytes());
+  }
   void start_copy(Queue /*queue*/, const Buffer& /*from*/, const Buffer& /*to*/,
                   Event& /*done*/) override {}
   void wait(Event /*event*/) override {}
