@@ -61,44 +61,51 @@ INLINE void scan_counts(LOCAL Number* counts) {
   UNROLL for (int k = 0; k < DIGITS; ++k) own[k] = sum + before[k];
 }
 
-// A stable pass, by the four bits of each sample's byte from `shift` on.
-INLINE void sort_by_digit(const Sheet* sheet, HELD const Number* from, HELD Number* to, int shift) {
-  LOCAL Number* const counts = sheet->counts + THREAD;
+// Counts the digits of the thread's stretch: the four bits of each sample's byte from `shift` on.
+// If `is_moving`, the counts say where in `to` each sample goes.
+INLINE void tally_stretch(const Sheet* sheet, HELD const Number* from, HELD Number* to, int shift,
+                          int is_moving) {
   const int first = THREAD * STRETCH, end = MIN(first + STRETCH, SAMPLES);
-  UNROLL for (int digit = 0; digit < DIGITS; ++digit) counts[digit * THREADS] = 0;
-  UNROLL for (int is_moving = 0; is_moving < 2; ++is_moving) {
-    // Samples are read four at a time, since no read can pass a change of a count.
-    NO_UNROLL for (int i = first; i < end; i += 4) {
-      u32 samples[4], digits[4];
-      UNROLL for (int k = 0; k < 4; ++k) {
-        samples[k] = from[MIN(i + k, end - 1)];
-        digits[k] = sheet->bytes[samples[k]] >> shift & (DIGITS - 1);
-      }
-      UNROLL for (int k = 0; k < 4; ++k) {
-        if (i + k >= end) continue;
-        const u32 place = counts[digits[k] * THREADS]++;
-        if (is_moving) to[place] = samples[k];
-      }
+  // Samples are read four at a time, since no read can pass a change of a count.
+  NO_UNROLL for (int i = first; i < end; i += 4) {
+    u32 samples[4], digits[4];
+    UNROLL for (int k = 0; k < 4; ++k) {
+      samples[k] = from[MIN(i + k, end - 1)];
+      digits[k] = sheet->bytes[samples[k]] >> shift & (DIGITS - 1);
     }
-    SHEET_BARRIER();
-    if (is_moving) break;
-    scan_counts(sheet->counts);
-    BARRIER();
+    UNROLL for (int k = 0; k < 4; ++k) {
+      if (i + k >= end) continue;
+      const u32 place = sheet->counts[digits[k] * THREADS + THREAD]++;
+      if (is_moving) to[place] = samples[k];
+    }
+  }
+}
+
+// Sets each sample's byte to that of its key from bit `shift` on.
+INLINE void stage_bytes(const Context* c, const Sheet* sheet, int shift) {
+  NO_UNROLL for (int i = THREAD; i < SAMPLES; i += 4 * THREADS) {
+    UNROLL for (int k = 0; k < 4; ++k) {
+      const Work key = key_of(c, sheet, MIN(i + k * THREADS, SAMPLES - 1));
+      if (i + k * THREADS < SAMPLES) sheet->bytes[i + k * THREADS] = (u8)(key >> shift);
+    }
   }
 }
 
 // Fills `order` with the samples by ascending key, and then with zeros.
 INLINE void sort_sheet(const Context* c, const Sheet* sheet) {
   for (int i = THREAD; i < ROOM; i += THREADS) sheet->order[i] = i < SAMPLES ? i : 0;
-  NO_UNROLL for (int shift = 0; shift < KEY_BITS; shift += 8) {
-    NO_UNROLL for (int i = THREAD; i < SAMPLES; i += 4 * THREADS) {
-      UNROLL for (int k = 0; k < 4; ++k) {
-        const Work key = key_of(c, sheet, MIN(i + k * THREADS, SAMPLES - 1));
-        if (i + k * THREADS < SAMPLES) sheet->bytes[i + k * THREADS] = (u8)(key >> shift);
-      }
-    }
+  NO_UNROLL for (int bit = 0; bit < KEY_BITS; bit += 4) {
+    const int shift = bit % 8;
+    HELD Number* const from = shift == 0 ? sheet->order : sheet->spare;
+    HELD Number* const to = shift == 0 ? sheet->spare : sheet->order;
+    if (shift == 0) stage_bytes(c, sheet, bit);
+    UNROLL for (int digit = 0; digit < DIGITS; ++digit) sheet->counts[digit * THREADS + THREAD] = 0;
     SHEET_BARRIER();
-    sort_by_digit(sheet, sheet->order, sheet->spare, 0);
-    sort_by_digit(sheet, sheet->spare, sheet->order, 4);
+    tally_stretch(sheet, from, to, shift, 0);
+    BARRIER();
+    scan_counts(sheet->counts);
+    BARRIER();
+    tally_stretch(sheet, from, to, shift, 1);
+    SHEET_BARRIER();
   }
 }
