@@ -6,7 +6,6 @@
 #include "filters/separable.hpp"
 #include "voxmill/filters/features.hpp"
 #include "voxmill/filters/resampling.hpp"
-#include "voxmill/graph/operators/join.hpp"
 
 namespace voxmill {
 namespace {
@@ -20,6 +19,8 @@ const Declaration kHessianEigenvalues(
 
 /// The variance at which short weights come closest to a Gaussian.
 constexpr double kShortVariance = 0.5;
+/// How far they reach.
+constexpr int kMargin = 2;
 /// Differences of a smoother image would show the roundings of float32.
 constexpr double kWidestInFloat32 = 16;
 
@@ -52,21 +53,12 @@ ScaleSpace::ScaleSpace(const Scope& scope, const Image& image, PixelType work, d
   // The other borders continue the smoothed image as they do the image itself.
   if ((mode != Border::nearest && mode != Border::constant) || sample_count(info_.shape) == 0)
     return;
-  for (const Axis axis : scope.axes()) margin_[axis] = 2;
+  for (const Axis axis : scope.axes()) margin_[axis] = kMargin;
   if (mode == Border::constant)
     padded_ = graph::map(image, [&](const expr::Value& x) { return convert(x, work_); });
-  for (const Axis axis : scope.axes()) {
-    ImageInfo end = padded_.info();
-    end.shape[axis] = 2;
-    graph::View low;
-    low.step[axis] = 0;
-    graph::View high = low;
-    high.start[axis] = info_.shape[axis] - 1;
-    Image a = graph::viewed(end, padded_, low), b = graph::viewed(end, padded_, high);
-    if (mode == Border::constant) a = b = graph::map(end, {}, expr::parameter(work_, cval));
-    end.shape[axis] = info_.shape[axis] + 4;
-    padded_ = graph::concatenate(end, {a, padded_, b}, axis);
-  }
+  padded_ =
+      pad(padded_,
+          {.width = Margin(kMargin), .mode = mode, .cval = cval, .axes = Axes(scope.letters())});
 }
 
 double ScaleSpace::rounding() const {
