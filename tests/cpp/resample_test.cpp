@@ -162,8 +162,8 @@ std::vector<Pass> samples() {
   return {
       resampling(volume, float32, {doubled(), doubled(), smoothed(1.4, 3)}, {{}, {1, 7, 7, 31, 1}}),
       resampling(volume, float32, {{{}, {}, smoothed(4, 11)}}, {{}, {1, 3, 4, 12, 1}}),
-      resampling(scores({1, 2, 2, 3, 9}, Layout::dense), float32, {doubled(), doubled(), doubled()},
-                 {{}, {1, 3, 4, 7, 1}}, true),
+      resampling(scores({1, 2, 2, 3, 17}, Layout::dense), float32,
+                 {doubled(), doubled(), doubled()}, {{}, {1, 3, 4, 7, 1}}, true),
       continued,
       projection(volume, convert(word, float64), Project::Kind::sum, kX, 42),
   };

@@ -1,7 +1,6 @@
 #include "voxmill/graph/operators/resample.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdlib>
 
@@ -12,6 +11,9 @@ namespace voxmill::gpu {
 namespace {
 
 using pattern::Resample;
+
+// Eight times as many as a multiprocessor holds.
+constexpr std::int64_t kThreadsPerUnit = 1 << 14;
 
 // The tables of kernels/sampling.cl.
 struct Tables {
@@ -113,17 +115,20 @@ void run_columns(const Resample& resample, GpuDevice& device, const Pass& pass) 
   Launch launch(pass, {"sampling.cl", "resample.cl"}, resample.type);
   lay_sampling(launch, device, resample, pass);
   const Shape& shape = pass.output.shape;
-  const std::int64_t taps = taps_in_a_plane(resample);
-  const int columns = shape[kY] < 4 || taps > 36 ? 1 : taps > 4 || is_emulated(device) ? 2 : 4;
+  // Few taps wait for memory, and need several columns to keep it busy. Many leave it idle.
+  const bool is_light = taps_in_a_plane(resample) <= 4;
+  const int columns = !is_light || shape[kY] < 4 ? 1 : is_emulated(device) ? 2 : 4;
   launch.define("COLUMNS", columns);
+  launch.define("AHEAD", is_light || shape[kZ] == 1 ? 0 : 2);
   launch.define("HAS_CHANNELS", shape[kC] > 1 ? 1 : 0);
-  launch.grid.threads = 256;
   const std::int64_t threads = divide_up(shape[kY], columns) * shape[kX] * shape[kC];
 
   // Every slab resamples its first planes afresh, but too few leave multiprocessors idle.
-  const std::int64_t wanted = std::int64_t{8} * 2048 * device.limits().units;
-  const std::int64_t slabs = divide_up(wanted, threads * shape[kT]);
-  const std::int64_t least = 8 * (resample.along(kZ).width() - 1) + 1;
+  const pattern::Sampling& z = resample.along(kZ);
+  const double step = std::max(std::abs(z.step), is_light ? 1 : 0.25);
+  const std::int64_t least = 1 + std::llround(8 * static_cast<double>(z.width() - 1) / step);
+  const std::int64_t slabs =
+      divide_up(kThreadsPerUnit * device.limits().units, threads * shape[kT]);
   lay_slabs(launch, shape, threads, std::max(divide_up(shape[kZ], slabs), least));
   device.submit(launch);
 }
@@ -135,13 +140,14 @@ void run_argmax(const Resample& resample, GpuDevice& device, const Pass& pass) {
   const bool is_interleaved = std::ranges::any_of(pass.load.inputs, [](const Buffer& input) {
     return input.strides[kC] != 0 && std::abs(input.strides[kC]) < std::abs(input.strides[kX]);
   });
-  const int lanes = is_interleaved ? static_cast<int>(std::bit_floor<std::uint64_t>(
-                                         std::clamp<std::int64_t>(resample.channels / 4, 1, 8)))
-                                   : 1;
-  const int planes = shape[kZ] == 1 ? 1 : is_emulated(device) ? 2 : 8;
+  const int lanes = is_interleaved && resample.channels >= 16 ? 4 : 1;
+  const int planes = shape[kZ] == 1 ? 1 : is_emulated(device) ? 2 : lanes > 1 ? 8 : 4;
+  const bool is_light = taps_in_a_plane(resample) <= 4;
+  const int columns = !is_light ? 1 : is_emulated(device) || resample.channels < 7 ? 2 : 4;
   launch.define("LANES", lanes);
   launch.define("PLANES", planes);
-  launch.define("COLUMNS", taps_in_a_plane(resample) > 4 ? 1 : 2);
+  launch.define("COLUMNS", columns);
+  launch.define("AHEAD", 0);
   launch.grid.threads = 128;
   if (lanes > 1) {
     launch.grid.local_bytes =

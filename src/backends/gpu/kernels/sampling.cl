@@ -79,6 +79,18 @@ INLINE Work resample_plane(const Context* c, Offsets corner, const Window* y, co
   return weigh(X_DIM, x, sums);
 }
 
+// Brings the rows that a column will take AHEAD planes later into the cache.
+#define PREFETCH(k, T) asm volatile("prefetch.global.L2 [%0];" ::"l"(c->in##k + at.of[k]));
+INLINE void look_ahead(const Context* c, Offsets corner, Position plane) {
+#if NVIDIA_GENERATION > 0 && AHEAD > 0
+  corner = moved(c, corner, Z_DIM, MIN(plane + AHEAD, NUMBER(domain[Z_DIM]) - 1));
+  UNROLL for (int j = 0; j < MIN(TAPS(Y_DIM), 2); ++j) {
+    const Offsets at = moved(c, corner, Y_DIM, j);
+    EACH_LOAD(PREFETCH)
+  }
+#endif
+}
+
 // Makes the COLUMNS hold the planes from `first` on. `end` follows those that they hold, and
 // begins as -1.
 INLINE void advance(const Context* c, Column* columns, const Window* x, Position first,
@@ -87,6 +99,7 @@ INLINE void advance(const Context* c, Column* columns, const Window* x, Position
   NO_UNROLL for (; *end < first + TAPS(Z_DIM); ++*end) {
     UNROLL for (int n = 0; n < COLUMNS; ++n) {
       Work* const planes = columns[n].planes;
+      look_ahead(c, columns[n].corner, *end);
       UNROLL for (int k = 1; k < TAPS(Z_DIM); ++k) planes[k - 1] = planes[k];
       planes[TAPS(Z_DIM) - 1] =
           resample_plane(c, moved(c, columns[n].corner, Z_DIM, *end), &columns[n].y, x);
