@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/frames.hpp"
+#include "backends/cpu/layout.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/plane_storer.hpp"
 #include "voxmill/expr/order.hpp"
@@ -153,7 +154,9 @@ void run_over(const Project& project, const Pass& pass, Axis axis, const Hook& l
   });
 }
 
-void run(const Project& project, const Pass& pass) {
+void run(const Project& project, const Pass& given) {
+  Pass pass = given;
+  if (project.axis != kX && pass.tables.empty()) lengthen_rows(pass);
   Box box{{}, pass.output.shape};
   if (project.axis != kC || !is_planar(pass.load))
     return run_over(project, pass, project.axis, pass.load, pass.domain, box);
