@@ -14,7 +14,9 @@ namespace {
 
 using pattern::Project;
 
-constexpr std::int64_t kTotalsBytes = 512 << 10;
+constexpr std::int64_t kTotalsBytes = 16 << 10;
+// Rows mostly follow each other, and the processor does not look past a page by itself.
+constexpr std::int64_t kAheadBytes = 8 << 10;
 // Of the samples that are taken from a row at once, unless one line has more.
 constexpr std::int64_t kLinesBytes = 16 << 10;
 
@@ -41,8 +43,10 @@ class Projector {
         line_(axis < kX ? 1 : block_ * (axis == kX ? routine.domain.shape[kC] : 1)),
         at_once_(std::max<std::int64_t>(kLinesBytes / size_ / line_, 1)),
         values_((at_once_ * line_ + kGroup) * size_) {
-    if (const std::optional<int> input = load.program.copied_input())
-      source_.emplace(load.inputs[*input], expr::Offset{}, Border::nearest);
+    const std::optional<int> input = load.program.copied_input();
+    if (!input) return;
+    source_.emplace(load.inputs[*input], expr::Offset{}, Border::nearest);
+    if (axis < kY) ahead_ = load.inputs[*input].strides[axis] * size_;
   }
 
   /// Adds to the totals of a tile, which is one plane. Their rows are `pitch` samples apart.
@@ -73,7 +77,7 @@ class Projector {
   }
 
   Terms terms_at(std::int64_t position) const {
-    return {flips_, routine_.domain.start[axis_] + position};
+    return {flips_, routine_.domain.start[axis_] + position, ahead_};
   }
 
   const std::byte* load(const Row& row, Run run) {
@@ -116,6 +120,7 @@ class Projector {
   std::int64_t size_;
   std::int64_t line_;
   std::int64_t at_once_;
+  std::int64_t ahead_ = kAheadBytes;
   Scratch values_;
 };
 

@@ -15,7 +15,6 @@ namespace {
 
 using Kind = pattern::Project::Kind;
 constexpr int kTotals = pattern::Project::kLanes;
-constexpr std::size_t kAhead = 8192;
 
 template <class Bits, bool kIsFloat>
 HWY_INLINE Bits key_of(Bits bits, Terms terms) {
@@ -65,9 +64,8 @@ struct Sum {
 template <class Rule, int kCount, int kStep>
 HWY_INLINE void add_all(typename Rule::Total* HWY_RESTRICT totals,
                         const typename Rule::Sample* HWY_RESTRICT samples, Terms terms) {
-  // Rows mostly follow each other, and the processor does not look past a page by itself.
   for (std::size_t at = 0; at < kCount * sizeof *samples; at += kCacheLine)
-    __builtin_prefetch(reinterpret_cast<const std::byte*>(samples) + kAhead + at, 0, 2);
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(samples) + terms.ahead + at, 0, 2);
   for (int i = 0; i < kCount; ++i)
     totals[i] = Rule::join(totals[i], Rule::term(samples[i], terms, i * kStep));
 }

@@ -21,6 +21,8 @@ struct Terms {
   std::uint64_t flips = 0;
   /// Of the first sample, along the projected axis.
   std::int64_t position = 0;
+  /// Bytes from a sample to one that will soon be read.
+  std::int64_t ahead = 0;
 };
 
 struct ProjectKernels {
