@@ -64,7 +64,7 @@ def test_nan_ties_and_zeros_project_as_in_numpy(method):
 
 @pytest.mark.parametrize(("method", "dtype"), sampled(METHODS, ["float32", "float64", "int16"]))
 def test_a_file_is_projected_a_slab_at_a_time(tmp_path, method, dtype):
-    array = noise((24, 180, 190), dtype)
+    array = noise((48, 180, 190), dtype)
     vm.write(array, tmp_path / "stack.nii.gz")
 
     def work():
@@ -73,6 +73,7 @@ def test_a_file_is_projected_a_slab_at_a_time(tmp_path, method, dtype):
     expected = np.asarray(work())
     assert_reduces(vm.project(array, method), array, method, 0)
     with vm.use(memory="2500kB"):
+        assert "sweep 2 of" in work().explain()
         assert_same_bits(everywhere(work) if method == "sum" else work(), expected)
         assert_same_bits(work()[5:50, 7:], expected[5:50, 7:])
     assert_same_bits(pickle.loads(pickle.dumps(work())), expected)
