@@ -69,6 +69,8 @@ class _Spline(Call):
 
     def padding(self, mode: Any, prefilter: bool) -> int:
         """How far to continue the input, in the modes where its spline goes on past the ends."""
+        if self.source.size == 0:
+            return 0
         if self.order == 3 and mode in ("nearest", "grid-constant"):
             return (28 if self.work == "float64" else 12) if prefilter else 3
         return int(mode == "grid-constant" and self.order == 1)

@@ -1,16 +1,18 @@
 // The arithmetic of the gather pattern, in the language that C++ and the GPU dialect share. The
 // includer defines INLINE, the integer type Position, the type Real of weights and its REAL_FMA.
-// Modes are numbered as in `Border`. There are no branches on values, so that loops vectorise.
+// Modes are numbered as in `Border`.
 
 // The multiple of 2^-23 next to `position`. Adding 2^20 + 2^-24 leaves the same in a double's bits.
 INLINE double snapped(double position) {
   return floor(rint(position * 0x1p32) * 0x1p-9 + 0.5) * 0x1p-23;
 }
 
-INLINE int is_inside(double position, double length, int mode, int grid_mode) {
-  const double low = mode != 4 ? -0x1p40 : grid_mode ? -0.5 : 0;
-  const double end = mode != 4 ? 0x1p40 : grid_mode ? length - 0.5 : length - 1 + 0x1p-24;
-  return (position >= low) & (position < end);
+// A snapped position is inside from the first of these up to but not including the second.
+INLINE double inside_from(int mode, int grid_mode) {
+  return mode != 4 ? -0x1p40 : grid_mode ? -0.5 : 0;
+}
+INLINE double inside_until(double length, int mode, int grid_mode) {
+  return mode != 4 ? 0x1p40 : grid_mode ? length - 0.5 : length - 1 + 0x1p-24;
 }
 
 // The position between the ends that stands for one which is inside.

@@ -35,8 +35,11 @@ struct Loops {
     const std::int64_t length = gather.source[Gather::axis(k)];
     const int mode = static_cast<int>(gather.mode);
     const int count = gather.taps(k);
-    if (is_inside(snapped(position), length, mode, gather.grid_mode) == 0) return {};
-    if (sizeof(Real) == 4 || count == 1) position = snapped(position);
+    const double near = snapped(position);
+    if (!(near >= inside_from(mode, gather.grid_mode) &&
+          near < inside_until(length, mode, gather.grid_mode)))
+      return {};
+    if (sizeof(Real) == 4 || count == 1) position = near;
     position = continued(position, length, mode, gather.grid_mode);
     const double cell = std::floor(count == 1 ? position + 0.5 : position);
     std::array<Real, 6> weights{1};
@@ -75,8 +78,7 @@ struct Loops {
       return apply(expr::Op::convert, gather.type, table.buffer.type,
                    bits_at(table.buffer, place.start));
     };
-    if (gather.taps(0) * gather.taps(1) * gather.taps(2) == 1)
-      return read(taps[2][0], taps[1][0], taps[0][0]);
+    if (gather.all_taps() == 1) return read(taps[2][0], taps[1][0], taps[0][0]);
     return gather.votes() ? vote(gather.type, taps, read) : sum(taps, read);
   }
 

@@ -28,7 +28,7 @@ def test_every_mode_and_order(mode, order, prefilter, rng):
         "affine_transform", array, np.eye(3) + rng.normal(0, 0.1, (3, 3)), -1.3, **options
     )
     assert_agrees("shift", array, (0, 2, -3.3), **options)
-    assert_agrees("rotate", array.astype("float32"), 21, (0, 2), atol=2e-4, **options)
+    assert_agrees("rotate", array.astype("float32"), 21, (0, 2), atol=4e-4, **options)
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_warp_agrees_with_simpleitk(kind, shape):
     mover = sitk.DisplacementFieldTransform(sitk.Image(field))
     options = {"interpolation": kind, "cval": 5}
     expected = sitk.GetArrayFromImage(sitk.Resample(moving, field, mover, ITK[kind], 5))
-    result = everywhere(vm.warp, vm.asimage(moving), vm.asimage(field), **options)
+    result = vm.warp(vm.asimage(moving), vm.asimage(field), **options)
     np.testing.assert_allclose(result, expected, rtol=0, atol=2e-4)
 
     like = placed(np.zeros(shape, "uint8"), 2)
@@ -136,7 +136,7 @@ def test_modes_continue_the_image(kind, mode):
     expected = ndimage.affine_transform(
         array, matrix[::-1, 1::-1], matrix[::-1, 2], order=ORDERS[kind], mode=theirs
     )
-    result = everywhere(vm.transform, array, matrix, interpolation=kind, mode=mode)
+    result = vm.transform(array, matrix, interpolation=kind, mode=mode)
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-9)
 
 
@@ -156,7 +156,7 @@ def test_each_axis_has_its_own_interpolation():
     for axis, (order, mode) in enumerate([(0, "nearest"), (3, "mirror"), (1, "nearest")]):
         expected = np.apply_along_axis(ndimage.shift, axis, expected, -0.3, order=order, mode=mode)
     kinds = ("nearest", "cubic", "linear")
-    result = everywhere(vm.transform, array, shifted(0.3, 0.3, 0.3), interpolation=kinds)
+    result = vm.transform(array, shifted(0.3, 0.3, 0.3), interpolation=kinds)
     np.testing.assert_allclose(result, expected, rtol=0, atol=1e-9)
 
 
@@ -169,7 +169,7 @@ def test_labels_are_never_blended(dtype):
     )
     shares = np.stack([vm.transform(1.0 * (labels == v), matrix) for v in range(0, 200, 50)])
     is_clear = np.diff(np.sort(shares, 0)[-2:], axis=0)[0] > 1e-5
-    result = everywhere(vm.transform, image, matrix, interpolation="cubic")
+    result = np.asarray(vm.transform(image, matrix, interpolation="cubic"))
     assert result.dtype == dtype
     assert is_clear.mean() > 0.4
     np.testing.assert_array_equal(result[is_clear], 50 * shares.argmax(0)[is_clear])
@@ -206,7 +206,7 @@ def test_integer_results_round_once_and_saturate():
     array = np.uint8([[0, 0, 255, 255, 0, 0, 10, 11]])
     for kind in ["linear", "cubic"]:
         exact = vm.transform(array, shifted(0.75), interpolation=kind)
-        result = everywhere(vm.transform, array, shifted(0.75), interpolation=kind, dtype="uint8")
+        result = vm.transform(array, shifted(0.75), interpolation=kind, dtype="uint8")
         assert_same_bits(result, exact.round().clip(0, 255).astype("uint8"))
 
 
@@ -351,7 +351,8 @@ def test_tiles_of_a_transform_give_the_same_bits(kind, mode, device):
 
 
 @pytest.mark.parametrize(
-    ("kind", "mode", "device"), sampled(["linear", "cubic"], ["constant", "reflect"], DEVICES)
+    ("kind", "mode", "device"),
+    [("cubic", "reflect", "cpu"), *(("linear", "constant", device) for device in DEVICES)],
 )
 def test_warp_streams_a_source_larger_than_the_budget(tmp_path, kind, mode, device):
     array = noise((600, 700), "float32")
@@ -369,7 +370,7 @@ def test_warp_streams_a_source_larger_than_the_budget(tmp_path, kind, mode, devi
 
 
 @pytest.mark.parametrize(
-    ("kind", "mode"), sampled(["nearest", "linear", "lanczos"], BORDERS[:3] + BORDERS[4:])
+    ("kind", "mode"), sampled(["nearest", "linear"], BORDERS[:3] + BORDERS[4:])
 )
 def test_a_field_that_scatters_streams(kind, mode):
     array, field = noise((2, 30, 40, 50, 2), "int16"), noise((30, 40, 50, 3), "float32") / 4

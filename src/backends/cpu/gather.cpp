@@ -11,6 +11,13 @@ namespace {
 
 using pattern::Gather;
 
+// Whether a plane of the result reads several of the source.
+bool crosses_planes(const Gather& gather) {
+  return gather.taps(2) > 1 || gather.map[2][0] != 0 || gather.map[2][1] != 0 ||
+         std::ranges::any_of(gather.pushes,
+                             [](const Gather::Vector& push) { return push[2] != 0; });
+}
+
 // `tile` counts from the start of the whole result.
 GatherSource source_for(const Gather& gather, const Table& table, const Box& tile) {
   Box part = gather.table_for(tile, 0).value();
@@ -33,8 +40,8 @@ GatherSource source_for(const Gather& gather, const Table& table, const Box& til
   source.room = table.buffer.address(last) + size - source.data;
 
   // What the next plane will read is new to the cache, or without planes what later rows will.
-  const int forward = tile.shape[kZ] > 1 && gather.taps(2) > 1 ? 2 : 1;
-  const double lead = forward == 2 ? 1 : 8;
+  const int forward = tile.shape[kZ] > 1 && crosses_planes(gather) ? 2 : 1;
+  const double lead = forward == 2 ? 2 : 8;
   for (int k = 0; k < 3; ++k) {
     const Axis axis = Gather::axis(k);
     source.first[k] = part.start[axis];
@@ -63,9 +70,8 @@ void run(const Gather& gather, const Pass& pass) {
   const Routine store(pass.store, {.domain = {{}, box.shape}, .results = 1});
   const std::int64_t threads =
       threads_for(sample_count(box.shape), std::llround(gather.traits().operations / 8));
-  const bool is_volume = gather.taps(2) > 1 || gather.map[2][0] != 0 || gather.map[2][1] != 0;
-  const Shape largest =
-      is_volume ? Shape{1, 32, 32, 512, box.shape[kC]} : Shape{1, 1, 256, 1024, box.shape[kC]};
+  const Shape largest = crosses_planes(gather) ? Shape{1, 32, 32, 512, box.shape[kC]}
+                                               : Shape{1, 1, 256, 1024, box.shape[kC]};
   const Tiling tiling(box, largest, {}, threads);
   const std::int64_t longest = std::min(GatherRun::kLongest, load.block);
   const std::int64_t voxel_bytes = box.shape[kC] * size_of(gather.type);

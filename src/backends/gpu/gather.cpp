@@ -55,8 +55,6 @@ void describe_positions(Launch& launch, const Gather& gather, const Pass& pass) 
   launch.set_border(gather.mode, gather.outside);
 }
 
-int all_taps(const Gather& gather) { return gather.taps(0) * gather.taps(1) * gather.taps(2); }
-
 /// What one block makes. Each thread takes `run` samples along `run_axis`.
 struct Tile {
   int threads = 256;
@@ -88,7 +86,7 @@ void lay_out(Launch& launch, const Tile& tile, const Shape& shape) {
 }
 
 bool is_double(const Gather& gather) {
-  return gather.type == PixelType::float64 && all_taps(gather) > 1;
+  return gather.type == PixelType::float64 && gather.all_taps() > 1;
 }
 
 // Whether `any_place` can work on the bits of a double.
@@ -110,7 +108,8 @@ void describe(Launch& launch, const Gather& gather, const Pass& pass) {
 
 // Local memory repays the copy if each staged voxel is read many times.
 bool run_staged(const Gather& gather, GpuDevice& device, const Pass& pass) {
-  if (all_taps(gather) < 32 || !gather.pushes.empty() || !is_short(gather) || gather.source[kC] > 1)
+  if (gather.all_taps() < 32 || !gather.pushes.empty() || !is_short(gather) ||
+      gather.source[kC] > 1)
     return false;
   const Tile tile{.threads = 256, .width = 16, .run = 8, .resident_blocks = 4};
   const auto sides = by_axis([&](int k) {
@@ -150,7 +149,7 @@ void run(const Gather& gather, GpuDevice& device, const Pass& pass) {
   const Shape& shape = pass.output.shape;
   Tile tile{
       .threads = 256, .width = 32, .run_axis = shape[kZ] >= 4 ? kZ : kY, .resident_blocks = 1};
-  const int batch = all_taps(gather) <= 8 && !gather.votes() && shape[tile.run_axis] >= 4 ? 4 : 1;
+  const int batch = gather.all_taps() <= 8 && !gather.votes() && shape[tile.run_axis] >= 4 ? 4 : 1;
   tile.run = shape[tile.run_axis] >= 8 ? 8 : batch;
   if (shape[kY] < 4 * (tile.run_axis == kY ? tile.run : 1)) tile.width = tile.threads;
   launch.define("BATCH", batch);

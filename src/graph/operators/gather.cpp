@@ -94,7 +94,7 @@ std::string Gather::describe() const {
                      name_of(along[2]), name_of(along[1]), name_of(along[0]));
 }
 
-Traits Gather::traits() const { return {.operations = 15.0 + 4 * taps(0) * taps(1) * taps(2)}; }
+Traits Gather::traits() const { return {.operations = 15.0 + 4 * all_taps()}; }
 
 // Rounding keeps order, so the least and the greatest positions are those of corners.
 std::optional<Box> Gather::table_for(const Box& box, std::size_t /*k*/) const {

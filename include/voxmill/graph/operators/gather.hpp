@@ -50,6 +50,7 @@ struct Gather final : Operator {
   static bool can_convert(PixelType from, PixelType to);
 
   int taps(int k) const { return tap_count(along[k]); }
+  int all_taps() const { return taps(0) * taps(1) * taps(2); }
   /// Where taps past the ends read. Never `constant`.
   Border tap_border(int k) const;
   bool votes() const;

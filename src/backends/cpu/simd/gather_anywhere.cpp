@@ -1,4 +1,4 @@
-// The gather pattern in full, as short loops over a block of voxels that the compiler vectorises.
+// The gather pattern in full, as short loops over a block of voxels.
 #include "backends/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,7 +25,8 @@ struct AxisTaps {
 template <class Real>
 struct Block {
   AxisTaps<Real> taps[3];
-  alignas(64) std::int64_t is_inside[kBlock];
+  /// 1 or 0.
+  alignas(64) double is_inside[kBlock];
 };
 
 void set_positions(const pattern::Gather& gather, const GatherRun& run, int k,
@@ -54,15 +55,24 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
 
   alignas(64) double positions[kBlock];
   set_positions(gather, run, k, positions);
-  std::int64_t past_ends = 0;
-  FOR_BLOCK(i) {
-    const double near = Maths::snapped(positions[i]);
-    const std::int64_t is_inside = Maths::is_inside(near, whole, mode, grid_mode);
-    block.is_inside[i] &= is_inside;
-    positions[i] = is_inside == 0 ? 0 : snaps ? near : positions[i];
-    past_ends |= (positions[i] < 0) | (positions[i] > whole - 1);
+  alignas(64) double near[kBlock];
+  FOR_BLOCK(i) near[i] = Maths::snapped(positions[i]);
+  const Tag<double> d;
+  const auto from = hn::Set(d, Maths::inside_from(mode, grid_mode));
+  const auto until = hn::Set(d, Maths::inside_until(whole, mode, grid_mode));
+  bool passes_ends = false;
+  for (int i = 0; i < kBlock; i += kLanes<double>) {
+    const auto snapped = hn::Load(d, near + i);
+    const auto is_inside = hn::And(hn::Ge(snapped, from), hn::Lt(snapped, until));
+    const auto position =
+        hn::IfThenElseZero(is_inside, snaps ? snapped : hn::Load(d, positions + i));
+    hn::Store(position, d, positions + i);
+    hn::Store(hn::IfThenElseZero(is_inside, hn::Load(d, block.is_inside + i)), d,
+              block.is_inside + i);
+    passes_ends |= !hn::AllFalse(
+        d, hn::Or(hn::Lt(position, hn::Zero(d)), hn::Gt(position, hn::Set(d, whole - 1))));
   }
-  if (past_ends != 0 && gather.mode != Border::constant) {
+  if (passes_ends && gather.mode != Border::constant) {
     FOR_BLOCK(i) positions[i] = Maths::continued(positions[i], whole, mode, grid_mode);
   }
 
@@ -91,43 +101,49 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
   }
 }
 
-template <class T>
-HWY_INLINE T sample_at(const std::byte* data, std::int64_t offset) {
-  return *reinterpret_cast<const T*>(data + offset);
+template <class T, class Result, class Real>
+HWY_INLINE void read(const std::byte* data, const Block<Real>& block, int tap_x, int tap_y,
+                     int tap_z, Result* HWY_RESTRICT samples) {
+  const auto& [x, y, z] = block.taps;
+  alignas(64) std::int64_t offsets[kBlock];
+  FOR_BLOCK(i) offsets[i] = x.offsets[tap_x][i] + y.offsets[tap_y][i] + z.offsets[tap_z][i];
+  if constexpr (sizeof(T) == 8) {
+    for (int i = 0; i < kBlock; i += kLanes<T>) {
+      const auto some = hn::Load(Tag<std::int64_t>(), offsets + i);
+      hn::Store(hn::GatherOffset(Tag<T>(), reinterpret_cast<const T*>(data), some), Tag<T>(),
+                samples + i);
+    }
+  } else {
+    UNROLL for (int i = 0; i < kBlock; ++i) samples[i] =
+        *reinterpret_cast<const T*>(data + offsets[i]);
+  }
 }
 
 template <class Real>
-HWY_INLINE void add_tap(const AxisTaps<Real>& taps, int tap, const Real* HWY_RESTRICT values,
-                        Real* HWY_RESTRICT sums) {
+HWY_INLINE void add_tap(const AxisTaps<Real>& taps, int tap, const Real* values, Real* sums) {
+  const Tag<Real> d;
   // Every weight of a cubic counts.
-  const Real idle = taps.count == 4 ? -1 : 0;
-  FOR_BLOCK(i) {
-    const Real weight = taps.weights[tap][i];
-    const Real sum = tap == 0 ? Real{-0.0} : sums[i];
-    sums[i] = weight != idle ? std::fma(weight, values[i], sum) : sum;
+  const auto idle = hn::Set(d, taps.count == 4 ? -1 : 0);
+  for (int i = 0; i < kBlock; i += kLanes<Real>) {
+    const auto weight = hn::Load(d, taps.weights[tap] + i);
+    const auto sum = tap == 0 ? hn::Set(d, -0.0) : hn::Load(d, sums + i);
+    const auto more = fused(weight, hn::Load(d, values + i), sum);
+    hn::Store(hn::IfThenElse(hn::Eq(weight, idle), sum, more), d, sums + i);
   }
 }
 
 template <class T, class Real>
 void blend(const std::byte* data, const Block<Real>& block, PixelType /*type*/, Real* results) {
   const auto& [x, y, z] = block.taps;
-  alignas(64) Real samples[kMostTaps][kMostTaps][kBlock];
+  alignas(64) Real samples[kBlock];
   alignas(64) Real across_z[kBlock] = {};
   alignas(64) Real across_y[kBlock] = {};
   for (int tap_x = 0; tap_x < x.count; ++tap_x) {
-    // Samples are stored one by one, so vectors of them can only be loaded a while later.
     for (int tap_y = 0; tap_y < y.count; ++tap_y) {
       for (int tap_z = 0; tap_z < z.count; ++tap_z) {
-        alignas(64) std::int64_t offsets[kBlock];
-        FOR_BLOCK(i) offsets[i] = x.offsets[tap_x][i] + y.offsets[tap_y][i] + z.offsets[tap_z][i];
-        UNROLL for (int i = 0; i < kBlock; ++i) {
-          samples[tap_y][tap_z][i] = sample_at<T>(data, offsets[i]);
-        }
+        read<T>(data, block, tap_x, tap_y, tap_z, samples);
+        add_tap(z, tap_z, samples, across_z);
       }
-    }
-    for (int tap_y = 0; tap_y < y.count; ++tap_y) {
-      for (int tap_z = 0; tap_z < z.count; ++tap_z)
-        add_tap(z, tap_z, samples[tap_y][tap_z], across_z);
       add_tap(y, tap_y, across_z, across_y);
     }
     add_tap(x, tap_x, across_y, results);
@@ -138,33 +154,33 @@ void blend(const std::byte* data, const Block<Real>& block, PixelType /*type*/, 
 template <class T>
 void vote(const std::byte* data, const Block<float>& block, PixelType type, T* results) {
   const auto& [x, y, z] = block.taps;
-  const T sign = is_signed(type) ? static_cast<T>(T{1} << (8 * sizeof(T) - 1)) : 0;
-  for (int i = 0; i < kBlock; ++i) {
-    T values[8] = {};
-    float weights[8];
-    int count = 0;
-    bool are_equal = true;
-    for (int tap_z = 0; tap_z < z.count; ++tap_z) {
-      for (int tap_y = 0; tap_y < y.count; ++tap_y) {
-        const std::byte* row = data + z.offsets[tap_z][i] + y.offsets[tap_y][i];
-        for (int tap_x = 0; tap_x < x.count; ++tap_x, ++count) {
-          values[count] = sample_at<T>(row, x.offsets[tap_x][i]);
-          weights[count] = z.weights[tap_z][i] * y.weights[tap_y][i] * x.weights[tap_x][i];
-          are_equal &= values[count] == values[0];
-        }
+  alignas(64) T values[8][kBlock];
+  alignas(64) float weights[8][kBlock];
+  alignas(64) T differences[kBlock] = {};
+  int count = 0;
+  for (int tap_z = 0; tap_z < z.count; ++tap_z) {
+    for (int tap_y = 0; tap_y < y.count; ++tap_y) {
+      for (int tap_x = 0; tap_x < x.count; ++tap_x, ++count) {
+        read<T>(data, block, tap_x, tap_y, tap_z, values[count]);
+        FOR_BLOCK(i) differences[i] |= values[count][i] ^ values[0][i];
+        FOR_BLOCK(i)
+        weights[count][i] = z.weights[tap_z][i] * y.weights[tap_y][i] * x.weights[tap_x][i];
       }
     }
-    T winner = values[0];
+  }
+  std::memcpy(results, values[0], sizeof values[0]);
+  const T sign = is_signed(type) ? static_cast<T>(T{1} << (8 * sizeof(T) - 1)) : 0;
+  for (int i = 0; i < kBlock && count > 1; ++i) {
+    T& winner = results[i];
     float most = -1;
-    for (int n = 0; n < count && !are_equal; ++n) {
-      if (n > 0 && values[n] == winner) continue;
+    for (int n = 0; n < count && differences[i] != 0; ++n) {
+      const T value = values[n][i];
+      if (n > 0 && value == winner) continue;
       float total = 0;
-      for (int m = 0; m < count; ++m) total += values[m] == values[n] ? weights[m] : 0;
-      if (total > most || (total == most && (values[n] ^ sign) < (winner ^ sign)))
-        winner = values[n];
+      for (int m = 0; m < count; ++m) total += values[m][i] == value ? weights[m][i] : 0;
+      if (total > most || (total == most && (value ^ sign) < (winner ^ sign))) winner = value;
       most = std::max(most, total);
     }
-    results[i] = winner;
   }
 }
 
@@ -173,27 +189,41 @@ void each_block(const GatherSource& source, const GatherRun& run,
                 void (*combine)(const std::byte*, const Block<Real>&, PixelType, Result*)) {
   Result outside;
   std::memcpy(&outside, &source.gather->outside, sizeof outside);
+  const std::int64_t channels = source.channels;
+  const bool is_flat = source.gather->is_fixed(2);
+  Block<Real> block;
   for (std::int64_t first = 0; first < run.count; first += kBlock) {
     const GatherRun part =
         part_of(source, run, first, std::min<std::int64_t>(kBlock, run.count - first));
-    Block<Real> block;
-    std::fill_n(block.is_inside, kBlock, 1);
-    for (int k = 0; k < 3; ++k) set_taps(source, part, k, block);
-    const bool reads = std::count(block.is_inside, block.is_inside + kBlock, 1) > 0;
+    FOR_BLOCK(i) block.is_inside[i] = 1;
+    for (int k = 0; k < (is_flat && first > 0 ? 2 : 3); ++k) set_taps(source, part, k, block);
+    for (int i = 0; i < kBlock; i += 4) {
+      const auto& [x, y, z] = block.taps;
+      __builtin_prefetch(
+          source.data + source.ahead + x.offsets[0][i] + y.offsets[0][i] + z.offsets[0][i], 0, 2);
+    }
+    int insiders = 0;
+    FOR_BLOCK(i) insiders += static_cast<int>(block.is_inside[i]);
     auto* to = reinterpret_cast<Result*>(part.results);
-    for (std::int64_t channel = 0; channel < source.channels; ++channel) {
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
       alignas(64) Result results[kBlock] = {};
-      if (reads)
+      if (insiders > 0)
         combine(source.data + channel * source.channel_stride, block, source.type, results);
-      FOR_BLOCK(i) results[i] = block.is_inside[i] != 0 ? results[i] : outside;
-      for (int i = 0; i < part.count; ++i) to[i * source.channels + channel] = results[i];
+      if (insiders < kBlock) {
+        FOR_BLOCK(i) results[i] = block.is_inside[i] != 0 ? results[i] : outside;
+      }
+      if (channels == 1 && part.count == kBlock) {
+        std::memcpy(to, results, sizeof results);
+      } else {
+        for (int i = 0; i < part.count; ++i) to[i * channels + channel] = results[i];
+      }
     }
   }
 }
 
 void anywhere(const GatherSource& source, const GatherRun& run) {
   const pattern::Gather& gather = *source.gather;
-  const bool has_one_tap = gather.taps(0) * gather.taps(1) * gather.taps(2) == 1;
+  const bool has_one_tap = gather.all_taps() == 1;
   if (gather.type == source.type && (has_one_tap || !is_float(gather.type))) {
     with_unsigned(source.type, [&]<class T>(T /*zero*/) { each_block(source, run, &vote<T>); });
   } else if (source.type == PixelType::float64) {

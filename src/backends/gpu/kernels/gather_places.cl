@@ -78,7 +78,8 @@ INLINE Place any_place(const Context* c, Real3 position) {
     place.fraction[k] = fraction_of((u32)bits);
 #else
     const f64 near = snapped(position.along[k]);
-    const int is_in = is_inside(near, WHOLE_LENGTH(k), BORDER, GRID_MODE);
+    const int is_in = near >= inside_from(BORDER, GRID_MODE) &&
+                      near < inside_until(WHOLE_LENGTH(k), BORDER, GRID_MODE);
     const f64 exact = !is_in ? 0 : sizeof(Real) == 8 && TAPS(k) > 1 ? position.along[k] : near;
     const f64 within = continued(exact, WHOLE_LENGTH(k), BORDER, GRID_MODE);
     const f64 voxel = floor(TAPS(k) == 1 ? within + 0.5 : within);
