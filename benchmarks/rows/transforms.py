@@ -114,7 +114,7 @@ def with_opencv(cv: Any, x: Any) -> Work:
     return partial(cv.warpAffine, x, turn(x.shape)[:2], x.shape[::-1], flags=flags)
 
 
-def volume(kind: str) -> Row:
+def volume(kind: Any) -> Row:
     return affine(
         f"transform_{kind}",
         f"transform, {kind}",

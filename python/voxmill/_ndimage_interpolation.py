@@ -79,7 +79,7 @@ class _Spline(Call):
         self, array: Any, axes: str, mode: Any, cval: Any, prefilter: bool, **where: Any
     ) -> vm.Image:
         """`array` at positions that allow for the padding."""
-        border = self.mode(mode)
+        border: Any = self.mode(mode)
         if self.order not in _KINDS:
             raise NotImplementedError(self.fault("order", self.order, "0, 1 or 3"))
         if np.iscomplexobj(cval):
@@ -93,7 +93,7 @@ class _Spline(Call):
                 np.array(cval).astype(array.dtype) == cval
             )
         try:
-            return vm.interpolate(  # type: ignore[no-any-return]
+            image: vm.Image = vm.interpolate(
                 vm.asimage(array, axes=axes, copy=False),
                 interpolation=_KINDS[self.order],
                 mode=border,
@@ -105,6 +105,7 @@ class _Spline(Call):
             )
         except ValueError as error:
             raise NotImplementedError(f"{self.name}: {error}") from None
+        return image
 
     def deliver(self, image: vm.Image, order: Sequence[int] | None = None) -> Any:
         """Gives the output, whose axes `image` has in `order`, some of them merged."""

@@ -241,6 +241,14 @@ TEST(Gather, ContinuesTheSourceInEveryMode) {
   }
 }
 
+// A GPU stages the first of these, and the last is too stretched for that.
+TEST(Gather, TakesAVolumeOfSeveralTiles) {
+  for (const double slant : {0.15, -0.4, -2.5}) {
+    expect_exact(
+        gathering({.along = {cubic, cubic, cubic}, .shape = {1, 19, 20, 35, 1}, .slant = slant}));
+  }
+}
+
 TEST(Gather, TakesAPlaneAtAnySlant) {
   for (const double slant : {0.0, -0.05, 0.6, -1.2, -2.1, 3.0}) {
     expect_exact(gathering({.along = {linear, linear, nearest},

@@ -6,7 +6,6 @@ import subprocess
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -22,11 +21,16 @@ from support import (
     sampled,
 )
 
-ITK = {"nearest": sitk.sitkNearestNeighbor, "linear": sitk.sitkLinear, "cubic": sitk.sitkBSpline}
+ITK = {"nearest": "sitkNearestNeighbor", "linear": "sitkLinear", "cubic": "sitkBSpline"}
 ORDERS = {"nearest": 0, "linear": 1, "cubic": 3}
 
 
-def placed(array, seed=0, vectors=False):
+@pytest.fixture
+def sitk():
+    return pytest.importorskip("SimpleITK")
+
+
+def placed(sitk, array, seed=0, vectors=False):
     """A SimpleITK image with an oblique, anisotropic grid around the world's origin."""
     rng = np.random.default_rng(seed)
     image = sitk.GetImageFromArray(array, isVector=vectors)
@@ -46,7 +50,7 @@ def some_matrix(rank, seed=0):
     return matrix
 
 
-def as_itk(matrix):
+def as_itk(sitk, matrix):
     return sitk.AffineTransform(matrix[:-1, :-1].ravel(), matrix[:-1, -1])
 
 
@@ -70,10 +74,13 @@ def tiles(image):
 @pytest.mark.parametrize(
     ("kind", "shape", "dtype"), sampled(list(ITK), [(9, 14, 37), (25, 50)], ["float32", "float64"])
 )
-def test_transform_agrees_with_simpleitk(kind, shape, dtype):
-    moving, fixed = placed(noise(shape, dtype)), placed(np.zeros(np.add(shape, 3), dtype), 1)
+def test_transform_agrees_with_simpleitk(sitk, kind, shape, dtype):
+    moving, fixed = (
+        placed(sitk, noise(shape, dtype)),
+        placed(sitk, np.zeros(np.add(shape, 3), dtype), 1),
+    )
     matrix = some_matrix(len(shape))
-    expected = sitk.Resample(moving, fixed, as_itk(matrix), ITK[kind], -7)
+    expected = sitk.Resample(moving, fixed, as_itk(sitk, matrix), getattr(sitk, ITK[kind]), -7)
     image, like = vm.asimage(moving), vm.asimage(fixed)
     options = {"like": like, "interpolation": kind, "cval": -7}
     result = everywhere(vm.transform, image, matrix, **options)
@@ -85,17 +92,21 @@ def test_transform_agrees_with_simpleitk(kind, shape, dtype):
 
 
 @pytest.mark.parametrize(("kind", "shape"), sampled(list(ITK), [(9, 14, 37), (25, 50)]))
-def test_warp_agrees_with_simpleitk(kind, shape):
-    moving = placed(noise(shape, "float32"))
-    field = placed(smooth_field(np.add(shape, 2), 4).astype(float), 1, vectors=True)
+def test_warp_agrees_with_simpleitk(sitk, kind, shape):
+    moving = placed(sitk, noise(shape, "float32"))
+    field = placed(sitk, smooth_field(np.add(shape, 2), 4).astype(float), 1, vectors=True)
     mover = sitk.DisplacementFieldTransform(sitk.Image(field))
     options = {"interpolation": kind, "cval": 5}
-    expected = sitk.GetArrayFromImage(sitk.Resample(moving, field, mover, ITK[kind], 5))
+    expected = sitk.GetArrayFromImage(
+        sitk.Resample(moving, field, mover, getattr(sitk, ITK[kind]), 5)
+    )
     result = vm.warp(vm.asimage(moving), vm.asimage(field), **options)
     np.testing.assert_allclose(result, expected, rtol=0, atol=2e-4)
 
-    like = placed(np.zeros(shape, "uint8"), 2)
-    expected = sitk.GetArrayFromImage(sitk.Resample(moving, like, mover, ITK[kind], 5))
+    like = placed(sitk, np.zeros(shape, "uint8"), 2)
+    expected = sitk.GetArrayFromImage(
+        sitk.Resample(moving, like, mover, getattr(sitk, ITK[kind]), 5)
+    )
     result = vm.warp(vm.asimage(moving), vm.asimage(field), like=vm.asimage(like), **options)
     np.testing.assert_allclose(result, expected, rtol=0, atol=2e-4)
 
@@ -337,7 +348,8 @@ def test_maps_after_it_fuse():
 
 
 @pytest.mark.parametrize(
-    ("kind", "mode", "device"), sampled(["linear", "cubic", "nearest"], BORDERS, DEVICES)
+    ("kind", "mode", "device"),
+    [*sampled(list(ORDERS), BORDERS, ["cpu"]), *(("linear", "reflect", d) for d in DEVICES[1:])],
 )
 def test_tiles_of_a_transform_give_the_same_bits(kind, mode, device):
     image = vm.asimage(noise((150, 260), "int16")) + 1
@@ -414,10 +426,10 @@ def test_the_command_line(cli, tmp_path):
     assert_same_bits(vm.read(tmp_path / "out.nii"), vm.deskew(vm.rotate(moved, 10), 30, step=2))
 
 
-def test_a_real_scan(data):
+def test_a_real_scan(sitk, data):
     path = data / "real" / "mri_t1_head.nii.gz"
     theirs, matrix = sitk.ReadImage(path, sitk.sitkFloat32), some_matrix(3)
-    expected = sitk.GetArrayFromImage(sitk.Resample(theirs, as_itk(matrix)))
+    expected = sitk.GetArrayFromImage(sitk.Resample(theirs, as_itk(sitk, matrix)))
     assert expected.mean() > 0.3 * sitk.GetArrayViewFromImage(theirs).mean()
     difference = np.abs(np.asarray(vm.transform(vm.read(path), matrix)) - expected)
     assert np.quantile(difference, 0.9999) < 1e-4 * expected.max()

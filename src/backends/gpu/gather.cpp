@@ -57,7 +57,7 @@ void describe_positions(Launch& launch, const Gather& gather, const Pass& pass) 
 
 /// What one block makes. Each thread takes `run` samples along `run_axis`.
 struct Tile {
-  int threads = 256;
+  int threads = 128;
   int width = 16;
   Axis run_axis = kZ;
   int run = 8;
@@ -68,13 +68,13 @@ struct Tile {
   }
 };
 
+// tiles.cl, but for `RUN`.
 void lay_out(Launch& launch, const Tile& tile, const Shape& shape) {
   for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.plain_dimension(axis));
   const std::int64_t tiles_x = divide_up(shape[kX] * shape[kC], tile.side(kX));
   const std::int64_t tiles_y = divide_up(shape[kY], tile.side(kY));
   const std::int64_t tiles_z = divide_up(shape[kZ], tile.side(kZ));
   launch.define("TILE_X", tile.width);
-  launch.define("RUN", tile.run);
   launch.define("RUN_DIM", tile.run_axis);
   launch.define("HAS_CHANNELS", shape[kC] > 1 ? 1 : 0);
   launch.number("tiles_x", tiles_x);
@@ -106,12 +106,14 @@ void describe(Launch& launch, const Gather& gather, const Pass& pass) {
   launch.define("TAP_BORDER", by_axis([&](int k) { return gather.tap_border(k); }));
 }
 
-// Local memory repays the copy if each staged voxel is read many times.
+// Local memory repays the copy where each staged voxel is read many times.
 bool run_staged(const Gather& gather, GpuDevice& device, const Pass& pass) {
-  if (gather.all_taps() < 32 || !gather.pushes.empty() || !is_short(gather) ||
-      gather.source[kC] > 1)
+  constexpr int kMostBytes = 100 << 10;
+  const Shape& shape = pass.output.shape;
+  if (gather.all_taps() < 32 || !gather.pushes.empty() || !is_short(gather) || shape[kZ] < 4 ||
+      shape[kC] > 1)
     return false;
-  const Tile tile{.threads = 256, .width = 16, .run = 8, .resident_blocks = 4};
+  const Tile tile{.threads = 256, .run = 8, .resident_blocks = 4};
   const auto sides = by_axis([&](int k) {
     double span = 0.001;
     for (int j = 0; j < 3; ++j)
@@ -119,20 +121,39 @@ bool run_staged(const Gather& gather, GpuDevice& device, const Pass& pass) {
     // Sides are even, so that similar maps share a kernel.
     return 2 * std::ceil((std::ceil(std::min(span, 1e3)) + gather.taps(k)) / 2);
   });
-  const std::int64_t pitch = sides[0];
-  const std::int64_t bytes = pitch * sides[1] * sides[2] * size_of(gather.type);
-  if (bytes > std::min(device.limits().local_bytes, 48 << 10)) return false;
+  const std::int64_t bytes = sides[0] * sides[1] * sides[2] * size_of(gather.type);
+  if (bytes > std::min(device.limits().local_bytes, kMostBytes)) return false;
 
   Launch launch(
       pass, {"tiles.cl", "gather.inc", "gather_places.cl", "gather_taps.cl", "staged_gather.cl"},
       gather.type);
   describe(launch, gather, pass);
-  lay_out(launch, tile, pass.output.shape);
+  lay_out(launch, tile, shape);
+  launch.define("RUN", tile.run);
   launch.define("STAGE", sides);
-  launch.define("PITCH", pitch);
   launch.grid.local_bytes = static_cast<int>(bytes);
   device.submit(launch);
   return true;
+}
+
+// Waiting for loads is the cost of few taps, so those get many threads of few registers. Long runs
+// spread the cost of starting, as long as they leave threads enough.
+Tile choose_tile(const Gather& gather, const Pass& pass, int batch, const Limits& limits) {
+  const Shape& shape = pass.output.shape;
+  const bool is_light = gather.all_taps() <= 8 && gather.pushes.empty() && is_short(gather) &&
+                        pass.store.program.code.size() <= 16;
+  Tile tile{.run_axis = shape[kZ] >= 4 ? kZ : kY,
+            .run = 16,
+            .resident_blocks = is_light                                      ? 10
+                               : is_double(gather) || gather.all_taps() > 64 ? 4
+                                                                             : 8};
+  if (!gather.pushes.empty() || shape[kC] > 1) tile.width = 32;
+  const std::int64_t threads = std::int64_t{2} * limits.units * tile.threads * tile.resident_blocks;
+  while (tile.run > batch &&
+         (sample_count(shape) < threads * tile.run || shape[tile.run_axis] < tile.run))
+    tile.run /= 2;
+  if (shape[kY] * 2 <= tile.side(kY)) tile.width = tile.threads;
+  return tile;
 }
 
 void run(const Gather& gather, GpuDevice& device, const Pass& pass) {
@@ -144,16 +165,16 @@ void run(const Gather& gather, GpuDevice& device, const Pass& pass) {
   const bool has_interior = !is_double(gather) && std::ranges::all_of(kAllAxes, [&](Axis axis) {
     return can_shift(table.start[axis], table.buffer.shape[axis]);
   });
-  launch.define("HAS_INTERIOR", has_interior ? 1 : 0);
-
   const Shape& shape = pass.output.shape;
-  Tile tile{
-      .threads = 256, .width = 32, .run_axis = shape[kZ] >= 4 ? kZ : kY, .resident_blocks = 1};
-  const int batch = gather.all_taps() <= 8 && !gather.votes() && shape[tile.run_axis] >= 4 ? 4 : 1;
-  tile.run = shape[tile.run_axis] >= 8 ? 8 : batch;
-  if (shape[kY] < 4 * (tile.run_axis == kY ? tile.run : 1)) tile.width = tile.threads;
-  launch.define("BATCH", batch);
+  const bool has_batches = has_interior && gather.all_taps() <= 8 && !gather.votes() &&
+                           std::max(shape[kZ], shape[kY]) >= 4;
+  const int batch = has_batches ? 4 : 1;
+  const Tile tile = choose_tile(gather, pass, batch, device.limits());
   lay_out(launch, tile, shape);
+  launch.define("HAS_INTERIOR", has_interior ? 1 : 0);
+  launch.define("BATCH", batch);
+  launch.define_code("RUN", "NUMBER(run)");
+  launch.number("run", tile.run);
   device.submit(launch);
 }
 

@@ -7,7 +7,8 @@
 
 #include "backends/cpu/simd/gather_maths.hpp"
 
-#define FOR_BLOCK(i) _Pragma("GCC unroll 1") for (int i = 0; (i) < kBlock; ++(i))
+// Unrolling would come first, and stop the loop from being vectorised.
+#define FOR_BLOCK _Pragma("GCC unroll 1") for (int i = 0; i < kBlock; ++i)
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
@@ -34,11 +35,11 @@ void set_positions(const pattern::Gather& gather, const GatherRun& run, int k,
   const auto [per_x, per_y, per_z, start] = gather.map[k];
   const auto [x, y, z] = run.index;
   const double row = std::fma(y, per_y, start);
-  FOR_BLOCK(i) positions[i] = std::fma(z, per_z, std::fma(x + i, per_x, row));
+  FOR_BLOCK positions[i] = std::fma(z, per_z, std::fma(x + i, per_x, row));
   for (std::size_t j = 0; j < gather.pushes.size(); ++j) {
     const double push = gather.pushes[j][k];
     const double* values = run.values[j];
-    FOR_BLOCK(i) positions[i] = std::fma(values[i], push, positions[i]);
+    FOR_BLOCK positions[i] = std::fma(values[i], push, positions[i]);
   }
 }
 
@@ -56,7 +57,7 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
   alignas(64) double positions[kBlock];
   set_positions(gather, run, k, positions);
   alignas(64) double near[kBlock];
-  FOR_BLOCK(i) near[i] = Maths::snapped(positions[i]);
+  FOR_BLOCK near[i] = Maths::snapped(positions[i]);
   const Tag<double> d;
   const auto from = hn::Set(d, Maths::inside_from(mode, grid_mode));
   const auto until = hn::Set(d, Maths::inside_until(whole, mode, grid_mode));
@@ -73,7 +74,7 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
         d, hn::Or(hn::Lt(position, hn::Zero(d)), hn::Gt(position, hn::Set(d, whole - 1))));
   }
   if (passes_ends && gather.mode != Border::constant) {
-    FOR_BLOCK(i) positions[i] = Maths::continued(positions[i], whole, mode, grid_mode);
+    FOR_BLOCK positions[i] = Maths::continued(positions[i], whole, mode, grid_mode);
   }
 
   alignas(64) std::int64_t cells[kBlock];
@@ -82,7 +83,7 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
   // Few processors convert vectors of doubles to integers, but after this sum the bits are one.
   constexpr double kShift = 0x1.8p52;
   const auto before = std::bit_cast<std::int64_t>(kShift) + source.first[k] + (count - 1) / 2;
-  FOR_BLOCK(i) {
+  FOR_BLOCK {
     const double cell = std::floor(positions[i] + half);
     cells[i] = std::bit_cast<std::int64_t>(cell + kShift) - before;
     fractions[i] = static_cast<Real>(positions[i] - cell);
@@ -94,9 +95,9 @@ void set_taps(const GatherSource& source, const GatherRun& run, int k, Block<Rea
   for (int tap = 0; tap < count; ++tap) {
     std::int64_t* offsets = taps.offsets[tap];
     if (border == 0) {
-      FOR_BLOCK(i) offsets[i] = Maths::fold_tap(cells[i] + tap, length, 0) * stride;
+      FOR_BLOCK offsets[i] = Maths::fold_tap(cells[i] + tap, length, 0) * stride;
     } else {
-      FOR_BLOCK(i) offsets[i] = Maths::fold_tap(cells[i] + tap, length, border) * stride;
+      FOR_BLOCK offsets[i] = Maths::fold_tap(cells[i] + tap, length, border) * stride;
     }
   }
 }
@@ -106,7 +107,7 @@ HWY_INLINE void read(const std::byte* data, const Block<Real>& block, int tap_x,
                      int tap_z, Result* HWY_RESTRICT samples) {
   const auto& [x, y, z] = block.taps;
   alignas(64) std::int64_t offsets[kBlock];
-  FOR_BLOCK(i) offsets[i] = x.offsets[tap_x][i] + y.offsets[tap_y][i] + z.offsets[tap_z][i];
+  FOR_BLOCK offsets[i] = x.offsets[tap_x][i] + y.offsets[tap_y][i] + z.offsets[tap_z][i];
   if constexpr (sizeof(T) == 8) {
     for (int i = 0; i < kBlock; i += kLanes<T>) {
       const auto some = hn::Load(Tag<std::int64_t>(), offsets + i);
@@ -162,8 +163,8 @@ void vote(const std::byte* data, const Block<float>& block, PixelType type, T* r
     for (int tap_y = 0; tap_y < y.count; ++tap_y) {
       for (int tap_x = 0; tap_x < x.count; ++tap_x, ++count) {
         read<T>(data, block, tap_x, tap_y, tap_z, values[count]);
-        FOR_BLOCK(i) differences[i] |= values[count][i] ^ values[0][i];
-        FOR_BLOCK(i)
+        FOR_BLOCK differences[i] |= values[count][i] ^ values[0][i];
+        FOR_BLOCK
         weights[count][i] = z.weights[tap_z][i] * y.weights[tap_y][i] * x.weights[tap_x][i];
       }
     }
@@ -195,7 +196,7 @@ void each_block(const GatherSource& source, const GatherRun& run,
   for (std::int64_t first = 0; first < run.count; first += kBlock) {
     const GatherRun part =
         part_of(source, run, first, std::min<std::int64_t>(kBlock, run.count - first));
-    FOR_BLOCK(i) block.is_inside[i] = 1;
+    FOR_BLOCK block.is_inside[i] = 1;
     for (int k = 0; k < (is_flat && first > 0 ? 2 : 3); ++k) set_taps(source, part, k, block);
     for (int i = 0; i < kBlock; i += 4) {
       const auto& [x, y, z] = block.taps;
@@ -203,14 +204,14 @@ void each_block(const GatherSource& source, const GatherRun& run,
           source.data + source.ahead + x.offsets[0][i] + y.offsets[0][i] + z.offsets[0][i], 0, 2);
     }
     int insiders = 0;
-    FOR_BLOCK(i) insiders += static_cast<int>(block.is_inside[i]);
+    FOR_BLOCK insiders += static_cast<int>(block.is_inside[i]);
     auto* to = reinterpret_cast<Result*>(part.results);
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       alignas(64) Result results[kBlock] = {};
       if (insiders > 0)
         combine(source.data + channel * source.channel_stride, block, source.type, results);
       if (insiders < kBlock) {
-        FOR_BLOCK(i) results[i] = block.is_inside[i] != 0 ? results[i] : outside;
+        FOR_BLOCK results[i] = block.is_inside[i] != 0 ? results[i] : outside;
       }
       if (channels == 1 && part.count == kBlock) {
         std::memcpy(to, results, sizeof results);

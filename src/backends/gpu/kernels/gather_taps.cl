@@ -3,7 +3,7 @@
 #define ALL_TAPS (TAPS(0) * TAPS(1) * TAPS(2))
 #ifdef STAGE
 #define MEMORY LOCAL const Real*
-#define STEP(k) ((k) == 0 ? 1 : (k) == 1 ? PITCH : PITCH * STAGE(1))
+#define STEP(k) ((k) == 0 ? 1 : (k) == 1 ? STAGE(0) : STAGE(0) * STAGE(1))
 #define IS_UNIT_STEP 1
 #else
 #define MEMORY GLOBAL const Source*

@@ -1,6 +1,5 @@
 // The gather pattern for many taps along straight lines. A block copies all that its tile reads,
-// with the border applied, into a stage of STAGE(k) voxels along each axis, whose rows are PITCH
-// apart.
+// with the border applied, into a stage of STAGE(k) voxels along each axis.
 
 // The least first tap of the block, counted from the start of the source's part. It is one of a
 // corner, and matters only if it is near.
@@ -35,7 +34,7 @@ KERNEL {
     const int x = cell % STAGE(0), y = cell / STAGE(0);
     const Position column =
         base_of(c, point) + folded_offset(c, 0, least[0] + x) + folded_offset(c, 1, least[1] + y);
-    LOCAL Real* const to = stage + y * STEP(1) + x;
+    LOCAL Real* const to = stage + cell;
     if (least[2] >= 0 && least[2] + STAGE(2) <= OF_AXIS(length, 2)) {
       Real samples[STAGE(2)];
       UNROLL for (int z = 0; z < STAGE(2); ++z) samples[z] =
