@@ -192,7 +192,7 @@ class Labeller {
   Pass without_hooks() const {
     static const expr::Program nothing = expr::compile(expr::constant(PixelType::uint32, 0));
     Pass bare{.domain = pass_.domain, .load = {nothing}, .offset = pass_.offset};
-    bare.output = {.shape = kOneSample};
+    bare.output = {.shape = kOneSample, .offset = pass_.output.offset};
     return bare;
   }
 
