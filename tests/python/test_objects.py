@@ -279,7 +279,7 @@ def test_canny_is_scikit_images(sigma):
     image = np.pad(clouds((90, 110), 2).astype(float), 16)
     expected = feature.canny(image, sigma, 8 * 0.05, 8 * 0.15, mode="nearest")
     assert expected.sum() > 500
-    assert_same_bits(everywhere(vm.canny, image, sigma, low=0.05, high=0.15), expected)
+    assert_same_bits(vm.canny(image, sigma, low=0.05, high=0.15), expected)
 
 
 def ball(spacing):
