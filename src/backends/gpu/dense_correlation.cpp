@@ -22,13 +22,15 @@ void run_march(const Correlation& box, GpuDevice& device, const Pass& pass) {
   const Axis axis = march_axis(reach, pass.output.shape);
   const bool is_slim = box.type == PixelType::float32 && reach[axis] <= 2 &&
                        device.hardware().kind != Hardware::Kind::emulated;
+  const bool is_single = reach[axis] == 0 && pass.output.shape[axis] == 1;
+  const int deep_blocks = is_slim && std::ranges::max(reach) == 1 ? 3 : 2;
   const MarchTile tile{.threads = 256,
                        .width = 64,
                        .rows = is_slim                          ? 8
                                : box.type == PixelType::float32 ? 4
                                                                 : 2,
                        .pitch = 64 + 2 * static_cast<int>(reach[kX]),
-                       .resident_blocks = reach[axis] == 0 ? 4 : 2};
+                       .resident_blocks = reach[axis] == 0 ? 4 : deep_blocks};
   Launch launch(pass, {"march.cl", "small_correlation.cl"}, box.type);
   launch.set_border(box.border, box.outside);
   lay_march(launch, tile, axis, reach, device.limits());
@@ -41,7 +43,8 @@ void run_march(const Correlation& box, GpuDevice& device, const Pass& pass) {
   launch.define("SIZE", std::array{box.shape[axis], box.shape[kY], box.shape[kX]});
   launch.define("BEFORE", std::array{box.before[axis], box.before[kY], box.before[kX]});
   launch.define("TERMS", 1);
-  launch.grid.local_bytes = 2 * tile.staged_cells(reach[kY]) * size_of(box.type);
+  launch.define("IS_SINGLE", is_single ? 1 : 0);
+  launch.grid.local_bytes = (is_single ? 1 : 2) * tile.staged_cells(reach[kY]) * size_of(box.type);
   device.submit(launch);
 }
 

@@ -2,7 +2,8 @@
 // are under way, so each cell that it reads from local memory serves many weights.
 //
 // Along the marched dimension (0), y (1) and x (2) the box has SIZE places, of which BEFORE precede
-// the output's own. USED has a bit for each weight that is not zero, 30 to a word.
+// the output's own. USED has a bit for each weight that is not zero, 30 to a word. Knowing that a
+// plane IS_SINGLE, the compiler drops the fetch of the next.
 
 #define DEPTH (2 * RZ + 1)
 
@@ -42,7 +43,7 @@ KERNEL {
   UNROLL for (int k = 0; k < DEPTH * ROWS; ++k) sums[k] = 0;
 
   fetch_plane(c, &m, 0);
-  NO_UNROLL for (int step = 0; step < step_count(&m); ++step) {
+  NO_UNROLL for (int step = 0; step < (IS_SINGLE ? 1 : step_count(&m)); ++step) {
     // Even and odd planes have their own cells, so one barrier a step is enough.
     LOCAL Work* const staged = memory + (step & 1) * FETCHES * THREADS;
     stage_plane(c, &m, step, staged);
