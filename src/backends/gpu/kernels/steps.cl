@@ -125,7 +125,12 @@ INLINE void fold_planes(const Context* c, Window* w, Position middle) {
     const Position from = in_domain(c, 1, middle + p - RZ) - at + RZ;
     UNROLL for (int q = 0; q < DEPTH; ++q) {
       const int is_possible = p != RZ && q != p && (q == RZ || RZ > 1 || BORDER == 2);
-      EACH_CELL if (is_possible && from == q) w->cell[p][j][i] = w->cell[q][j][i];
+      if (!is_possible) continue;
+      // Both are read first: NVIDIA's OpenCL would else choose between addresses, in slow memory.
+      EACH_CELL {
+        const Work own = w->cell[p][j][i], other = w->cell[q][j][i];
+        w->cell[p][j][i] = from == q ? other : own;
+      }
     }
   }
 }
