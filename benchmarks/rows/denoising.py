@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy import ndimage
 
 import voxmill as vm
-from row import Row, at_corners, local
+from row import Row, Work, at_corners, local
 
 PHOTO = (2160, 3840, 3)
 TV_STEPS = 20
@@ -44,7 +44,45 @@ def is_weighted_mean(
     return check
 
 
-def diffusion(method: str) -> Row:
+def gaussians(footprint: str, radius: int, space: float, value: float) -> Callable[[int, Any], Any]:
+    def exponent(far: int, squares: Any) -> Any:
+        if footprint == "ball" and far > radius**2:
+            return np.inf
+        return far / (2 * space**2) + squares.sum() / (2 * value**2)
+
+    return exponent
+
+
+def bilateral(footprint: Literal["box", "ball"], **peers: Any) -> Row:
+    """SimpleITK's window is a box, and DIPlib's and OpenCV's are balls."""
+    return Row(
+        "bilateral" if footprint == "box" else "bilateral_ball",
+        f"bilateral {footprint} radius 3, float32",
+        "float32",
+        lambda x: vm.bilateral(x, 1.2, sigma_color=100, radius=3, footprint=footprint),
+        is_weighted_mean(3, 0, gaussians(footprint, 3, 1.2, 100), 0.01),
+        **peers,
+    )
+
+
+def colour_bilateral(footprint: Literal["box", "ball"], **peers: Any) -> Row:
+    return Row(
+        f"bilateral_rgb_{footprint}",
+        f"bilateral 9x9 {footprint}, 2160x3840 RGB uint8",
+        "uint8",
+        lambda x: vm.bilateral(x, 2, sigma_color=20, radius=4, footprint=footprint, dtype="uint8"),
+        is_weighted_mean(4, 0, gaussians(footprint, 4, 2, 20), 0.501, rank=2),
+        shape=PHOTO,
+        image={"axes": "yxc"},
+        **peers,
+    )
+
+
+def in_diplib(dip: Any, x: Any) -> Work:
+    return partial(dip.BilateralFilter, x, None, [1.2], 100, 2.5, "full", ["zero order"])
+
+
+def diffusion(method: Literal["gradient", "curvature"]) -> Row:
     def theirs(sitk: Any, x: Any) -> Any:
         return getattr(sitk, f"{method.title()}AnisotropicDiffusion")(x, 0.0625, 3, 1, 5)
 
@@ -88,30 +126,10 @@ def near_a_gaussian(source: Any, result: Any) -> Any:
 ROWS = [
     diffusion("gradient"),
     diffusion("curvature"),
-    Row(
-        "bilateral",
-        "bilateral radius 3, float32",
-        "float32",
-        lambda x: vm.bilateral(x, 1.2, sigma_color=100, radius=3),
-        is_weighted_mean(3, 0, lambda far, d: far / 2 / 1.2**2 + d.sum() / 2 / 100**2, 0.01),
-        itk={"": lambda sitk, x: sitk.Bilateral(x, 1.2, 100)},
-        cpu={
-            "diplib": lambda dip, x: partial(
-                dip.BilateralFilter, x, None, [1.2], 100, 2.5, "full", ["zero order"]
-            )
-        },
-    ),
-    Row(
-        "bilateral_rgb",
-        "bilateral 9x9, 2160x3840 RGB uint8",
-        "uint8",
-        lambda x: vm.bilateral(x, 2, sigma_color=20, radius=4, dtype="uint8"),
-        is_weighted_mean(4, 0, lambda far, d: far / 8 + d.sum() / 800, 0.501, rank=2),
-        shape=PHOTO,
-        image={"axes": "yxc"},
-        # OpenCV takes only the 49 pixels of a disc.
-        cpu={"cv2": lambda cv2, x: partial(cv2.bilateralFilter, x, 9, 20, 2)},
-    ),
+    bilateral("box", itk={"": lambda sitk, x: sitk.Bilateral(x, 1.2, 100)}),
+    bilateral("ball", cpu={"diplib": in_diplib}),
+    colour_bilateral("box"),
+    colour_bilateral("ball", cpu={"cv2": lambda cv2, x: partial(cv2.bilateralFilter, x, 9, 20, 2)}),
     Row(
         "non_local_means",
         "non_local_means, patch radius 1, search radius 3, float32",

@@ -22,7 +22,9 @@ expr::Program tangle(PixelType type, std::mt19937& random) {
     values.push_back(pick(std::array{a + b, b - a, abs(a), sqrt(abs(a)), fma(a, 0.5, b),
                                      reinterpret(min(bits, other), type)},
                           random()));
-    words = words + pick(std::array{bits + other, bits << other, other << 3, bits}, random());
+    words = words + pick(std::array{bits + other, bits - other, bits & other, bits << other,
+                                    other << 3, bits},
+                         random());
   }
   return compile(words + reinterpret(values.back(), word));
 }

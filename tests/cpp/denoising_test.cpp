@@ -2,6 +2,8 @@
 #include <bit>
 #include <cmath>
 
+#include "backends/gpu/gpu_device.hpp"
+#include "backends/gpu/opencl/opencl.hpp"
 #include "passes.hpp"
 #include "samples.hpp"
 #include "voxmill/graph/operators/likeness.hpp"
@@ -36,41 +38,40 @@ Index moved(Index at, const Index& by) {
 
 template <class T>
 T weight_of(T total) {
-  constexpr T kBias = std::numeric_limits<T>::max_exponent - 1;
-  const T x = total > 0 ? std::min<T>(total, 1) : 0;
-  const T rounder = T{1.5} / std::numeric_limits<T>::epsilon() - kBias;
-  const T whole = std::fma(x, kBias, rounder);
-  const T rest = std::fma(x, kBias, rounder - whole);
-  std::vector<double> terms{0x1.3a02cep-7, 0x1.c9fc46p-5, 0x1.ec0378p-3, 0x1.62e12cp-1};
-  if (sizeof(T) == 8) terms = {2.5678435993488196e-11};
-  for (int k = 12; k > 1 && sizeof(T) == 8; --k)
-    terms.push_back(terms.back() * (k / std::log(2.0)));
+  constexpr T kHalvings = 2 * std::numeric_limits<T>::max_exponent;
+  const T x = std::clamp<T>(total, 0.5, 1);
+  const T whole = std::floor((x - T{0.5}) * kHalvings);
+  const T rest = x - T{0.5} - whole / kHalvings;
+  std::vector<double> terms{-0x1.bfbc1ep+25, 0x1.b401ecp+20, -0x1.ea684cp+14, 0x1.62d93ap+8};
+  if (sizeof(T) == 8) terms = {2.9299592807969012e+35};
+  for (int k = 15; k > 1 && sizeof(T) == 8; --k)
+    terms.push_back(terms.back() * (k / (-2048 * std::log(2.0))));
+  terms.back() -= kHalvings;
   T series = 0;
   for (const double term : terms) series = std::fma(series, rest, static_cast<T>(term));
-  return value_of<T>(bits_of(std::fma(series, rest, T{1})) +
-                     (bits_of(whole) << (std::numeric_limits<T>::digits - 1)));
+  const T count = std::ldexp((x - T{0.5}) * kHalvings, std::numeric_limits<T>::digits - 1);
+  return value_of<T>(bits_of(-std::fma(series, rest, T{-2})) - static_cast<Bits>(count));
 }
 
-TEST(Falloff, IsAnExponentialFromExactlyZeroToExactlyOne) {
-  for (double x = 0.02; x < 1; x += 1e-4) {
+TEST(Falloff, IsAnExponentialFromExactlyTwoToExactlyZero) {
+  for (int step = 0; step < 4900; ++step) {
+    const double x = 0.5 + step * 1e-4;
     const auto narrow = static_cast<float>(x);
-    EXPECT_NEAR(weight_of(narrow) / std::exp2(127 * (narrow - 1.0)), 1, 3.1e-6);
-    EXPECT_NEAR(static_cast<double>(weight_of(x) / std::exp2(1023 * (x - 1.0L))), 1, 1e-15);
+    EXPECT_NEAR(weight_of(narrow) / std::exp2(129 - 256.0 * narrow), 1, 3.3e-6);
+    EXPECT_NEAR(static_cast<double>(weight_of(x) / std::exp2(1025 - 2048.0L * x)), 1, 1e-15);
   }
-  EXPECT_EQ(std::pair(weight_of(0.0F), weight_of(1.0F)), std::pair(0.0F, 1.0F));
-  EXPECT_EQ(std::pair(weight_of(0.0), weight_of(1.0)), std::pair(0.0, 1.0));
+  EXPECT_EQ(std::pair(weight_of(0.5F), weight_of(1.0F)), std::pair(2.0F, 0.0F));
+  EXPECT_EQ(std::pair(weight_of(0.5), weight_of(1.0)), std::pair(2.0, 0.0));
 }
 
 template <class T>
 Bits likeness_at(const Likeness& likeness, const Field& field, const Index& centre) {
   const auto [pt, pz, py, px, pc] = likeness.patch;
-  const auto [rt, rz, ry, rx, rc] = likeness.search;
   const std::int64_t first_channel = likeness.channels > 1 ? -centre[kC] : 0;
   T weights = 0;
   T sum = 0;
-  // In this box, x comes before y.
-  each_position(grown({{}, kOneSample}, {0, rz, rx, ry, 0}), [&](const Index& turned) {
-    const Index offset{0, turned[kZ], turned[kX], turned[kY], 0};
+  for (const Likeness::Neighbour& neighbour : likeness.neighbours(pixel_type_of<T>())) {
+    const Index offset{0, neighbour.z, neighbour.y, neighbour.x, 0};
     const auto difference = [&](const Index& at) {
       return value_of<T>(field(moved(at, offset))) - value_of<T>(field(at));
     };
@@ -78,19 +79,18 @@ Bits likeness_at(const Likeness& likeness, const Field& field, const Index& cent
     for (std::int64_t z = -pz; z <= pz; ++z) {
       T plane = 0;
       for (std::int64_t y = -py; y <= py; ++y) {
-        auto row = static_cast<T>(
-            likeness.start_at(pixel_type_of<T>(), offset[kZ], offset[kY], offset[kX]));
+        auto row = static_cast<T>(neighbour.start);
         const Box box{moved(centre, {0, z, y, -px, first_channel}),
                       {1, 1, 1, 2 * px + 1, likeness.channels}};
         each_position(
-            box, [&](const Index& at) { row = std::fma(-difference(at), difference(at), row); });
+            box, [&](const Index& at) { row = std::fma(difference(at), difference(at), row); });
         plane += row;
       }
       total += plane;
     }
     weights += weight_of(total);
     sum = std::fma(weight_of(total), difference(centre), sum);
-  });
+  }
   return bits_of(sum * (1 / weights));
 }
 
@@ -183,10 +183,13 @@ Pass weighing(PixelType type, const Shape& shape, const Index& search, const Ind
   likeness->search = search;
   likeness->patch = patch;
   likeness->channels = joint ? shape[kC] : 1;
-  likeness->start = 1.01 / static_cast<double>((2 * patch[kZ] + 1) * (2 * patch[kY] + 1));
+  likeness->start = (border == Border::reflect ? 0.49 : 0.5) /
+                    static_cast<double>((2 * patch[kZ] + 1) * (2 * patch[kY] + 1));
   likeness->costs = {1e-3, 2e-4, 3e-4};
   likeness->border = border;
-  const double scale = patch == Index{} ? 6e-4 : 4e-5;
+  for (std::int64_t k = 0; border == Border::mirror && k < likeness->places(); ++k)
+    likeness->footprint.push_back(k % 3 == 0 || k == likeness->places() / 2 ? 1 : 0);
+  const double scale = patch == Index{} ? 4e-4 : 3e-5;
   return make_pass(likeness, compile(expr::input(0, type) * scale), {noise(type, shape, layout)});
 }
 
@@ -235,6 +238,20 @@ std::vector<Pass> samples() {
 }
 
 const Samples kSamples(&samples);
+
+// As a GPU, so that it gets the long runs that only those do.
+TEST(Likeness, IsCleanUnderOclgrind) {
+  const std::vector<gpu::Card>& cards = gpu::survey(Backend::opencl).cards;
+  if (cards.empty() || !cards[0].name.starts_with("Oclgrind")) GTEST_SKIP() << "ctest runs this";
+  gpu::Card card = cards[0];
+  card.is_gpu = true;
+  static gpu::GpuDevice device({Backend::opencl, 0}, card, gpu::opencl::open(0));
+  for (const Pass& pass :
+       {weighing(float32, {1, 1, 9, 5, 1}, {0, 0, 6, 1}, {}, false, Border::wrap),
+        weighing(float32, {1, 5, 5, 3, 1}, {0, 1, 0, 0}, {0, 1, 1, 2}, false, Border::nearest)}) {
+    expect_exact(pass, [](const auto& check) { check(device); });
+  }
+}
 
 TEST(Likeness, TakesAnyWindowBorderAndLayout) {
   const std::array<Index, 4> patches{{{}, {0, 1, 1, 1}, {}, {0, 0, 2, 1}}};

@@ -79,6 +79,27 @@ def test_bilateral_is_its_definition(mode, shape, dtype):
     assert_close(result, expected, 5e-4 if dtype == "float32" else 1e-10)
 
 
+@pytest.mark.parametrize(
+    ("window", "holds"),
+    [
+        ({"radius": 3, "footprint": "ball"}, lambda y, x: y * y + x * x <= 9),
+        ({"size": (2, 3)}, lambda y, x: y in (-1, 0) and abs(x) <= 1),
+        (
+            {"footprint": [[0, 0, 1], [1, 0, 0], [0, 0, 0]]},
+            lambda *o: o in [(-1, 1), (0, -1), (0, 0)],
+        ),
+    ],
+)
+def test_bilateral_takes_any_window(window, holds):
+    image = scene((12, 13, 1))
+    expected = weighted_mean(
+        image, [3, 3], [0, 0], lambda o, d: o @ o / 8 + d / 3200 + (0 if holds(*o) else np.inf)
+    )
+    for axes in ("yx", "tx"):
+        lazy = vm.asimage(image, axes=axes + "c")
+        assert_close(vm.bilateral(lazy, 2, sigma_color=40, axes=axes, **window), expected, 1e-3)
+
+
 def test_bilateral_agrees_with_simpleitk_up_to_its_table():
     image = scene((9, 20, 24))
     theirs = sitk.GetImageFromArray(image)
@@ -288,8 +309,8 @@ def test_flat_tiny_and_empty_images(step):
     ("call", "message"),
     [
         (lambda x: vm.bilateral(x, sigma_color=-1), "sigma_color is -1, but must be at least 0"),
-        (lambda x: vm.bilateral(x, 200), "sigma_spatial is 200, but must be at most 166"),
-        (lambda x: vm.bilateral(x, 1, radius=60), "radius gives a box of 1771561 voxels"),
+        (lambda x: vm.bilateral(x, 200), "sigma_spatial gives a box of 1201x1201x1201"),
+        (lambda x: vm.bilateral(x, 1, radius=60), "radius gives a box of 121x121x121, but"),
         (lambda x: vm.bilateral(x, 1, axes="tzyx"), "must be at most three"),
         (lambda x: vm.bilateral(x, 1), "joint is true for 17 channels"),
         (

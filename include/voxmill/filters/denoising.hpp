@@ -15,6 +15,8 @@ struct BilateralOptions {
   std::optional<double> sigma_color;
   /// The default is three times `sigma_spatial`, rounded up.
   std::optional<Lengths> radius;
+  Footprint footprint = Footprint::box;
+  std::optional<PerAxis<int>> size;
   /// Whether the channels are one colour with one weight, rather than images of their own.
   bool joint = true;
   Border mode = Border::nearest;
@@ -23,8 +25,8 @@ struct BilateralOptions {
   std::optional<PixelType> dtype;
 };
 
-/// The mean of a box, weighted by Gaussians of each voxel's distance and of its difference in
-/// value. Takes up to three axes, 16 joint channels, a radius of 500 and 2^20 voxels in the box.
+/// The mean of a window, weighted by Gaussians of each voxel's distance and of its difference in
+/// value. Takes up to three axes, 16 joint channels, a radius of 500 and 2^20 voxels in its box.
 /// A voxel that is not finite stays as it is, and weighs nothing.
 Image bilateral(const Image& image, const BilateralOptions& options = {});
 

@@ -25,8 +25,11 @@ std::optional<Link> minor_link(std::int32_t held, const Instruction& instruction
   if (held == a && (op == Op::abs || op == Op::sqrt))
     return Link{op == Op::abs ? Kind::abs : Kind::sqrt};
   if (is_float(type) || operand_count(op) != 2 || (held != a && held != b)) return std::nullopt;
-  if (op == Op::add) return Link{Kind::add_words, held == a ? b : a};
-  if (op == Op::min && !is_signed(type)) return Link{Kind::min_words, held == a ? b : a};
+  const std::int32_t other = held == a ? b : a;
+  if (op == Op::add) return Link{Kind::add_words, other};
+  if (op == Op::subtract) return Link{held == a ? Kind::subtract_words : Kind::words_from, other};
+  if (op == Op::bit_and) return Link{Kind::and_words, other};
+  if (op == Op::min && !is_signed(type)) return Link{Kind::min_words, other};
   if (op == Op::shift_left && held == a) return Link{Kind::shift_words, b};
   return std::nullopt;
 }

@@ -13,9 +13,9 @@ namespace {
 class Worker {
  public:
   Worker(const pattern::Likeness& likeness, const Pass& pass, const Routines& routines,
-         std::span<const double> starts, const Shape& tile)
+         std::span<const pattern::Likeness::Neighbour> neighbours, const Shape& tile)
       : likeness_(likeness),
-        starts_(starts),
+        neighbours_(neighbours),
         kernel_(find_likeness(likeness, pass.load.program.type())),
         shape_(pass.domain.shape),
         reach_(likeness.reach()),
@@ -65,7 +65,7 @@ class Worker {
   /// `row` is where `part` begins in each of the planes.
   void filter(const Box& part, const std::byte* const* planes, std::int64_t row) const {
     for (std::int64_t c = 0; c < shape_[kC]; c += likeness_.channels) {
-      kernel_(likeness_, starts_.data(),
+      kernel_(likeness_, neighbours_,
               {planes, c * channel_pitch_ + row * pitch_ + margin_, pitch_, channel_pitch_,
                part.shape[kZ], part.shape[kY], part.shape[kX] * size_, results_.data() + c * pitch_,
                shape_[kC]},
@@ -86,7 +86,7 @@ class Worker {
   }
 
   const pattern::Likeness& likeness_;
-  std::span<const double> starts_;
+  std::span<const pattern::Likeness::Neighbour> neighbours_;
   LikenessKernel kernel_;
   Shape shape_;
   Index reach_;
@@ -103,22 +103,15 @@ class Worker {
 };
 
 void run(const pattern::Likeness& likeness, const Pass& pass) {
-  const auto [rt, rz, ry, rx, rc] = likeness.search;
-  std::vector<double> starts;
-  for (std::int64_t z = -rz; z <= rz; ++z) {
-    for (std::int64_t x = -rx; x <= rx; ++x) {
-      for (std::int64_t y = -ry; y <= ry; ++y)
-        starts.push_back(likeness.start_at(pass.load.program.type(), z, y, x));
-    }
-  }
+  const auto neighbours = likeness.neighbours(pass.load.program.type());
   const Routines routines(pass, 1);
   const Box box{pass.offset, pass.output.shape};
   // Loading a halo costs little beside the weights, and short tasks can be cancelled soon.
   const Shape largest{1, 32, 32, box.shape[kC] > 16 ? kGroup : 256, 1};
-  const std::int64_t threads = threads_for(sample_count(box.shape), 4 * likeness.neighbours());
+  const std::int64_t threads = threads_for(sample_count(box.shape), 4 * std::ssize(neighbours));
   const Tiling tiling(box, largest, {}, threads);
   share(tiling.count(), threads, [&](Tasks& tasks) {
-    Worker worker(likeness, pass, routines, starts, tiling.tile());
+    Worker worker(likeness, pass, routines, neighbours, tiling.tile());
     while (const auto task = tasks.next()) worker.run(tiling[*task]);
   });
 }

@@ -28,22 +28,23 @@ std::int64_t staged_cells(const pattern::Likeness& likeness, const Tile& tile) {
                   likeness.reach());
 }
 
+/// A power of two: at most `wanted`, and no more than covers `length`.
+std::int64_t power_within(std::int64_t wanted, std::int64_t length) {
+  const std::uint64_t most = std::bit_floor<std::uint64_t>(std::max<std::int64_t>(wanted, 1));
+  return static_cast<std::int64_t>(std::min(most, std::bit_ceil<std::uint64_t>(length)));
+}
+
 /// `words` is the registers that a sample takes.
 Tile choose_tile(const pattern::Likeness& likeness, const Shape& shape, int words,
                  std::int64_t most_outputs) {
-  const auto within = [&](std::int64_t wanted, std::int64_t length) {
-    return static_cast<std::int64_t>(
-        std::min(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(wanted, 1)),
-                 std::bit_ceil<std::uint64_t>(length)));
-  };
   const std::int64_t outputs = std::min(32 / words / (1 + likeness.channels), most_outputs);
   Tile tile;
-  if (likeness.patch[kZ] > 0) tile.run[kZ] = within(outputs / 4, shape[kZ]);
-  tile.run[kY] = within(std::min<std::int64_t>(outputs / tile.run[kZ], 8), shape[kY]);
-  const std::int64_t warps = 8;
+  if (likeness.patch[kZ] > 0) tile.run[kZ] = power_within(outputs / 4, shape[kZ]);
+  tile.run[kY] = power_within(std::min<std::int64_t>(outputs / tile.run[kZ], 8), shape[kY]);
+  const std::int64_t warps = likeness.reach()[kZ] > 0 ? 8 : 4;
   if (likeness.reach()[kZ] > 0)
-    tile.threads[kZ] = within(tile.run[kZ] > 1 ? 2 : 4, divide_up(shape[kZ], tile.run[kZ]));
-  tile.threads[kY] = within(warps / tile.threads[kZ], divide_up(shape[kY], tile.run[kY]));
+    tile.threads[kZ] = power_within(tile.run[kZ] > 1 ? 2 : 4, divide_up(shape[kZ], tile.run[kZ]));
+  tile.threads[kY] = power_within(warps / tile.threads[kZ], divide_up(shape[kY], tile.run[kY]));
   tile.threads[kX] = 32 * warps / sample_count(tile.threads);
   return tile;
 }
@@ -78,6 +79,12 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   launch.define("IS_DOUBLE", words - 1);
   launch.define("SEARCH", likeness.search);
   launch.define("PATCH", likeness.patch);
+  launch.define("STARTS_LOW", likeness.start < 0.5 ? 1 : 0);
+  launch.define("HAS_FOOTPRINT", likeness.footprint.empty() ? 0 : 1);
+  if (!likeness.footprint.empty()) {
+    launch.attach("footprint",
+                  device.upload(PixelType::uint8, std::as_bytes(std::span(likeness.footprint))));
+  }
   launch.define("CHANNELS", likeness.channels);
   launch.define("RUN_Z", tile.run[kZ]);
   launch.define("RUN_Y", tile.run[kY]);
@@ -85,6 +92,8 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   launch.define("THREADS_Y", tile.threads[kY]);
   launch.define("CHUNK", !takes_chunks ? 1 : height <= 11 ? height : 7);
   launch.define("STAGED", is_staged(tile) ? 1 : 0);
+  const std::int64_t row = (tile.length(kX) + 2 * likeness.reach()[kX]) * likeness.channels;
+  launch.define("STAGERS", power_within(sample_count(tile.threads), row));
   launch.define("HOLDS_PATCHES", holds_patches ? 1 : 0);
   launch.define("UNROLLS_PATCH",
                 !is_emulated && own_cells <= (is_staged(tile) ? 720 : 112) ? 1 : 0);
@@ -96,7 +105,7 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   launch.grid.threads = static_cast<int>(sample_count(tile.threads));
   launch.grid.local_bytes =
       static_cast<int>(is_staged(tile) ? staged_cells(likeness, tile) : 1) * size_of(type);
-  launch.grid.resident_blocks = likeness.patch == Index{} ? 2 : 1;
+  launch.grid.resident_blocks = (likeness.patch == Index{} ? 512 : 256) / launch.grid.threads;
   device.submit(launch);
 }
 

@@ -1,5 +1,6 @@
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
+#include "backends/gpu/steady.hpp"
 #include "backends/steps.hpp"
 
 namespace voxmill::gpu {
@@ -29,15 +30,6 @@ StepsTile choose_tile(const Index& reach, int steps, PixelType type, std::int64_
   if (suits(512) && limits.threads >= 512 && limits.local_bytes > 64 << 10)
     return {.threads = 512, .width = 512};
   return {.width = suits(128) ? 128 : 64, .resident_blocks = 2};
-}
-
-// Knowing these lets the compiler share the work of neighbouring cells that read them.
-std::vector<std::int64_t> steady_inputs(const std::vector<Buffer>& inputs) {
-  std::vector<std::int64_t> flags;
-  flags.reserve(inputs.size());
-  for (const Buffer& input : inputs)
-    flags.push_back((input.strides[kZ] | input.strides[kY] | input.strides[kX]) == 0 ? 1 : 0);
-  return flags;
 }
 
 void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil,
@@ -70,7 +62,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
   const Shape& shape = pass.output.shape;
   const std::optional<std::uint64_t> field = marched_input(program);
   if (field && reach[kZ] > 0 && shape[kZ] >= 8 && shape[kX] >= 48 && shape[kC] == 1 &&
-      count_taps(program, *field) <= 27 && program.code.size() <= 320) {
+      count_taps(program, *field) <= 27 && program.code.size() <= 400) {
     return run_march(device, pass, stencil, reach, *field);
   }
 

@@ -17,11 +17,11 @@ using pattern::Likeness;
 constexpr double kHuge = 0x1p125;
 
 /// The operator knows only z, y and x, so t changes places with one of them that is left alone.
-Axis place_for_time(const Alike& alike) {
+Axis place_for_time(const Scope& scope, const Alike& alike) {
   for (const Axis axis : {kT, kZ, kY, kX}) {
-    if (alike.search[axis] + alike.patch[axis] == 0) return axis;
+    if (alike.search.size(axis) == 1 && alike.patch[axis] == 0) return axis;
   }
-  refuse(alike.step, "axes", "\"tzyx\"", "at most three");
+  refuse(scope.step(), "axes", "\"tzyx\"", "at most three");
 }
 
 Image with_time_at(Axis axis, const Image& image, ImageInfo info) {
@@ -34,29 +34,51 @@ Image with_time_at(Axis axis, const Image& image, ImageInfo info) {
   return graph::viewed(std::move(info), image, view);
 }
 
-std::shared_ptr<Likeness> make_operator(Alike alike, Axis time, double depth) {
-  std::swap(alike.search[kT], alike.search[time]);
-  std::swap(alike.patch[kT], alike.patch[time]);
-  std::swap(alike.costs[kT], alike.costs[time]);
-  auto likeness = std::make_shared<Likeness>();
-  likeness->search = alike.search;
-  likeness->patch = alike.patch;
-  likeness->channels = alike.channels;
-  likeness->border = alike.mode;
-  const auto rows = static_cast<double>((2 * alike.patch[kZ] + 1) * (2 * alike.patch[kY] + 1));
-  likeness->start = std::min(1 + alike.allowance / depth, kHuge) / rows;
-  for (const Axis axis : {kZ, kY, kX})
-    likeness->costs[axis - kZ] = std::min(alike.costs[axis] / depth, 1.0) / rows;
-
-  if (likeness->neighbours() > Likeness::kMostNeighbours) {
-    throw ValueError(fmt::format("{}: {} gives a box of {} voxels, but must give at most {}",
-                                 alike.step, alike.search_name, likeness->neighbours(),
-                                 Likeness::kMostNeighbours));
+void check_limits(const Scope& scope, const Alike& alike, const Likeness& likeness) {
+  if (std::ranges::max(likeness.search) > Likeness::kLongestSearch ||
+      likeness.places() > Likeness::kMostPlaces) {
+    Shape box = likeness.search;
+    for (std::int64_t& side : box) side = 2 * side + 1;
+    throw ValueError(fmt::format(
+        "{}: {} gives a box of {}, but must give at most {} voxels a side and {} in all",
+        scope.step(), alike.search_name, to_text(box, kSpatialAxes),
+        2 * Likeness::kLongestSearch + 1, Likeness::kMostPlaces));
   }
   if (alike.channels > Likeness::kMostChannels) {
-    refuse(alike.step, "joint", fmt::format("true for {} channels", alike.channels),
+    refuse(scope.step(), "joint", fmt::format("true for {} channels", alike.channels),
            fmt::format("false for more than {}", Likeness::kMostChannels));
   }
+}
+
+std::shared_ptr<Likeness> make_operator(const Scope& scope, const Alike& alike, Axis time,
+                                        double depth) {
+  const auto turned = [time](auto values) { return std::swap(values[kT], values[time]), values; };
+  auto likeness = std::make_shared<Likeness>();
+  for (const Axis axis : kAllAxes)
+    likeness->search[axis] = std::max(alike.search.before[axis], alike.search.after[axis]);
+  likeness->search = turned(likeness->search);
+  likeness->patch = turned(alike.patch);
+  likeness->channels = alike.channels;
+  likeness->border = alike.mode;
+  check_limits(scope, alike, *likeness);
+
+  const Index& patch = likeness->patch;
+  const auto rows = static_cast<double>((2 * patch[kZ] + 1) * (2 * patch[kY] + 1));
+  likeness->start = std::max(0.5 - alike.allowance / depth, -kHuge) / rows;
+  for (const Axis axis : {kZ, kY, kX})
+    likeness->costs[axis - kZ] = std::min(turned(alike.costs)[axis] / depth, 1.0) / rows;
+  if (alike.search.is_box() && alike.search.is_centred()) return likeness;
+
+  likeness->footprint.resize(likeness->places());
+  const auto add = [&](const Index& given) {
+    std::int64_t place = 0;
+    for (const Axis axis : {kZ, kX, kY})
+      place =
+          place * (2 * likeness->search[axis] + 1) + likeness->search[axis] + turned(given)[axis];
+    likeness->footprint[place] = 1;
+  };
+  alike.search.for_each(add);
+  add({});
   return likeness;
 }
 
@@ -81,18 +103,13 @@ Image with_factor(std::vector<Image> inputs, const Alike& alike, double times, b
 
 }  // namespace
 
-Index whole_voxels(const Scope& scope, std::string_view name, const Lengths& radius, double limit) {
-  scope.voxels(name, radius, limit);
-  return scope.radii(radius);
-}
-
-Image mean_of_alike(const Image& image, const Alike& alike) {
+Image mean_of_alike(const Image& image, const Scope& scope, const Alike& alike) {
   if (alike.mode == Border::constant && !std::isfinite(alike.cval))
-    refuse(alike.step, "cval", fmt::to_string(alike.cval), "finite");
+    refuse(scope.step(), "cval", fmt::to_string(alike.cval), "finite");
   const Precision types(image.dtype(), alike.dtype, false);
   const double depth = falloff_depth(types.work);
   const double unit = std::sqrt(depth * alike.divisor);
-  const Axis time = place_for_time(alike);
+  const Axis time = place_for_time(scope, alike);
   const Value sample = convert(expr::input(0, image.dtype()), types.work);
 
   const Image scaled =
@@ -106,7 +123,7 @@ Image mean_of_alike(const Image& image, const Alike& alike) {
       });
   const Image input = with_time_at(time, scaled, {.axes = "tzyxc"});
   const Image change =
-      graph::operate(input.info(), make_operator(alike, time, depth), input, types.work);
+      graph::operate(input.info(), make_operator(scope, alike, time, depth), input, types.work);
   return with_factor({image, with_time_at(time, change, scaled.info())}, alike, unit, false,
                      types.work, [&](const Value& factor) {
                        return convert(fma(expr::input(1, types.work), factor, sample),

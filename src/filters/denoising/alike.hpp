@@ -10,10 +10,10 @@ namespace voxmill::denoising {
 /// A neighbour weighs exp(-max(e, 0)). The terms of e are `costs` times the squares of its offsets,
 /// the squared differences of the two patches over `divisor` * `width`^2, and -`allowance`.
 struct Alike {
-  std::string_view step;
   /// The argument that `search` came from.
   std::string_view search_name;
-  Index search{};
+  /// A voxel is always a neighbour of itself.
+  Offsets search;
   Index patch{};
   std::array<double, kAxisCount> costs{};
   /// An image is float64, and broadcasts. At 0, nothing changes.
@@ -27,10 +27,7 @@ struct Alike {
   std::optional<PixelType> dtype;
 };
 
-Image mean_of_alike(const Image& image, const Alike& alike);
-
-/// As `Scope::radii`, for an argument with its own name and limit.
-Index whole_voxels(const Scope& scope, std::string_view name, const Lengths& radius, double limit);
+Image mean_of_alike(const Image& image, const Scope& scope, const Alike& alike);
 
 inline constexpr const char* kJointHelp =
     "Whether the channels are one colour with one weight, rather than images of their own.";

@@ -5,7 +5,6 @@
 #include "voxmill/expr/maths.hpp"
 #include "voxmill/filters/denoising.hpp"
 #include "voxmill/filters/statistics.hpp"
-#include "voxmill/graph/operators/likeness.hpp"
 
 namespace voxmill {
 namespace {
@@ -15,7 +14,9 @@ using namespace denoising;
 const Declaration kBilateral(
     "bilateral", kTopic,
     "Averages the neighbours that are near and of similar value.\n"
-    "The weights are Gaussians of the distance and of the difference.",
+    "The weights are Gaussians of the distance and of the difference. If radius is not given, it "
+    "is "
+    "3 sigma_spatial, rounded up.",
     &bilateral, {input("image", "What to smooth.")},
     with_common_options<BilateralOptions>(
         {option("sigma_spatial", &BilateralOptions::sigma_spatial,
@@ -23,9 +24,6 @@ const Declaration kBilateral(
              .at_least(0),
          option("sigma_color", &BilateralOptions::sigma_color,
                 "The standard deviation in value; if not given, the image's own.")
-             .at_least(0),
-         option("radius", &BilateralOptions::radius,
-                "How far the box reaches; if not given, 3 sigma_spatial, rounded up.")
              .at_least(0),
          option("joint", &BilateralOptions::joint, kJointHelp)}));
 
@@ -41,12 +39,13 @@ Image deviation(const Image& image, const Scope& scope, bool across_channels) {
 }  // namespace
 
 Image bilateral(const Image& image, const BilateralOptions& options) {
-  constexpr double kLongest = pattern::Likeness::kLongestSearch;
   kBilateral.check(options);
   const Scope scope(kBilateral.name(), image, options.axes);
+  const auto sigma = scope.voxels("sigma_spatial", options.sigma_spatial, kLongestRadius / 4.0);
   const Shape& shape = image.info().shape;
-  Alike alike{.step = kBilateral.name(),
-              .search_name = options.radius ? "radius" : "sigma_spatial",
+  Alike alike{.search_name = options.size     ? "size"
+                             : options.radius ? "radius"
+                                              : "sigma_spatial",
               .width = options.sigma_color.value_or(0),
               .divisor = 2,
               .channels = options.joint ? std::max<std::int64_t>(shape[kC], 1) : 1,
@@ -55,16 +54,13 @@ Image bilateral(const Image& image, const BilateralOptions& options) {
               .dtype = options.dtype};
   if (!options.sigma_color && sample_count(shape) > 0)
     alike.width = deviation(image, scope, alike.channels > 1);
-
-  const auto sigma = scope.voxels("sigma_spatial", options.sigma_spatial,
-                                  options.radius ? expr::kInfinity : std::floor(kLongest / 3));
-  if (options.radius) alike.search = whole_voxels(scope, "radius", *options.radius, kLongest);
+  Lengths radius;
   for (const Axis axis : scope.axes()) {
-    if (!options.radius) alike.search[axis] = std::llround(std::ceil(3 * sigma[axis] - 1e-3));
-    if (sigma[axis] == 0) alike.search[axis] = 0;
+    radius.values.emplace_back(std::max(std::ceil(3 * sigma[axis] - 1e-3), 0.0));
     alike.costs[axis] = 0.5 / (sigma[axis] * sigma[axis]);
   }
-  return mean_of_alike(image, alike);
+  alike.search = scope.offsets(options.radius.value_or(radius), options.footprint, options.size);
+  return mean_of_alike(image, scope, alike);
 }
 
 }  // namespace voxmill

@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "filters/denoising/falloff.hpp"
 #include "filters/denoising/gradient_scale.hpp"
+#include "filters/denoising/replay.hpp"
 #include "voxmill/filters/denoising.hpp"
 
 namespace voxmill {
@@ -45,70 +47,92 @@ double time_step(const DiffuseOptions& options, const Spacing& spacing, int rank
          fmt::format("at most {:.6g} to be stable with this spacing", longest * spacing.least));
 }
 
+/// Two of Newton's steps from a guess in the bits come within 5e-6, and cost a GPU far less than a
+/// root and a division.
+Value inverse_root(const Value& x) {
+  if (x.type() == PixelType::float64) return 1 / sqrt(x);
+  Value root = reinterpret(0x5f375a86 - (reinterpret(x, PixelType::int32) >> 1), x.type());
+  const Value half = x * -0.5;
+  for (int step = 0; step < 2; ++step) root = root * fma(half * root, root, 1.5);
+  return root;
+}
+
 /// One step as a stencil. Input 0 is the field, and input 1 turns its differences into *slopes*:
-/// the squared length of one is what `falloff` takes. A *face* lies between a voxel and the next.
-struct Flow {
-  Value at(const Offset& offset) const { return convert(expr::input(0, field, offset), work); }
-  Value rise(Axis axis, const Offset& from) const { return at(along(axis, 1, from)) - at(from); }
-  Value scale(Axis axis, double times = 1) const {
-    return expr::input(1, work) * expr::parameter(work, spacing.weights[axis] * times);
-  }
-  Value slope(Axis axis, const Offset& from) const { return rise(axis, from) * scale(axis); }
-
-  /// The squared length of the slope at a face.
-  Value steepness(Axis axis, const Offset& from) const {
-    Value squares = slope(axis, from) * slope(axis, from);
-    for (const Axis other : axes) {
-      if (other == axis) continue;
-      const auto central = [&](const Offset& voxel) {
-        return at(along(other, 1, voxel)) - at(along(other, -1, voxel));
-      };
-      const Value across = (central(from) + central(along(axis, 1, from))) * scale(other, 0.25);
-      squares = fma(across, across, squares);
-    }
-    return squares;
+/// the squared length of one is what `falloff` takes.
+class Flow {
+ public:
+  Flow(const Scope& scope, const Spacing& spacing, PixelType field, PixelType work)
+      : axes_(scope.axes()), weights_(spacing.weights), field_(field), work_(work) {
+    for (const double weight : weights_)
+      scales_.push_back(expr::input(1, work) * expr::parameter(work, weight));
   }
 
-  Value by_gradient() const {
+  Value by_gradient(double step) const {
     Value next = at({});
-    for (const Axis axis : axes) {
-      const auto flux = [&](const Offset& from) {
-        return rise(axis, from) * falloff(steepness(axis, from));
-      };
-      next = fma(flux({}) - flux(along(axis, -1)),
-                 expr::parameter(work, step * spacing.weights[axis]), next);
+    for (const Axis axis : axes_) {
+      const auto flux = [](const Face& face) { return falloff(face.steepness) * face.rise; };
+      next = fma(flux(face(axis, 0)) - flux(face(axis, -1)),
+                 expr::parameter(work_, step * weights_[axis] / 2), next);
     }
     return next;
   }
 
-  Value by_curvature() const {
-    Value speed = expr::constant(work, 0);
-    for (const Axis axis : axes) {
-      const auto normal = [&](const Offset& from) {
-        const Value squares = steepness(axis, from);
-        return slope(axis, from) * falloff(squares) / sqrt(squares + 1e-30);
-      };
-      speed = speed + (normal({}) - normal(along(axis, -1)));
-    }
+  Value by_curvature(double step) const {
+    const auto normal = [](const Face& face) {
+      return face.slope * falloff(face.steepness) * inverse_root(face.steepness + 1e-30);
+    };
     // The gradient is taken upwind: towards the neighbours that the voxel moves to.
-    const Value sign = select(speed > 0, expr::constant(work, 1), -1);
-    Value squares = expr::constant(work, 0);
-    for (const Axis axis : axes) {
-      for (const Value& towards : {slope(axis, {}) * sign, slope(axis, along(axis, -1)) * -sign}) {
-        const Value upwind = select(towards > 0, towards, 0);
-        squares = fma(upwind, upwind, squares);
-      }
+    Value speed = expr::constant(work_, 0);
+    std::vector<Value> outwards;
+    for (const Axis axis : axes_) {
+      const auto [before, after] = std::pair(face(axis, -1), face(axis, 0));
+      speed = speed + (normal(after) - normal(before));
+      outwards.insert(outwards.end(), {-before.slope, after.slope});
     }
-    const Value factor = expr::input(1, work);
-    const Value rate = select(factor > 0, expr::parameter(work, step) / factor, 0);
+    const Value sign = select(speed > 0, expr::constant(work_, 1), -1);
+    Value squares = expr::constant(work_, 0);
+    for (const Value& slope : outwards) {
+      const Value towards = slope * sign;
+      const Value doubled = abs(towards) + towards;
+      squares = fma(doubled, doubled, squares);
+    }
+    // Both the weights and the slopes are doubled.
+    const Value factor = expr::input(1, work_);
+    const Value rate = select(factor > 0, expr::parameter(work_, step / 4) / factor, 0);
     return fma(sqrt(squares) * speed, rate, at({}));
   }
 
-  std::vector<Axis> axes;
-  Spacing spacing;
-  double step;
-  PixelType field;
-  PixelType work;
+ private:
+  /// Between a voxel and the next. The steepness includes the slopes along the other axes.
+  struct Face {
+    Value rise;
+    Value slope;
+    Value steepness;
+  };
+
+  Value at(const Offset& offset) const { return convert(expr::input(0, field_, offset), work_); }
+
+  Face face(Axis axis, int first) const {
+    const auto [low, high] = std::pair(along(axis, first), along(axis, first + 1));
+    const Value rise = at(high) - at(low);
+    const Value slope = rise * scales_[axis];
+    Value steepness = slope * slope;
+    for (const Axis other : axes_) {
+      if (other == axis) continue;
+      const auto central = [&](const Offset& voxel) {
+        return at(along(other, 1, voxel)) - at(along(other, -1, voxel));
+      };
+      const Value across = (central(low) + central(high)) * (scales_[other] * 0.25);
+      steepness = fma(across, across, steepness);
+    }
+    return {rise, slope, steepness};
+  }
+
+  std::vector<Axis> axes_;
+  std::array<double, kAxisCount> weights_;
+  PixelType field_;
+  PixelType work_;
+  std::vector<Value> scales_;
 };
 
 }  // namespace
@@ -127,13 +151,20 @@ Image diffuse(const Image& image, const DiffuseOptions& options) {
   const GradientScale gradient(image, scope, spacing, types.work);
   const double per_gradient = 1 / (options.conductance * std::sqrt(2 * falloff_depth(types.work)));
   Image field = image;
-  std::optional<Value> next;
+  Image before = image;
   for (int done = 0; done < options.steps; ++done) {
-    if (done == 0 || (done == 1 && image.dtype() != types.work)) {
-      const Flow flow{scope.axes(), spacing, step, field.dtype(), types.work};
-      next = options.method == Diffusion::gradient ? flow.by_gradient() : flow.by_curvature();
+    if (done > 0 && before.dtype() == types.work) {
+      Replay replay;
+      replay.substitute(before, field);
+      replay.substitute(gradient.unit(), gradient.unit());
+      before = std::exchange(field, replay(field));
+      continue;
     }
-    field = graph::map(info, {field, gradient.into(per_gradient, field)}, next.value());
+    const Flow flow(scope, spacing, field.dtype(), types.work);
+    const Value next =
+        options.method == Diffusion::gradient ? flow.by_gradient(step) : flow.by_curvature(step);
+    before =
+        std::exchange(field, graph::map(info, {field, gradient.into(per_gradient, field)}, next));
   }
   return graph::map(field, as_result);
 }

@@ -14,6 +14,8 @@ class GradientScale {
 
   /// `numerator` over that of `field`, in the work type; 0 for a flat field.
   Image into(double numerator, const Image& field) const;
+  /// The one other image that those results read.
+  const Image& unit() const { return scale_; }
 
  private:
   Axes axes_;

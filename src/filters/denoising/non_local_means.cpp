@@ -36,22 +36,22 @@ Image non_local_means(const Image& image, const Options& options) {
   kNonLocalMeans.check(options);
   const Scope scope(kNonLocalMeans.name(), image, options.axes);
   const double h = options.h.value_or(0);
-  Alike alike{
-      .step = kNonLocalMeans.name(),
-      .search_name = "search_radius",
-      .search =
-          whole_voxels(scope, "search_radius", options.search_radius, Likeness::kLongestSearch),
-      .patch = whole_voxels(scope, "patch_radius", options.patch_radius, Likeness::kLongestPatch),
-      .width = h,
-      .allowance = h > 0 ? 2 * (options.sigma / h) * (options.sigma / h) : 0,
-      .channels = options.joint ? std::max<std::int64_t>(image.info().shape[kC], 1) : 1,
-      .mode = options.mode,
-      .cval = options.cval,
-      .dtype = options.dtype};
+  // Each is refused by its own name if it is too long.
+  scope.voxels("search_radius", options.search_radius, Likeness::kLongestSearch);
+  scope.voxels("patch_radius", options.patch_radius, Likeness::kLongestPatch);
+  Alike alike{.search_name = "search_radius",
+              .search = scope.offsets(options.search_radius, Footprint::box),
+              .patch = scope.radii(options.patch_radius),
+              .width = h,
+              .allowance = h > 0 ? 2 * (options.sigma / h) * (options.sigma / h) : 0,
+              .channels = options.joint ? std::max<std::int64_t>(image.info().shape[kC], 1) : 1,
+              .mode = options.mode,
+              .cval = options.cval,
+              .dtype = options.dtype};
   alike.divisor = static_cast<double>(alike.channels);
   for (const std::int64_t radius : alike.patch)
     alike.divisor *= static_cast<double>(2 * radius + 1);
-  return mean_of_alike(image, alike);
+  return mean_of_alike(image, scope, alike);
 }
 
 }  // namespace voxmill

@@ -36,10 +36,14 @@ class Chambolle {
   /// Input 0 is the estimate, and input 1 the component along `axis`, unless it is still 0.
   Value dual(Axis axis, PixelType estimate, bool is_first) const {
     Value squares = expr::constant(work_, 0);
-    for (const Axis each : axes_)
-      squares = fma(slope(each, estimate), slope(each, estimate), squares);
+    Value own = squares;
+    for (const Axis each : axes_) {
+      const Value along_each = slope(each, estimate);
+      squares = fma(along_each, along_each, squares);
+      if (each == axis) own = along_each;
+    }
     const Value before = is_first ? expr::constant(work_, 0) : expr::input(1, work_);
-    return (before - slope(axis, estimate)) / (sqrt(squares) + 1);
+    return (before - own) / (sqrt(squares) + 1);
   }
 
   /// Input 0 is the image, and the components follow.

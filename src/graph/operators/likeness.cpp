@@ -6,13 +6,24 @@
 
 namespace voxmill::pattern {
 
-double Likeness::start_at(PixelType type, std::int64_t z, std::int64_t y, std::int64_t x) const {
-  const auto in = [&]<class T>(T value) -> double {
-    for (const auto& [offset, cost] : {std::pair(z, costs[0]), {x, costs[2]}, {y, costs[1]}})
-      value = std::fma(static_cast<T>(-offset * offset), static_cast<T>(cost), value);
-    return value;
+std::vector<Likeness::Neighbour> Likeness::neighbours(PixelType type) const {
+  const auto plus_cost = [&](double sum, std::int64_t offset, Axis axis) -> double {
+    const auto square = static_cast<double>(offset * offset);
+    const double cost = costs[axis - kZ];
+    if (type == PixelType::float64) return std::fma(square, cost, sum);
+    return std::fma(static_cast<float>(square), static_cast<float>(cost), static_cast<float>(sum));
   };
-  return type == PixelType::float32 ? in(static_cast<float>(start)) : in(start);
+  std::vector<Neighbour> all;
+  std::size_t place = 0;
+  for (auto z = static_cast<std::int16_t>(-search[kZ]); z <= search[kZ]; ++z) {
+    for (auto x = static_cast<std::int16_t>(-search[kX]); x <= search[kX]; ++x) {
+      for (auto y = static_cast<std::int16_t>(-search[kY]); y <= search[kY]; ++y) {
+        if (footprint.empty() || footprint[place++] != 0)
+          all.push_back({z, y, x, plus_cost(plus_cost(plus_cost(start, z, kZ), x, kX), y, kY)});
+      }
+    }
+  }
+  return all;
 }
 
 Index Likeness::reach() const {
@@ -21,7 +32,7 @@ Index Likeness::reach() const {
   return reach;
 }
 
-std::int64_t Likeness::neighbours() const {
+std::int64_t Likeness::places() const {
   return (2 * search[kZ] + 1) * (2 * search[kY] + 1) * (2 * search[kX] + 1);
 }
 
@@ -34,7 +45,7 @@ Traits Likeness::traits() const {
   return {.reach = reach(),
           .wraps = border == Border::wrap,
           .whole = channels > 1 ? Axes{kC} : Axes{},
-          .operations = static_cast<double>(neighbours() * (12 + 16 * patch[kX]))};
+          .operations = static_cast<double>(places() * (12 + 16 * patch[kX]))};
 }
 
 bool Likeness::fits(const expr::Program& load, const Shape& domain,
@@ -45,7 +56,8 @@ bool Likeness::fits(const expr::Program& load, const Shape& domain,
         patch[axis] > (is_spatial ? kLongestPatch : 0))
       return false;
   }
-  return neighbours() <= kMostNeighbours && channels <= kMostChannels &&
+  return places() <= kMostPlaces && channels <= kMostChannels &&
+         (footprint.empty() || std::ssize(footprint) == places()) &&
          (channels == 1 || (channels > 1 && channels == domain[kC])) && is_float(result.type) &&
          load.outputs.size() == 1 && load.type() == result.type && load.reach() == Index{} &&
          !load.uses(expr::Op::index) && domain == result.shape && tables.empty();

@@ -87,6 +87,15 @@ HWY_INLINE void run_links(const Step& step, const Operand* values, std::int64_t 
       case Link::Kind::add_words:
         with_words([](auto s, auto a) INLINED { return s + a; });
         break;
+      case Link::Kind::subtract_words:
+        with_words([](auto s, auto a) INLINED { return s - a; });
+        break;
+      case Link::Kind::words_from:
+        with_words([](auto s, auto a) INLINED { return a - s; });
+        break;
+      case Link::Kind::and_words:
+        with_words([](auto s, auto a) INLINED { return s & a; });
+        break;
       case Link::Kind::min_words:
         with_words([](auto s, auto a) INLINED { return hn::Min(s, a); });
         break;

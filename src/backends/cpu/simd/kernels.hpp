@@ -46,7 +46,10 @@ struct Link {
     divide_into,       ///< a / s
     abs,               ///< |s|; this and the next read nothing
     sqrt,              ///< The root of s
-    add_words,         ///< s + a; this and the next two take the bits as unsigned integers
+    add_words,         ///< s + a; those so named take the bits as unsigned integers
+    subtract_words,    ///< s - a
+    words_from,        ///< a - s
+    and_words,         ///< s & a
     min_words,         ///< min(s, a)
     shift_words,       ///< s << a
     add_product,       ///< s + a * b, rounded twice; this and the rest read `b`

@@ -35,8 +35,8 @@ inline std::int64_t likeness_work(const pattern::Likeness& likeness) {
   return (planes * Brick::kMostRows + 2 * likeness.patch[kY]) * kChunk;
 }
 
-/// `starts` has `start_at` for each neighbour, in their order.
-using LikenessKernel = void (*)(const pattern::Likeness& likeness, const double* starts,
+using LikenessKernel = void (*)(const pattern::Likeness& likeness,
+                                std::span<const pattern::Likeness::Neighbour> neighbours,
                                 const Brick& brick, std::byte* work);
 LikenessKernel find_likeness(const pattern::Likeness& likeness, PixelType type);
 

@@ -17,13 +17,10 @@ constexpr std::int64_t kStretch = pattern::Recursion::kStretch;
 
 template <class T>
 struct Kernels {
-  using Real = Vector<T>;
+  using Real = Reals<T, 2>;
+  static constexpr std::int64_t kCell = Real::kBytes;
 
 #include "backends/recursion.inc"
-
-  /// Two vectors of lines hide each other's latency.
-  static constexpr int kWidth = 2;
-  static constexpr std::int64_t kStep = kVectorBytes<T>;
 
   struct Numbers {
     HWY_INLINE explicit Numbers(const double* given) {
@@ -33,41 +30,32 @@ struct Kernels {
     Real at[kNumbers];
   };
 
-  /// The states of the lines from `column` bytes into a row.
-  INLINE void load_states(const std::byte* from, std::int64_t column, State (&states)[kWidth]) {
-    UNROLL for (int i = 0; i < kWidth; ++i) UNROLL for (int k = 0; k < 4; ++k) {
-      states[i].part[k] = load<T>(from + 4 * (column + i * kStep) + k * kStep);
-    }
+  /// The state of the lines from `column` bytes into a row.
+  INLINE State state_at(const std::byte* states, std::int64_t column) {
+    State state;
+    UNROLL for (int k = 0; k < 4; ++k) state.part[k] = Real::at(states + 4 * column + k * kCell);
+    return state;
   }
-  INLINE void store_states(const State (&states)[kWidth], std::int64_t column, std::byte* to) {
-    UNROLL for (int i = 0; i < kWidth; ++i) {
-      store_all<T>(states[i].part, to + 4 * (column + i * kStep), false);
-    }
+  INLINE void put(const State& state, std::byte* states, std::int64_t column) {
+    UNROLL for (int k = 0; k < 4; ++k) state.part[k].put(states + 4 * column + k * kCell);
   }
 
   static void start(const double* given, const Panel& panel, std::byte* states) {
     const Numbers numbers(given);
-    for (std::int64_t column = 0; column < round_up(panel.bytes, kWidth * kStep); column += kStep) {
-      store_all<T>(steady_state(numbers.at, load<T>(panel.data + column)).part, states + 4 * column,
-                   false);
-    }
+    for (std::int64_t column = 0; column < panel.bytes; column += kCell)
+      put(steady_state(numbers.at, Real::at(panel.data + column)), states, column);
   }
 
-  static void absorb_rows(const double* given, const Panel& panel, bool inside, std::byte* memory) {
+  static void absorb_rows(const double* given, const Panel& panel, bool inside, std::byte* states) {
     const Numbers numbers(given);
     const auto [data, pitch, count, bytes] = panel;
-    for (std::int64_t column = 0; column < bytes; column += kWidth * kStep) {
-      State states[kWidth];
-      load_states(memory, column, states);
+    for (std::int64_t column = 0; column < bytes; column += kCell) {
+      State state = state_at(states, column);
       for (std::int64_t row = 0; row < count; ++row) {
-        UNROLL for (int i = 0; i < kWidth; ++i) {
-          absorb(numbers.at, &states[i], load<T>(data + row * pitch + column + i * kStep));
-        }
-        if (inside && row % kStretch == kStretch - 1) {
-          UNROLL for (State& state : states) settle(&state);
-        }
+        absorb(numbers.at, &state, Real::at(data + row * pitch + column));
+        if (inside && row % kStretch == kStretch - 1) settle(&state);
       }
-      store_states(states, column, memory);
+      put(state, states, column);
     }
   }
 
@@ -75,33 +63,22 @@ struct Kernels {
                      std::byte* backward, std::byte* work) {
     const Numbers numbers(given);
     const auto [data, pitch, count, bytes] = panel;
-    for (std::int64_t column = 0; column < bytes; column += kWidth * kStep) {
-      State states[kWidth];
-      load_states(forward, column, states);
+    for (std::int64_t column = 0; column < bytes; column += kCell) {
+      State state = state_at(forward, column);
       for (std::int64_t row = 0; row < count; ++row) {
-        UNROLL for (int i = 0; i < kWidth; ++i) {
-          absorb(numbers.at, &states[i], load<T>(data + row * pitch + column + i * kStep));
-          store<T>(respond(numbers.at + kForward, &states[i], REAL(0)),
-                   work + (row * kWidth + i) * kStep);
-        }
-        if (row % kStretch == kStretch - 1) {
-          UNROLL for (State& state : states) settle(&state);
-        }
+        absorb(numbers.at, &state, Real::at(data + row * pitch + column));
+        respond(numbers.at + kForward, &state, REAL(0)).put(work + row * kCell);
+        if (row % kStretch == kStretch - 1) settle(&state);
       }
-      load_states(backward, column, states);
+      state = state_at(backward, column);
       for (std::int64_t row = count - 1; row >= 0; --row) {
-        UNROLL for (int i = 0; i < kWidth; ++i) {
-          std::byte* const place = data + row * pitch + column + i * kStep;
-          const Real sum = load<T>(work + (row * kWidth + i) * kStep);
-          const Real result = respond(numbers.at + kBackward, &states[i], sum);
-          absorb(numbers.at, &states[i], load<T>(place));
-          store<T>(result, place);
-        }
-        if (row % kStretch == 0) {
-          UNROLL for (State& state : states) settle(&state);
-        }
+        std::byte* const place = data + row * pitch + column;
+        const Real result = respond(numbers.at + kBackward, &state, Real::at(work + row * kCell));
+        absorb(numbers.at, &state, Real::at(place));
+        result.put(place);
+        if (row % kStretch == 0) settle(&state);
       }
-      store_states(states, column, backward);
+      put(state, backward, column);
     }
   }
 };

@@ -42,8 +42,8 @@ INLINE Real sample_at(const Context* c, Offsets at, Position z, Position y, Posi
                       int channel) {
   const Position folded[3] = {in_domain(c, 1, z), in_domain(c, 2, y), in_domain(c, 3, x)};
   if (IS_OUTSIDE(folded[0] | folded[1] | folded[2])) return 0;
-  UNROLL for (int k = 0; k < 3; ++k) at = moved(c, at, k + 1, folded[k]);
-  return loaded(c, fetch_loads(c, moved(c, at, 4, channel)));
+  at = moved(c, moved(c, moved(c, at, 4, channel), 3, folded[2]), 1, folded[0]);
+  return loaded(c, fetch_loads(c, moved(c, at, 2, folded[1])));
 }
 
 #define CELL(z, y, x, channel) ((channel)*CELLS + ((z)*TALL + (y)) * WIDE + (x))
@@ -72,7 +72,7 @@ INLINE void add_neighbour(const Context* c, const Place* p, int dz, int dy, int 
       Real row = start;
       UNROLL for (int x = -PATCH(3); x <= PATCH(3); ++x) EACH_CHANNEL {
         const Real d = other(c, p, z + dz, y + dy, x + dx, channel) - own(c, p, z, y, x, channel);
-        row = fused(-d, d, row);
+        row = fused(d, d, row);
       }
       UNROLL for (int j = 0; j < RUN_Y; ++j) {
         planes[j] = with_term(planes[j], row, y - j + PATCH(2), 2 * PATCH(2));
@@ -81,7 +81,8 @@ INLINE void add_neighbour(const Context* c, const Place* p, int dz, int dy, int 
     EACH_OUTPUT patches[k][j] = with_term(patches[k][j], planes[j], z - k + PATCH(1), 2 * PATCH(1));
   }
   EACH_OUTPUT {
-    const Real weight = falloff(saturated(patches[k][j]), 1, -1);
+    const Real total = at_most_one(patches[k][j]);
+    const Real weight = falloff(STARTS_LOW ? fmax(total, REAL(0.5)) : total);
     sums->weights[k][j] += weight;
     EACH_CHANNEL {
       const Real d = other(c, p, k + dz, j + dy, dx, channel) - own(c, p, k, j, 0, channel);
@@ -90,20 +91,53 @@ INLINE void add_neighbour(const Context* c, const Place* p, int dz, int dy, int 
   }
 }
 
-// `p` is the tile's corner.
+// `p` is the tile's corner. STAGERS threads share a row, and each keeps to its columns.
 INLINE void stage(const Context* c, const Place* p, LOCAL Real* cells) {
-  _Pragma("unroll 4") for (u32 cell = THREAD; cell < CELLS; cell += THREADS) {
-    const int x = (int)(cell % WIDE) - REACH(3);
-    const int y = (int)(cell / WIDE % TALL) - REACH(2);
-    const int z = (int)(cell / (WIDE * TALL)) - REACH(1);
-    EACH_CHANNEL cells[channel * CELLS + cell] =
-        sample_at(c, p->volume, p->z + z, p->y + y, p->x + x, channel);
+  NO_UNROLL for (int column = THREAD % STAGERS; column < WIDE * CHANNELS; column += STAGERS) {
+    const int x = column / CHANNELS;
+    const int channel = column % CHANNELS;
+    NO_UNROLL for (int z = 0; z < TILE_Z + 2 * REACH(1); ++z) {
+      _Pragma("unroll 8") for (int y = THREAD / STAGERS; y < TALL; y += THREADS / STAGERS) {
+        cells[CELL(z, y, x, channel)] = sample_at(
+            c, p->volume, p->z + z - REACH(1), p->y + y - REACH(2), p->x + x - REACH(3), channel);
+      }
+    }
+  }
+}
+
+// Outputs past the end stand at the last one.
+INLINE Offsets output_at(const Context* c, const Place* p, int k, int j, int channel) {
+  const Offsets column = moved(c, moved(c, p->volume, 3, p->x), 4, channel);
+  const Offsets plane = moved(c, column, 1, MIN(p->z + k, NUMBER(extent[1]) - 1));
+  return moved(c, plane, 2, MIN(p->y + j, NUMBER(extent[2]) - 1));
+}
+
+INLINE void store(const Context* c, const Place* p, const Sums* sums) {
+  Samples others[RUN_Z][RUN_Y][CHANNELS];
+  EACH_OUTPUT EACH_CHANNEL others[k][j][channel] = fetch_stores(c, output_at(c, p, k, j, channel));
+  EACH_OUTPUT {
+    const int is_due = p->z + k < NUMBER(extent[1]) && p->y + j < NUMBER(extent[2]);
+    const Real reciprocal = 1 / sums->weights[k][j];
+    EACH_CHANNEL {
+      const Real result = sums->differences[k][j][channel] * reciprocal;
+      store_if(is_due, c->out + output_at(c, p, k, j, channel).of[OUT],
+               store_hook(c, others[k][j][channel], &result));
+    }
   }
 }
 
 // The weights are the operator's start and its three costs.
-INLINE Real less_cost(const Context* c, Real start, int dim, int offset) {
-  return fused((Real)(-offset * offset), c->a->weights[dim], start);
+INLINE Real with_cost(const Context* c, Real start, int dim, int offset) {
+  return fused((Real)(offset * offset), c->a->weights[dim], start);
+}
+
+INLINE int is_neighbour(const Context* c, int z, int y, int x) {
+#if HAS_FOOTPRINT
+  const int column = (z + SEARCH(1)) * (2 * SEARCH(3) + 1) + x + SEARCH(3);
+  return c->footprint[column * (2 * SEARCH(2) + 1) + y + SEARCH(2)];
+#else
+  return 1;
+#endif
 }
 
 KERNEL {
@@ -132,24 +166,16 @@ KERNEL {
   Sums sums = {{{0}}, {{{0}}}};
   NO_UNROLL for (int dz = -SEARCH(1); dz <= SEARCH(1); ++dz) {
     NO_UNROLL for (int dx = -SEARCH(3); dx <= SEARCH(3); ++dx) {
-      const Real start = less_cost(c, less_cost(c, c->a->weights[0], 1, dz), 3, dx);
+      const Real start = with_cost(c, with_cost(c, c->a->weights[0], 1, dz), 3, dx);
       NO_UNROLL for (int first = -SEARCH(2); first <= SEARCH(2); first += CHUNK) {
         UNROLL for (int i = 0; i < CHUNK; ++i) {
           if (first + i > SEARCH(2)) break;
-          add_neighbour(c, &p, dz, first + i, dx, less_cost(c, start, 2, first + i), &sums);
+          if (!is_neighbour(c, dz, first + i, dx)) continue;
+          add_neighbour(c, &p, dz, first + i, dx, with_cost(c, start, 2, first + i), &sums);
         }
       }
     }
   }
 
-  EACH_OUTPUT {
-    if (p.z + k >= NUMBER(extent[1]) || p.y + j >= NUMBER(extent[2])) continue;
-    const Offsets voxel = moved(c, moved(c, moved(c, p.volume, 1, p.z + k), 2, p.y + j), 3, p.x);
-    const Real reciprocal = 1 / sums.weights[k][j];
-    EACH_CHANNEL {
-      const Offsets at = moved(c, voxel, 4, channel);
-      const Real result = sums.differences[k][j][channel] * reciprocal;
-      c->out[at.of[OUT]] = store_hook(c, fetch_stores(c, at), &result);
-    }
-  }
+  store(c, &p, &sums);
 }

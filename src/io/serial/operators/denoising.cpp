@@ -5,7 +5,7 @@
 
 namespace voxmill::io::serial {
 
-VOXMILL_FIELDS(pattern::Likeness, search, patch, channels, start, costs, border)
+VOXMILL_FIELDS(pattern::Likeness, search, patch, footprint, channels, start, costs, border)
 VOXMILL_FIELDS(pattern::Recursion, axis, gain, matrices, steady, forward, backward, lead, border,
                outside)
 VOXMILL_FIELDS(pattern::StencilSums, axis, shape, reach)
