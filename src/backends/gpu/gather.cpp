@@ -140,8 +140,10 @@ bool run_staged(const Gather& gather, GpuDevice& device, const Pass& pass) {
 // spread the cost of starting, as long as they leave threads enough.
 Tile choose_tile(const Gather& gather, const Pass& pass, int batch, const Limits& limits) {
   const Shape& shape = pass.output.shape;
-  const bool is_light = gather.all_taps() <= 8 && gather.pushes.empty() && is_short(gather) &&
-                        pass.store.program.code.size() <= 16;
+  // Positions of 64 bits take more registers.
+  const bool is_narrow = std::max(sample_count(gather.source), sample_count(shape)) < 1 << 30;
+  const bool is_light = is_narrow && gather.all_taps() <= 8 && gather.pushes.empty() &&
+                        is_short(gather) && pass.store.program.code.size() <= 16;
   Tile tile{.run_axis = shape[kZ] >= 4 ? kZ : kY,
             .run = 16,
             .resident_blocks = is_light                                      ? 10
