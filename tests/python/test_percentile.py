@@ -44,6 +44,15 @@ def test_percentiles_of_each_time_point_and_channel_under_a_mask(dtype):
     assert_same_bits(np.asarray(slices)[..., 0], np.percentile(array, [10], axis=(2, 3, 4))[0])
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_few_percentiles_of_a_large_image_take_two_trips(dtype):
+    array = tame(2**22, dtype)
+    if dtype == "float32":
+        array[::7] = np.nan
+    assert_same_bits(vm.percentile(array, [1, 99.8]), np.nanpercentile(array, [1, 99.8]))
+    assert count(lambda: vm.percentile(array, 50), "samples") < 2.5 * array.size
+
+
 def test_percentiles_leave_out_nan_and_keep_infinities():
     array = noise(999, "float32")
     array[::3] = np.nan

@@ -11,11 +11,24 @@
 namespace voxmill::reductions {
 namespace {
 
-constexpr int kFirstBits = 16;
-/// Later passes have up to 2 to this power bins, which a GPU counts in local memory.
+/// Later passes mostly have up to 2 to this power bins, which a GPU counts in local memory.
 constexpr int kTableBits = 15;
 /// With more ranks, a search costs less than a comparison with each.
 constexpr std::int64_t kMostCompared = 16;
+
+/// How many bits of the keys the first pass settles, and each later one at most.
+struct Digits {
+  int first = 16;
+  int later = 0;
+};
+
+Digits digits_for(const Reducer& reducer, std::int64_t count) {
+  // For a large group, larger tables cost less than a third pass.
+  if (size_of(reducer.sample().type()) == 4 && count <= 4 && reducer.group_size() >= 1 << 22)
+    return {18, 14};
+  const int slot_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+  return {.later = std::max(kTableBits - slot_bits, 4)};
+}
 
 Value whole(const Value& value) { return convert(value, PixelType::int64); }
 
@@ -40,7 +53,11 @@ class Selection {
     const Value prefix = reducer_.read(prefixes);
     const bool compares = count_ <= kMostCompared;
     std::vector<Image> each;
-    for (std::int64_t k = 0; compares && k < count_; ++k) each.push_back(column(prefixes, k));
+    // A pair mostly shares its prefix, so in this order the slots in use come first.
+    for (const std::int64_t first : {0, 1}) {
+      for (std::int64_t k = first; compares && k < count_; k += 2)
+        each.push_back(column(prefixes, k));
+    }
     const Value sample_slot = compares ? first_bin(each, head, width, &Reducer::see)
                                        : reducer_.see(reducer_.map(Look::match, prefixes, head))
                                              << width;
@@ -65,7 +82,7 @@ class Selection {
   Value first_bin(const std::vector<Image>& prefixes, const Value& head, const Value& width,
                   Value (Reducer::*input)(const Image&)) {
     Value start = expr::constant(PixelType::int32, -1);
-    for (std::int64_t k = 0; k < count_; ++k) {
+    for (std::int64_t k = count_ - 1; k >= 0; --k) {
       const Value prefix = reinterpret((reducer_.*input)(prefixes[k]), head.type());
       start = select(head == prefix, k << width, start);
     }
@@ -84,10 +101,11 @@ Image samples_at(Reducer& reducer, std::int64_t count,
                  const std::function<Value(const Value& size)>& ranks) {
   const PixelType type = reducer.sample().type();
   const Value key = to_key(reducer.sample());
-  int shift = std::max(8 * size_of(type) - kFirstBits, 0);
+  const Digits digits = digits_for(reducer, count);
+  int shift = std::max(8 * size_of(type) - digits.first, 0);
   // NaN alone would have the last bin.
   const std::int64_t bins =
-      shift == 0 ? key_count(type) : (1 << kFirstBits) - (is_float(type) ? 1 : 0);
+      shift == 0 ? key_count(type) : (1 << digits.first) - (is_float(type) ? 1 : 0);
   const Image totals = graph::scan(
       reducer.histogram(shift == 0 ? key : reinterpret(key >> shift, PixelType::int32), bins));
 
@@ -95,10 +113,8 @@ Image samples_at(Reducer& reducer, std::int64_t count,
   const Value wanted = ranks(reducer.read(column(totals, bins - 1)));
   Image prefixes =
       reducer.table(selection.locate(totals, shift == 0 ? wanted : selection.kept(wanted)), count);
-  const int slot_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
-  const int most = std::max(kTableBits - slot_bits, 4);
   while (shift > 0) {
-    const auto bits = static_cast<int>(divide_up(shift, divide_up(shift, most)));
+    const auto bits = static_cast<int>(divide_up(shift, divide_up(shift, digits.later)));
     shift -= bits;
     prefixes = selection.refine(prefixes, key, bits, shift);
   }

@@ -1,7 +1,7 @@
 // The histogram pattern, into a table of zeros. A block counts WINDOW bins at a time in local
-// memory. It starts around the first sample's bin, which for most images is all that it takes, and
-// sweeps again only for bins that it met elsewhere. With WINDOW 0 it counts straight into the
-// table.
+// memory. It starts around the first sample's bin, if any, which for most images is all that it
+// takes, and sweeps again only for bins that it met elsewhere. With WINDOW 0 it counts straight
+// into the table.
 
 #define NO_BIN 0xffffffffu
 
@@ -39,7 +39,7 @@ KERNEL {
   if (!ONE_WINDOW) {
     Work first;
     evaluate_at(c, group, &first);
-    state.anchor = (u32)MIN(MAX(first, WINDOW / 2) - WINDOW / 2, bins - WINDOW);
+    if (first < bins) state.anchor = (u32)MIN(MAX(first, WINDOW / 2) - WINDOW / 2, bins - WINDOW);
   }
   LOCAL u32* const before_next = counts + WINDOW;
   while (state.width > 0) {
