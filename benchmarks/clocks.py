@@ -11,9 +11,9 @@ Work = Callable[[], Any]
 
 
 def median_of(measure: Callable[[], float], seconds: float) -> float:
-    """Repeats for `seconds` after a call that warms up; only a call of over 3 s counts as it is."""
+    """Repeats for `seconds` after a call that warms up; only a call of over 1 s counts as it is."""
     first = measure()
-    if first > 3000:
+    if first > 1000:
         return first
     times: list[float] = []
     end = time.perf_counter() + seconds
@@ -30,6 +30,12 @@ def once(work: Work) -> float:
 
 def wall(work: Work) -> float:
     return median_of(lambda: once(work), 0.5)
+
+
+def briefly(work: Work) -> float:
+    """Enough to tell which peers are worth timing."""
+    first = once(work)
+    return first if first > 200 else min(first, once(work))
 
 
 def events(work: Work) -> float:

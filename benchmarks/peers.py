@@ -86,14 +86,14 @@ def on_files(source: str, target: str) -> Peers:
         yield "nibabel + SciPy", with_nibabel
 
 
-def fastest(
+def timed(
     peers: Iterable[tuple[str, Work]], clock: Callable[[Work], float]
-) -> tuple[float, str] | None:
-    """The best time and whose it is. A peer that fails is reported and left out."""
+) -> list[tuple[float, str]]:
+    """Times and whose they are, the best first. A peer that fails is reported and left out."""
     times = []
     for name, work in peers:
         try:
             times.append((clock(work), name))
         except Exception as error:
             print(f"{name} failed: {error!r}", file=sys.stderr)
-    return min(times, default=None)
+    return sorted(times)

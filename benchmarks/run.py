@@ -90,12 +90,20 @@ def time_image(row: Row, shape: Shape) -> float:
     return clocks.back_to_back(lambda: row.voxmill(image).compute())
 
 
+def versus(time: float, others: list[tuple[float, str]]) -> Line:
+    if not others:
+        return ["", ""]
+    best, name = others[0]
+    return [f"{figure(best)} {name}", f"{best / time:.1f}x"]
+
+
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
         self.shape: Shape = options.shape
         self.odd_shape: Shape = options.odd_shape
         self.keys: list[str] = options.rows
         self.with_peers: bool = not options.no_peers
+        self.patience: float = options.patience
         self.is_quick: bool = options.quick
         self.rows = [
             row
@@ -114,24 +122,35 @@ class Benchmark:
         return time, f"{timer(row, self.odd_shape) / time / voxels:.2f}x"
 
     def against(self, time: float, others: peers.Peers, clock: Callable[..., float]) -> Line:
-        best = peers.fastest(others, clock) if self.with_peers else None
-        return [f"{figure(best[0])} {best[1]}", f"{best[0] / time:.1f}x"] if best else ["", ""]
+        return versus(time, peers.timed(others, clock) if self.with_peers else [])
+
+    def against_cpu_peers(self, time: float, row: Row, array: Any) -> Line:
+        """Tries the peers on a small volume first, as some would take an hour on the whole."""
+        others = peers.on_cpu(row, array)
+        if row.shape or not self.with_peers:
+            return self.against(time, others, clocks.wall)
+        small = row.source(tuple(min(max(n // 4, 64), n) for n in self.shape), row.dtype)
+        trials = peers.timed(peers.on_cpu(row, small), clocks.briefly)
+        trials = [(trial * array.size / small.size, name) for trial, name in trials]
+        if not trials or trials[0][0] > self.patience * 1000:
+            return [cell and f"~{cell}" for cell in versus(time, trials)]
+        close = [name for trial, name in trials if trial < 1.5 * trials[0][0]]
+        return self.against(time, (peer for peer in others if peer[0] in close), clocks.wall)
 
     def array_lines(self, library: Any) -> Iterator[Line]:
         """`library` is NumPy or CuPy."""
-        timer, clock, others = (
-            (time_numpy, clocks.wall, peers.on_cpu)
-            if library is np
-            else (time_cupy, clocks.events, peers.on_gpu)
-        )
+        timer, clock = (time_numpy, clocks.wall) if library is np else (time_cupy, clocks.events)
         for row in self.rows:
             time, odd = self.own(row, timer)
             array = library.asarray(row.source(row.shape or self.shape, row.dtype))
             moved = array.nbytes + checked_result(row.key, row.shape or self.shape).nbytes
             source, target = (library.ones(moved // 2, np.uint8) for _ in range(2))
             copy = clock(partial(library.copyto, target, source))
-            versus = self.against(time, others(row, array), clock)
-            yield [row.title, figure(time), *versus, figure(copy), odd]
+            if library is np:
+                peer = self.against_cpu_peers(time, row, array)
+            else:
+                peer = self.against(time, peers.on_gpu(row, array), clock)
+            yield [row.title, figure(time), *peer, figure(copy), odd]
         if library is np and "file" in self.keys:
             yield self.file_line()
 
@@ -145,8 +164,8 @@ class Benchmark:
             )
             if not np.array_equal(vm.read(target), vm.gaussian(array, 2, dtype="uint16")):
                 raise SystemExit("the file differs from the result in memory")
-            versus = self.against(time, peers.on_files(source, target), clocks.wall)
-        return ["uint16 .nii.gz, gaussian, uint16 .nii.gz", figure(time), *versus, "", ""]
+            peer = self.against(time, peers.on_files(source, target), clocks.wall)
+        return ["uint16 .nii.gz, gaussian, uint16 .nii.gz", figure(time), *peer, "", ""]
 
     def print_arrays(self, device: str, library: Any, caption: str) -> None:
         heads = ["Work", "Voxmill, ms", "Fastest peer, ms", "Speed-up", "Copy, ms", self.odd_head]
@@ -207,6 +226,12 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=keys, default=keys)
     parser.add_argument("--no-peers", action="store_true", help="time Voxmill and the copy alone")
     parser.add_argument("--quick", action="store_true", help="time one shape, in one way")
+    parser.add_argument(
+        "--patience",
+        type=float,
+        default=10,
+        help="slower CPU peers, in seconds, are scaled up from a small volume and marked ~",
+    )
     parser.add_argument("--shape", type=parse_shape, default="200x512x512")
     parser.add_argument("--odd-shape", type=parse_shape, default="181x217x333")
     options = parser.parse_args()
