@@ -40,6 +40,8 @@ std::vector<Pass> pattern_samples() {
   return {
       make_pass(pattern::Stencil{}, compile(convert(word, float32) * 3), {noise(uint16, line)}),
       make_pass(pattern::Stencil{}, compile(word + 1), {noise(uint16, volume, Layout::reversed)}),
+      make_pass(pattern::Stencil{}, compile(word + 1),
+                {noise(uint16, {1, 17, 18, 70, 1}, Layout::transposed)}),
       make_pass(pattern::Stencil{Border::mirror, 3},
                 compile(word - input(0, uint16, {0, 1, -1, 1, 0})),
                 {noise(uint16, {1, 4, 5, 9, 1})}),

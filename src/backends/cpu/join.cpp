@@ -5,7 +5,7 @@
 
 #include "backends/cpu/interpreter.hpp"
 #include "backends/cpu/passes.hpp"
-#include "backends/cpu/simd/interleave.hpp"
+#include "backends/cpu/simd/reordering.hpp"
 #include "backends/cpu/tiling.hpp"
 #include "backends/shared/concatenate.hpp"
 #include "core/copy.hpp"

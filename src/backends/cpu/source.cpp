@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/simd/kernels.hpp"
+#include "backends/cpu/simd/reordering.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -42,6 +42,7 @@ void copy_strided(const std::byte* from, std::int64_t from_stride, std::byte* to
                   std::int64_t to_stride, std::int64_t count, std::int64_t size) {
   if (from_stride == size && to_stride == size)
     return static_cast<void>(std::memcpy(to, from, count * size));
+  if (from_stride == -size && to_stride == size) return copy_reversed(from, to, count, size);
   const auto copy = size <= 2 ? (size == 1 ? copy_samples<1> : copy_samples<2>)
                               : (size == 4 ? copy_samples<4> : copy_samples<8>);
   copy(from, from_stride, to, to_stride, count);

@@ -25,6 +25,9 @@ inline void run(GpuDevice& device, const Pass& pass, const pattern::SharedOperat
 /// Whether one march does all of `lines`.
 bool can_march(const pattern::Lines& lines, const Shape& shape, const Limits& limits);
 
+/// A stencil that reads at no offset.
+void run_map(GpuDevice& device, const Pass& pass);
+
 /// One window of any length.
 void run_long_window(GpuDevice& device, const Pass& pass, const pattern::Lines& lines);
 

@@ -6,14 +6,6 @@
 namespace voxmill::gpu {
 namespace {
 
-void run_map(GpuDevice& device, const Pass& pass) {
-  Launch launch(pass, {"runs.cl", "map.cl"}, pass.output.type);
-  for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.plain_dimension(axis));
-  launch.dimensions = collapse(std::move(launch.dimensions));
-  launch.grid.blocks = lay_runs(launch, pass, 0, true);
-  device.submit(launch);
-}
-
 // Few taps are bound by memory, which likes long rows. The rim of a tile is wasted, so for several
 // steps it is as large as the registers allow: 256 threads with six rows each just fit.
 StepsTile choose_tile(const Index& reach, int steps, PixelType type, std::int64_t taps,

@@ -1,9 +1,9 @@
-#include "backends/cpu/simd/interleave.hpp"
+#include "backends/cpu/simd/reordering.hpp"
 
 #include "backends/cpu/simd/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/simd/interleave.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/reordering.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/vectors.hpp"
@@ -41,6 +41,21 @@ void many(std::span<const Operand> channels, std::int64_t count, std::byte* to) 
   }
 }
 
+template <class T>
+void backwards(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count) {
+  std::int64_t at = 0;
+  for (; at + kGroup <= count; at += kGroup) {
+    for (std::int64_t i = 0; i < kGroup; ++i) to[at + i] = from[-at - i];
+  }
+  for (; at < count; ++at) to[at] = from[-at];
+}
+
+void reverse(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t size) {
+  with_unsigned(integer_type(static_cast<int>(size), false), [&]<class T>(T /*zero*/) {
+    backwards(reinterpret_cast<const T*>(from), reinterpret_cast<T*>(to), count);
+  });
+}
+
 Interleave choose(PixelType type, std::int64_t channels) {
   return with_unsigned(type, [&]<class T>(T /*zero*/) -> Interleave {
     if (channels == 2) return few<T, 2>;
@@ -57,6 +72,11 @@ HWY_AFTER_NAMESPACE();
 namespace voxmill::cpu {
 
 HWY_EXPORT(choose);
+HWY_EXPORT(reverse);
+
+void copy_reversed(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t size) {
+  HWY_DYNAMIC_DISPATCH(reverse)(from, to, count, size);
+}
 
 Interleave find_interleave(PixelType type, std::int64_t channels) {
   return HWY_DYNAMIC_DISPATCH(choose)(type, channels);
