@@ -98,7 +98,26 @@ Results rank() {
 
 Results fold() { return pixels({statistics(noise<float>()).std}); }
 
-Results histogram_and_scan() { return pixels({otsu(noise<std::uint8_t>())}); }
+Results histogram_and_scan() {
+  return pixels({otsu(noise<std::uint8_t>()), percentile(noise<std::uint8_t>(), {.q = 50})});
+}
+
+Results resampling() {
+  const Image image = noise<float>();
+  return pixels({resample(image, {.shape = PerAxis<int>{30, 20, 150}}),
+                 rotate(image, {.angle = 20}), project(image)});
+}
+
+Results footprints() {
+  return pixels({dilate(noise<std::uint16_t>(), {.radius = 2, .footprint = Footprint::ball})});
+}
+
+Results denoising() {
+  return pixels({bilateral(noise<std::uint8_t>()),
+                 recursive_gaussian(noise<float>(), {.sigma = 3, .axes = "y"})});
+}
+
+Results components() { return pixels({label(noise<std::uint8_t>() > 170)}); }
 
 Results kernel() {
   const Kernel scatter(embedded_kernel("checks.cl"));
@@ -151,6 +170,10 @@ const std::vector<Check>& checks() {
                                           {"rank", rank},
                                           {"fold", fold},
                                           {"histogram", histogram_and_scan},
+                                          {"resampling", resampling},
+                                          {"footprints", footprints},
+                                          {"denoising", denoising},
+                                          {"components", components},
                                           {"kernel", kernel},
                                           {"tiles", tiles, whole},
                                           {"stream", stream, frame_by_frame}};

@@ -12,7 +12,8 @@ import pytest
 import voxmill as vm
 
 AVAILABLE = [device.name for device in vm.devices() if device.available]
-CHECKS = "map stencil iterate correlation maximum rank fold histogram kernel tiles stream".split()
+CHECKS = """map stencil iterate correlation maximum rank fold histogram resampling footprints
+denoising components kernel tiles stream""".split()
 
 
 def selftest(cli, *names, **environment):
