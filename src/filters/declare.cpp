@@ -100,6 +100,8 @@ void Declaration::check_options(const void* options) const {
 void Declaration::rethrow_for(std::size_t position, const Argument& argument) const {
   const Parameter& parameter = fields_[position].parameter;
   std::string value = is_unset(argument) ? "missing" : to_text(argument);
+  if (value.size() > 200 && std::holds_alternative<Argument::List>(argument.value))
+    value.replace(200, std::string::npos, "...");
   if (std::holds_alternative<std::string>(argument.value)) value = '"' + value + '"';
   try {
     throw;

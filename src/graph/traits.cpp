@@ -24,8 +24,10 @@ Traits traits_of(const Pattern& pattern, const expr::Program& load) {
     traits = {.reach = rank->radius, .wraps = rank->border == Border::wrap};
     double window = 1;
     for (const std::int64_t radius : rank->radius) window *= 2.0 * static_cast<double>(radius) + 1;
-    traits.operations =
-        window * size_of(rank->type) * (window <= 27 ? 0.5 : 4 * size_of(rank->type));
+    // Networks grow with the window, until sorting each tile costs less.
+    const double bytes = window * size_of(rank->type);
+    traits.operations = std::min(bytes * (window <= 27 ? 0.5 : 5), 2500 + bytes / 50);
+    if (window > 2000) traits.scratch = 8;  // A GPU's tiles, where they overflow local memory.
   } else if (std::holds_alternative<Histogram>(pattern)) {
     traits.operations = 20;
   }
