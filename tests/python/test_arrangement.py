@@ -65,6 +65,71 @@ def test_reorient_refuses_an_image_that_faces_nowhere():
         vm.reorient(np.ones((2, 3, 4)))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+def test_swapped_axes_are_copied_in_squares(dtype):
+    array = noise((70, 3, 131), dtype)
+    image = vm.asimage(array, spacing=1, unit="mm")
+    for to, expected in [("IPR", array.T[::-1, :, ::-1]), ("SLP", array.transpose(1, 2, 0))]:
+        assert_same_bits(
+            everywhere(lambda to=to: vm.reorient(image, to) / 2), vm.divide(expected, 2)
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        ({"start": 1, "stop": -1}, np.s_[1:-1, 1:-1, 1:-1]),
+        ({"start": (0, 2, 3), "shape": 2}, np.s_[:2, 2:4, 3:5]),
+        ({"stop": 4, "shape": 3, "axes": "yx"}, np.s_[:, 1:4, 1:4]),
+        ({"shape": 2}, np.s_[1:3, 1:3, 2:4]),
+        ({"start": "2mm", "shape": "0.4cm"}, np.s_[1:3, 2:6, 4:12]),
+    ],
+)
+def test_crop_is_slicing(options, part):
+    shape = (4, 6, 12) if options.get("start") == "2mm" else (4, 5, 6)
+    image = vm.asimage(noise(shape, "int16"), spacing=(2, 1, 0.5), unit="mm")
+    result = vm.crop(image, **options)
+    assert_same_bits(result, np.asarray(image)[part])
+    np.testing.assert_array_equal(result.affine, image[part].affine)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"shape": 5}, "along z the box runs from -1 to 4, but must .* lie within 0 to 4"),
+        ({"start": 2, "stop": 2}, "must hold a voxel"),
+        ({"start": 1.5}, "start is 1.5, but must be a whole number"),
+        ({"start": float("nan")}, "start is nan"),
+        ({"start": 0, "stop": 1, "shape": 1}, "at most two"),
+    ],
+)
+def test_crop_refuses_a_box_that_is_not_there(options, message):
+    with pytest.raises(ValueError, match=message):
+        vm.crop(scan(), **options)
+
+
+def test_crop_to_mask_holds_every_time_point_and_channel():
+    mask = np.zeros((2, 9, 10, 11, 2), "float32")
+    mask[0, 2, 7, 3, 1], mask[1, 5, 4, 9, 0] = -0.25, np.nan
+    image = vm.asimage(noise((9, 10, 11), "uint8"), spacing=(2, 1, 1), unit="mm")
+    mask = vm.asimage(mask, axes="tzyxc")
+    assert_same_bits(everywhere(vm.crop_to_mask, image, mask), image[2:6, 4:8, 3:10])
+    wider = vm.crop_to_mask(image, mask, margin="3mm")
+    assert_same_bits(wider, image[0:8, 1:10, 0:11])
+    np.testing.assert_array_equal(wider.affine, image[0:8, 1:10].affine)
+
+
+def test_crop_to_mask_of_the_image_itself():
+    picture = np.pad(np.eye(3, dtype="uint8"), ((2, 900), (1200, 1)))
+    with vm.use(memory="1MB"):
+        assert_same_bits(vm.crop_to_mask(picture), np.eye(3, dtype="uint8"))
+    assert vm.crop_to_mask(np.array([0, 2, 0, 1, 0])).tolist() == [2, 0, 1]
+    with pytest.raises(ValueError, match="the mask is empty"):
+        vm.crop_to_mask(np.zeros((3, 4)))
+    with pytest.raises(ValueError, match="must share a grid"):
+        vm.crop_to_mask(picture, np.ones((3, 3)))
+
+
 @pytest.mark.parametrize(
     ("axis", "dtype"), sampled(list("tzyxc"), ["bool", "uint8", "int16", "float32", "float64"])
 )
