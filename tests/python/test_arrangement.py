@@ -28,6 +28,12 @@ def test_flip_reverses_the_axes_and_moves_no_voxel():
         vm.flip(np.ones((3, 3)), "z")
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "int64"])
+def test_flip_reverses_long_rows(dtype):
+    array = noise((3, 2500), dtype)
+    assert_same_bits(vm.flip(array, "x"), array[:, ::-1])
+
+
 def test_reorient_agrees_with_nibabel():
     image = scan()
     theirs = nibabel.Nifti1Image(image.to_numpy().T, LPS_TO_RAS @ OBLIQUE)

@@ -41,13 +41,27 @@ void many(std::span<const Operand> channels, std::int64_t count, std::byte* to) 
   }
 }
 
+// Reads upwards, which is the way that the processor fetches ahead.
 template <class T>
-void backwards(const T* HWY_RESTRICT from, T* HWY_RESTRICT to, std::int64_t count) {
+void backwards(const T* from, T* to, std::int64_t count) {
+  const T* const lowest = from - count + 1;
   std::int64_t at = 0;
-  for (; at + kGroup <= count; at += kGroup) {
-    for (std::int64_t i = 0; i < kGroup; ++i) to[at + i] = from[-at - i];
+  if constexpr (sizeof(T) > 1) {
+    for (; at + kLanes<T> <= count; at += kLanes<T>) {
+      hn::StoreU(hn::Reverse(Tag<T>(), hn::LoadU(Tag<T>(), lowest + at)), Tag<T>(),
+                 to + count - at - kLanes<T>);
+    }
+  } else {
+    // Highway 1.0 reverses no bytes, so pairs are reversed and swapped.
+    using Pair = std::uint16_t;
+    for (; at + kVectorBytes<Pair> <= count; at += kVectorBytes<Pair>) {
+      const auto pairs =
+          hn::Reverse(Tag<Pair>(), load<Pair>(reinterpret_cast<const std::byte*>(lowest + at)));
+      store<Pair>(hn::Or(hn::ShiftLeft<8>(pairs), hn::ShiftRight<8>(pairs)),
+                  reinterpret_cast<std::byte*>(to + count - at - kVectorBytes<Pair>));
+    }
   }
-  for (; at < count; ++at) to[at] = from[-at];
+  for (; at < count; ++at) to[count - 1 - at] = lowest[at];
 }
 
 void reverse(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t size) {
