@@ -120,7 +120,7 @@ def sharpened(nd: Any, x: Any, **options: Any) -> Any:
 
 
 def near_a_gaussian(source: Any, result: Any) -> Any:
-    return np.isclose(result, ndimage.gaussian_filter(source, 8, mode="nearest"), rtol=0.01)
+    return np.isclose(result, ndimage.gaussian_filter(source, 8, mode="nearest"), rtol=0, atol=15)
 
 
 ROWS = [

@@ -150,6 +150,15 @@ def test_what_is_not_finite_stays_where_it_is(name):
     assert ((result > 200) & (result < 800))[np.isfinite(image)].all()
 
 
+@pytest.mark.parametrize("step", [vm.non_local_means, vm.total_variation])
+def test_a_huge_marker_of_missing_data_stays_where_it_is(step):
+    image = scene((9, 10)) / 1000
+    image[4, 4] = np.finfo("float32").min
+    result = step(image, 0.02)
+    assert result[4, 4] == image[4, 4]
+    assert np.count_nonzero((result > 0.2) & (result < 0.8)) == image.size - 1
+
+
 ITK_DIFFUSION = {
     "gradient": sitk.GradientAnisotropicDiffusion,
     "curvature": sitk.CurvatureAnisotropicDiffusion,

@@ -1,6 +1,7 @@
+#include <cmath>
+
 #include "filters/denoising/differences.hpp"
 #include "filters/denoising/falloff.hpp"
-#include "voxmill/expr/maths.hpp"
 #include "voxmill/filters/denoising.hpp"
 
 namespace voxmill {
@@ -33,6 +34,13 @@ class Chambolle {
         weight_(options.weight.value_or(0)),
         work_(work) {}
 
+  /// So high that the square of a slope up to it overflows, and nothing flows across. It stands in
+  /// for NaN and for any value that is as large.
+  Value wall() const {
+    const int most = work_ == PixelType::float32 ? 126 : 1022;
+    return expr::parameter(work_, std::min(std::ldexp(weight_, most - 26), std::ldexp(1, most)));
+  }
+
   /// Input 0 is the estimate, and input 1 the component along `axis`, unless it is still 0.
   Value dual(Axis axis, PixelType estimate, bool is_first) const {
     Value squares = expr::constant(work_, 0);
@@ -60,13 +68,11 @@ class Chambolle {
   }
 
  private:
-  /// Nothing flows to or from a value that is not finite.
   Value slope(Axis axis, PixelType type) const {
     const Value rise =
         convert(expr::input(0, type, along(axis, 1)), work_) - convert(expr::input(0, type), work_);
     const double rate = spacing_.weights[axis] / (2 * spacing_.squares * weight_);
-    const Value slope = rise * expr::parameter(work_, rate);
-    return select(abs(slope) < expr::kInfinity, slope, 0);
+    return rise * expr::parameter(work_, rate);
   }
 
   std::vector<Axis> axes_;
@@ -85,16 +91,22 @@ Image total_variation(const Image& image, const Options& options) {
   ImageInfo info = image.info();
   info.labels = false;
 
-  Image smooth = image;
-  std::vector<Image> fields(1 + scope.axes().size(), image);
+  const Value sample = convert(expr::input(0, image.dtype()), types.work);
+  const Value wall = chambolle.wall();
+  const bool is_walled = is_float(image.dtype()) && options.weight > 0;
+  Image smooth =
+      is_walled ? graph::map(info, {image}, select(abs(sample) < wall, sample, wall)) : image;
+  std::vector<Image> fields(1 + scope.axes().size(), smooth);
   for (int step = 1; step < options.steps && options.weight > 0; ++step) {
     for (std::size_t k = 1; k < fields.size(); ++k) {
       fields[k] = graph::map(info, {smooth, fields[k]},
                              chambolle.dual(scope.axes()[k - 1], smooth.dtype(), step == 1));
     }
-    smooth = graph::map(info, fields, chambolle.estimate(image.dtype()));
+    smooth = graph::map(info, fields, chambolle.estimate(fields[0].dtype()));
   }
-  return graph::map(smooth, [&](const Value& value) { return convert(value, types.result); });
+  Value result = expr::input(1, smooth.dtype());
+  if (is_walled) result = select(abs(sample) < wall, result, sample);
+  return graph::map(info, {image, smooth}, convert(result, types.result));
 }
 
 }  // namespace voxmill
