@@ -174,7 +174,11 @@ def test_diffuse_agrees_with_simpleitk(method, shape, dtype):
     image.SetSpacing((0.7, 0.9, 2.5)[: len(shape)])
     expected = ITK_DIFFUSION[method](image, 0.7 / 2 ** (len(shape) + 1), 1.5, 1, 4)
     result = vm.diffuse(vm.asimage(image), 4, conductance=1.5, method=method)
-    assert_close(result, sitk.GetArrayFromImage(expected), 1e-3 if dtype == "float32" else 1e-8)
+    # The normals of nearly flat places magnify rounding.
+    in_float32 = 1e-2 if method == "curvature" else 1e-3
+    assert_close(
+        result, sitk.GetArrayFromImage(expected), in_float32 if dtype == "float32" else 1e-8
+    )
 
 
 @pytest.mark.parametrize(("method", "longest"), [("gradient", 1 / 6), ("curvature", 0.068)])

@@ -105,7 +105,7 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   launch.grid.threads = static_cast<int>(sample_count(tile.threads));
   launch.grid.local_bytes =
       static_cast<int>(is_staged(tile) ? staged_cells(likeness, tile) : 1) * size_of(type);
-  launch.grid.resident_blocks = (likeness.patch == Index{} ? 512 : 256) / launch.grid.threads;
+  launch.grid.resident_blocks = (likeness.patch == Index{} ? 640 : 256) / launch.grid.threads;
   device.submit(launch);
 }
 

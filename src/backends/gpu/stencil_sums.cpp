@@ -12,7 +12,7 @@ void run(const pattern::StencilSums& sums, GpuDevice& device, const Pass& pass) 
   Launch launch(pass, {"tiles.cl", "stencil_sums.cl"}, pass.output.type);
   launch.define("SUMMED", kBlock);
   launch.define("STEADY", steady_inputs(pass.load.inputs));
-  launch.grid.resident_blocks = 4;
+  launch.grid.resident_blocks = 24 / size_of(pass.output.type);
   lay_tiles(launch, sums.axis, 1);
   const std::int64_t start = pass.domain.start[sums.axis];
   launch.dimensions[sums.axis].offset = (start + pass.offset[sums.axis]) * kBlock - start;
