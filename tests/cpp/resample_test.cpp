@@ -161,6 +161,8 @@ std::vector<Pass> samples() {
   continued.tables.push_back({noise(uint16, continued.output.shape)});
   return {
       resampling(volume, float32, {doubled(), doubled(), smoothed(1.4, 3)}, {{}, {1, 7, 7, 31, 1}}),
+      resampling(noise(uint8, {1, 2, 2, 3, 19}, Layout::planar), uint8, {{{}, {}, {.start = -1}}},
+                 {{}, {1, 2, 2, 5, 1}}),
       resampling(volume, float32, {{{}, {}, smoothed(4, 11)}}, {{}, {1, 3, 4, 12, 1}}),
       resampling(scores({1, 2, 2, 3, 17}, Layout::dense), float32,
                  {doubled(), doubled(), doubled()}, {{}, {1, 3, 4, 7, 1}}, true),

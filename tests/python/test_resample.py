@@ -234,7 +234,9 @@ def test_the_argmax_of_resampled_channels_is_one_pass(axes):
     def work():
         return vm.project(vm.resample(image, shape=(12, 14, 18)), "argmax", "c", dtype="uint8")
 
-    expected = np.argmax(vm.resample(image, shape=(12, 14, 18)), axis=-1).astype("uint8")
+    expected = np.argmax(everywhere(vm.resample, image, shape=(12, 14, 18)), axis=-1).astype(
+        "uint8"
+    )
     assert_same_bits(everywhere(work), expected)
     assert count(lambda: np.asarray(work()), "samples") == expected.size
     assert work().labels

@@ -14,6 +14,7 @@ using pattern::Resample;
 
 // Eight times as many as a multiprocessor holds.
 constexpr std::int64_t kThreadsPerUnit = 1 << 14;
+constexpr std::int64_t kChannelRun = 8;
 
 // The tables of kernels/sampling.cl.
 struct Tables {
@@ -107,6 +108,12 @@ std::int64_t taps_in_a_plane(const Resample& resample) {
   return resample.along(kY).width() * resample.along(kX).width();
 }
 
+bool is_interleaved(const Pass& pass) {
+  return std::ranges::any_of(pass.load.inputs, [](const Buffer& input) {
+    return input.strides[kC] != 0 && std::abs(input.strides[kC]) < std::abs(input.strides[kX]);
+  });
+}
+
 bool is_emulated(const GpuDevice& device) {
   return device.hardware().kind == Hardware::Kind::emulated;
 }
@@ -121,7 +128,13 @@ void run_columns(const Resample& resample, GpuDevice& device, const Pass& pass) 
   launch.define("COLUMNS", columns);
   launch.define("AHEAD", is_light || shape[kZ] == 1 ? 0 : 2);
   launch.define("HAS_CHANNELS", shape[kC] > 1 ? 1 : 0);
-  const std::int64_t threads = divide_up(shape[kY], columns) * shape[kX] * shape[kC];
+  // The output is interleaved. If the input is not, a warp takes a few channels of a few voxels.
+  const std::int64_t run =
+      is_interleaved(pass) || shape[kC] < 2 * kChannelRun ? shape[kC] : kChannelRun;
+  const std::int64_t runs = divide_up(shape[kC], run);
+  launch.number("channel_run", run);
+  launch.number("channel_runs", runs);
+  const std::int64_t threads = divide_up(shape[kY], columns) * shape[kX] * run * runs;
 
   // Every slab resamples its first planes afresh, but too few leave multiprocessors idle.
   const pattern::Sampling& z = resample.along(kZ);
@@ -137,10 +150,7 @@ void run_argmax(const Resample& resample, GpuDevice& device, const Pass& pass) {
   Launch launch(pass, {"sampling.cl", "resample_argmax.cl"}, resample.type);
   lay_sampling(launch, device, resample, pass);
   const Shape& shape = pass.output.shape;
-  const bool is_interleaved = std::ranges::any_of(pass.load.inputs, [](const Buffer& input) {
-    return input.strides[kC] != 0 && std::abs(input.strides[kC]) < std::abs(input.strides[kX]);
-  });
-  const int lanes = is_interleaved && resample.channels >= 16 ? 4 : 1;
+  const int lanes = is_interleaved(pass) && resample.channels >= 16 ? 4 : 1;
   const int planes = shape[kZ] == 1 ? 1 : is_emulated(device) ? 2 : lanes > 1 ? 8 : 4;
   const bool is_light = taps_in_a_plane(resample) <= 4;
   const int columns = !is_light ? 1 : is_emulated(device) || resample.channels < 7 ? 2 : 4;

@@ -1,4 +1,5 @@
 // Resampling. A thread takes the same sample of COLUMNS neighbouring rows through a slab of planes.
+// Neighbouring threads take a run of channels, and then go along x.
 
 KERNEL {
   BEGIN(c);
@@ -6,11 +7,12 @@ KERNEL {
   Position number = take_digit(&block, NUMBER(tiles)) * THREADS + THREAD;
   const Position first_z = take_digit(&block, NUMBER(slabs)) * NUMBER(slab);
   const Position end_z = MIN(first_z + NUMBER(slab), NUMBER(extent[Z_DIM]));
-  const Position channel = HAS_CHANNELS ? take_digit(&number, NUMBER(extent[C_DIM])) : 0;
+  Position channel = HAS_CHANNELS ? take_digit(&number, NUMBER(channel_run)) : 0;
   const Position own_x = take_digit(&number, NUMBER(extent[X_DIM]));
+  if (HAS_CHANNELS) channel += take_digit(&number, NUMBER(channel_runs)) * NUMBER(channel_run);
   const Position first_y = number * COLUMNS;
   const Position rows = NUMBER(extent[Y_DIM]) - first_y;
-  if (rows <= 0) return;
+  if (rows <= 0 || channel >= NUMBER(extent[C_DIM])) return;
 
   const Offsets base = moved(c, moved(c, origin(c), T_DIM, block), C_DIM, channel);
   const Window x = window_at(c, X_DIM, own_x);
