@@ -51,9 +51,9 @@ ROWS = [
     ),
     moved(
         "reorient",
-        "reorient, swapping x and z",
-        lambda x: vm.reorient(x, "SPL"),
-        lambda _, x: x.T.copy(),
+        "reorient, swapping x and z, to float32",
+        lambda x: vm.reorient(x, "SPL").astype("float32"),
+        lambda _, x: x.T.astype("float32", order="C"),
         {"": lambda sitk, x: sitk.DICOMOrient(x, "SPL")},
         image={"spacing": 1, "unit": "mm"},
     ),

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/grid.hpp"
+#include "core/copy.hpp"
 #include "filters/windows.hpp"
 #include "voxmill/filters/arrangement.hpp"
 #include "voxmill/filters/resampling.hpp"
@@ -42,23 +42,17 @@ Image part_of(const Image& image, const std::array<Range, kAxisCount>& ranges) {
   return slice(image, subscripts);
 }
 
-// From the first to the last position along `axis` at which a mask on the host has any foreground.
-Range extent(const Buffer& mask, Axis axis) {
-  Shape others = mask.shape;
-  others[axis] = 1;
-  const auto is_blank = [&](std::int64_t position) {
-    bool any = false;
-    each_index(others, [&](Index at) {
-      at[axis] = position;
-      any |= *mask.data<bool>(at);
-    });
-    return !any;
-  };
-  std::int64_t start = 0;
-  std::int64_t stop = mask.shape[axis];
-  while (start < stop && is_blank(start)) ++start;
-  while (start < stop && is_blank(stop - 1)) --stop;
-  return {start, stop};
+// Whether each position along `axis` has any foreground.
+Image shadow(Image mask, Axis axis) {
+  for (const Axis other : {kT, kZ, kY, kX, kC}) {
+    if (other != axis && mask.axes().has(other)) mask = project(mask, {.axis = Axes{other}});
+  }
+  return mask;
+}
+
+Image foreground(const Image& mask) {
+  return graph::map(mask,
+                    [](const expr::Value& value) { return convert(value, PixelType::boolean); });
 }
 
 }  // namespace
@@ -108,24 +102,24 @@ Image crop_to_mask(const Image& image, const CropToMaskOptions& options) {
   if ((mask.axes() & kSpatialAxes).empty() || sample_count(mask.info().shape) == 0)
     throw ValueError("crop_to_mask: the mask has no voxels");
 
-  // Two small projections, made in one sweep, hold the three extents.
-  const auto shadow = [&](Axes kept) {
-    // Each has a map of its own, which fuses.
-    Image rest = graph::map(
-        mask, [](const expr::Value& value) { return convert(value, PixelType::boolean); });
-    for (const Axis axis : {kT, kZ, kY, kC}) {
-      if (rest.axes().has(axis) && !kept.has(axis)) rest = project(rest, {.axis = Axes{axis}});
-    }
-    return rest;
-  };
-  const std::vector<Image> shadows = compute(std::array{shadow({kY}), shadow({kZ})});
+  // y and x share a trip through the mask. z has a map of its own, so that both fuse.
+  Image plane = foreground(mask);
+  if (plane.axes().has(kZ)) plane = project(plane);
+  std::vector<Output> shadows;
+  for (const Axis axis : scope.axes())
+    shadows.push_back({shadow(axis == kZ ? foreground(mask) : plane, axis)});
+  compute_into(shadows);
+
   std::array<Range, kAxisCount> ranges;
-  for (const Axis axis : scope.axes()) {
-    const auto [start, stop, step] = extent(read_pixels(shadows[axis == kZ ? 1 : 0]), axis);
-    if (start == stop)
+  for (std::size_t k = 0; k < shadows.size(); ++k) {
+    const Axis axis = scope.axes()[k];
+    const Buffer line = make_dense(read_pixels(shadows[k].image));
+    const std::string_view flags(line.data<char>(), line.bytes());
+    if (flags.find('\1') == std::string_view::npos)
       throw ValueError("crop_to_mask: the mask is empty, so there is no box around it");
     const auto more = static_cast<std::int64_t>(std::ceil(margin[axis] - 1e-3));
-    ranges[axis] = {std::max<std::int64_t>(start.value_or(0) - more, 0), stop.value_or(0) + more};
+    ranges[axis] = {std::max<std::int64_t>(static_cast<std::int64_t>(flags.find('\1')) - more, 0),
+                    static_cast<std::int64_t>(flags.rfind('\1')) + 1 + more};
   }
   return part_of(image, ranges);
 }
