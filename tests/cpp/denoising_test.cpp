@@ -267,6 +267,18 @@ TEST(Likeness, TakesAnyWindowBorderAndLayout) {
   }
 }
 
+TEST(Likeness, GivesSomeOfTheChannelsThatShareTheirWeights) {
+  for (const std::int64_t first : {1, 0, 2}) {
+    const Index patch{0, 0, first % 2, 0};
+    Pass pass = weighing(float32, {2, 1, 9, 70, 3}, {0, 0, 1, 1}, patch, true, Border::nearest);
+    pass.offset[kC] = first;
+    pass.output.shape[kC] = 1 + first % 2;
+    pass.store = {compile(expr::input(0, float32) + expr::input(1, float32)),
+                  {noise(float32, pass.output.shape)}};
+    expect_exact(pass);
+  }
+}
+
 TEST(Recursion, TakesAnyAxisBorderAndLength) {
   for (std::size_t turn = 0; turn < 20; ++turn) {
     const auto axis = static_cast<Axis>(turn % 4);

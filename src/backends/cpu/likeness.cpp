@@ -1,11 +1,12 @@
 // A tile slides along z through a ring of planes, which hold their halos and keep channels apart.
 #include "backends/cpu/simd/likeness.hpp"
 
-#include <cstring>
+#include <utility>
 
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/ring.hpp"
+#include "core/job.hpp"
 
 namespace voxmill::cpu {
 namespace {
@@ -13,11 +14,13 @@ namespace {
 class Worker {
  public:
   Worker(const pattern::Likeness& likeness, const Pass& pass, const Routines& routines,
-         std::span<const pattern::Likeness::Neighbour> neighbours, const Shape& tile)
+         std::span<const pattern::Likeness::Neighbour> neighbours, const Shape& tile,
+         std::int64_t first_channel)
       : likeness_(likeness),
         neighbours_(neighbours),
         kernel_(find_likeness(likeness, pass.load.program.type())),
         shape_(pass.domain.shape),
+        first_channel_(first_channel),
         reach_(likeness.reach()),
         size_(size_of(pass.load.program.type())),
         margin_(round_up(reach_[kX] * size_, kCacheLine)),
@@ -43,6 +46,7 @@ class Worker {
           part.shape[kZ] = count;
           for (; part.start[kY] < tile.end(kY); part.start[kY] += Brick::kMostRows) {
             part.shape[kY] = std::min(Brick::kMostRows, tile.end(kY) - part.start[kY]);
+            stop_if_cancelled();
             filter(part, planes + reach_[kZ], part.start[kY] - tile.start[kY] + reach_[kY]);
             store(part);
           }
@@ -74,14 +78,16 @@ class Worker {
   }
 
   void store(const Box& part) {
-    const std::byte* from = results_.data();
+    const std::int64_t channels = part.shape[kC];
+    const std::byte* from = results_.data() + first_channel_ * pitch_;
     each_row(part, [&](const Row& row) {
       storer_.store(row, run_of(part), kY, 1, [&](std::size_t /*result*/, const Rows& rows) {
-        for (std::int64_t c = 0; c < shape_[kC]; ++c, from += pitch_) {
-          copy_strided(from, size_, rows.data + c * size_, shape_[kC] * size_, part.shape[kX],
-                       size_);
+        for (std::int64_t c = 0; c < channels; ++c) {
+          copy_strided(from + c * pitch_, size_, rows.data + c * size_, channels * size_,
+                       part.shape[kX], size_);
         }
       });
+      from += shape_[kC] * pitch_;
     });
   }
 
@@ -89,6 +95,8 @@ class Worker {
   std::span<const pattern::Likeness::Neighbour> neighbours_;
   LikenessKernel kernel_;
   Shape shape_;
+  /// Of the output, which may take only some of the channels that share their weights.
+  std::int64_t first_channel_;
   Index reach_;
   std::int64_t size_;
   std::int64_t margin_;
@@ -102,7 +110,9 @@ class Worker {
   Scratch work_;
 };
 
-void run(const pattern::Likeness& likeness, const Pass& pass) {
+void run(const pattern::Likeness& likeness, const Pass& given) {
+  Pass pass = given;
+  const std::int64_t first_channel = std::exchange(pass.offset[kC], 0);
   const auto neighbours = likeness.neighbours(pass.load.program.type());
   const Routines routines(pass, 1);
   const Box box{pass.offset, pass.output.shape};
@@ -111,7 +121,7 @@ void run(const pattern::Likeness& likeness, const Pass& pass) {
   const std::int64_t threads = threads_for(sample_count(box.shape), 4 * std::ssize(neighbours));
   const Tiling tiling(box, largest, {}, threads);
   share(tiling.count(), threads, [&](Tasks& tasks) {
-    Worker worker(likeness, pass, routines, neighbours, tiling.tile());
+    Worker worker(likeness, pass, routines, neighbours, tiling.tile(), first_channel);
     while (const auto task = tasks.next()) worker.run(tiling[*task]);
   });
 }

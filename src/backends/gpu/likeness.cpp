@@ -73,7 +73,7 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   Launch launch(pass, {"reals.cl", "falloff.inc", "likeness.cl"}, type);
   launch.dimensions.push_back(launch.plain_dimension(kT));
   for (const Axis axis : {kZ, kY, kX}) launch.dimensions.push_back(launch.dimension(axis));
-  launch.dimensions.push_back(launch.plain_dimension(kC));
+  launch.dimensions.emplace_back(launch.dimension(kC)).extent = pass.domain.shape[kC];
   launch.set_border(likeness.border, 0);
   launch.weights = {likeness.start, likeness.costs[0], likeness.costs[1], likeness.costs[2]};
   launch.define("IS_DOUBLE", words - 1);
@@ -86,6 +86,8 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
                   device.upload(PixelType::uint8, std::as_bytes(std::span(likeness.footprint))));
   }
   launch.define("CHANNELS", likeness.channels);
+  launch.define("FIRST_KEPT", pass.offset[kC]);
+  launch.define("KEPT", std::min(shape[kC], likeness.channels));
   launch.define("RUN_Z", tile.run[kZ]);
   launch.define("RUN_Y", tile.run[kY]);
   launch.define("TILE_X", tile.threads[kX]);
@@ -97,7 +99,7 @@ void run(const pattern::Likeness& likeness, GpuDevice& device, const Pass& pass)
   launch.define("HOLDS_PATCHES", holds_patches ? 1 : 0);
   launch.define("UNROLLS_PATCH",
                 !is_emulated && own_cells <= (is_staged(tile) ? 720 : 112) ? 1 : 0);
-  launch.grid.blocks = shape[kT] * shape[kC] / likeness.channels;
+  launch.grid.blocks = shape[kT] * pass.domain.shape[kC] / likeness.channels;
   for (const auto& [name, axis] : {std::pair("tiles_x", kX), {"tiles_y", kY}, {"tiles_z", kZ}}) {
     launch.number(name, divide_up(shape[axis], tile.length(axis)));
     launch.grid.blocks *= divide_up(shape[axis], tile.length(axis));

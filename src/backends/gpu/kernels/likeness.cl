@@ -2,8 +2,8 @@
 // so that each row of a patch is summed once for all of them. It takes CHUNK neighbours along y at
 // once, and those share their reads.
 //
-// The dimensions are t, z, y, x and c. A block has CHANNELS channels. If it is STAGED, its tile is
-// in local memory with all that it reaches.
+// The dimensions are t, z, y, x and c. A block has CHANNELS channels, and writes KEPT of them from
+// FIRST_KEPT on. If it is STAGED, its tile is in local memory with all that it reaches.
 
 #define TILE_Y (THREADS_Y * RUN_Y)
 #define TILE_Z (THREADS / TILE_X / THREADS_Y * RUN_Z)
@@ -13,6 +13,7 @@
 #define CELLS ((TILE_Z + 2 * REACH(1)) * TALL * WIDE)
 
 #define EACH_CHANNEL UNROLL for (int channel = 0; channel < CHANNELS; ++channel)
+#define EACH_KEPT UNROLL for (int channel = 0; channel < KEPT; ++channel)
 #define EACH_OUTPUT UNROLL for (int k = 0; k < RUN_Z; ++k) UNROLL for (int j = 0; j < RUN_Y; ++j)
 #if UNROLLS_PATCH
 #define OVER_PATCH UNROLL
@@ -113,13 +114,13 @@ INLINE Offsets output_at(const Context* c, const Place* p, int k, int j, int cha
 }
 
 INLINE void store(const Context* c, const Place* p, const Sums* sums) {
-  Samples others[RUN_Z][RUN_Y][CHANNELS];
-  EACH_OUTPUT EACH_CHANNEL others[k][j][channel] = fetch_stores(c, output_at(c, p, k, j, channel));
+  Samples others[RUN_Z][RUN_Y][KEPT];
+  EACH_OUTPUT EACH_KEPT others[k][j][channel] = fetch_stores(c, output_at(c, p, k, j, channel));
   EACH_OUTPUT {
     const int is_due = p->z + k < NUMBER(extent[1]) && p->y + j < NUMBER(extent[2]);
     const Real reciprocal = 1 / sums->weights[k][j];
-    EACH_CHANNEL {
-      const Real result = sums->differences[k][j][channel] * reciprocal;
+    EACH_KEPT {
+      const Real result = sums->differences[k][j][FIRST_KEPT + channel] * reciprocal;
       store_if(is_due, c->out + output_at(c, p, k, j, channel).of[OUT],
                store_hook(c, others[k][j][channel], &result));
     }
