@@ -133,6 +133,20 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
   }
 }
 
+TEST(Gpu, KeepsSmallTablesButNotManyLargeOnes) {
+  gpu::GpuDevice device({Backend::cuda, 0}, {.memory = 1 << 30}, std::make_unique<Compiler>());
+  for (const std::int64_t bytes : {1 << 10, 10 << 20}) {
+    int made = 0;
+    for (const char* name : {"one", "other", "one"}) {
+      device.remembered(name + std::to_string(bytes), [&] {
+        ++made;
+        return device.allocate(uint8, {1, 1, 1, bytes, 1});
+      });
+    }
+    EXPECT_EQ(made, bytes < 1 << 20 ? 2 : 3);
+  }
+}
+
 // Tests are listed once every file has added its samples.
 class Kernels : public testing::TestWithParam<Pass> {};
 

@@ -22,7 +22,9 @@
 namespace voxmill::gpu {
 namespace {
 
-constexpr std::size_t kMostWeightTables = 64;
+// No budget counts the tables that are kept. One that is larger than this is kept alone.
+constexpr std::int64_t kMostTableBytes = 16 << 20;
+constexpr std::size_t kMostTables = 64;
 
 }  // namespace
 
@@ -154,7 +156,9 @@ Buffer GpuDevice::remembered(std::string key, const std::function<Buffer()>& mak
   lock.unlock();
   Buffer table = make();
   lock.lock();
-  if (weights_.size() >= kMostWeightTables) weights_.clear();
+  std::int64_t bytes = table.bytes();
+  for (const auto& [other, kept] : weights_) bytes += kept.bytes();
+  if (weights_.size() >= kMostTables || bytes > kMostTableBytes) weights_.clear();
   return weights_[std::move(key)] = std::move(table);
 }
 

@@ -1,5 +1,7 @@
 #include "voxmill/graph/operators/recursion.hpp"
 
+#include <algorithm>
+
 #include "backends/gpu/patterns.hpp"
 
 namespace voxmill::gpu {
@@ -26,6 +28,7 @@ void run(const pattern::Recursion& recursion, GpuDevice& device, const Pass& pas
   launch.define("ALONG", is_along ? 1 : 0);
   // A compiler for the host's cores takes many seconds over long code.
   launch.define("UNROLLS", device.hardware().kind == Hardware::Kind::emulated ? 0 : 1);
+  launch.define("HAS_FEW_LINES", lines < kThreads ? 1 : 0);
   launch.number("lines", lines);
   launch.number("lead", recursion.lead);
   const std::int64_t cells = is_along ? kThreads * (kStretch + 1) : 1;
@@ -33,7 +36,8 @@ void run(const pattern::Recursion& recursion, GpuDevice& device, const Pass& pas
                  32 / size_of(type)};
   const std::int64_t states = (pass.domain.shape[recursion.axis] - 1) / kStretch;
   if (states > 0)
-    launch.table = device.allocate(type, {1, launch.grid.blocks, states, 4, kThreads});
+    launch.table = device.allocate(
+        type, {1, launch.grid.blocks, states, 4, std::min<std::int64_t>(lines, kThreads)});
   device.submit(launch);
 }
 

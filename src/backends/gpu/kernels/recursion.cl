@@ -14,6 +14,9 @@
 #else
 #define OVER_STRETCH NO_UNROLL
 #endif
+// The threads of a block that have room in `table`.
+#define KEEPERS (HAS_FEW_LINES ? NUMBER(lines) : THREADS)
+#define EACH_STATE UNROLL for (int k = 0; k < 4; ++k) if (!HAS_FEW_LINES || THREAD < KEEPERS)
 #define EACH_SAMPLE OVER_STRETCH for (int i = 0; i < STRETCH; ++i)
 
 INLINE Position line_of(int lane) { return (Position)BLOCK * THREADS + lane; }
@@ -77,7 +80,7 @@ KERNEL {
 
   State forward = enter(c, numbers, 0, 1);
   NO_UNROLL for (Position stretch = 0; stretch < last; ++stretch) {
-    UNROLL for (int k = 0; k < 4; ++k) states[(stretch * 4 + k) * THREADS] = forward.part[k];
+    EACH_STATE states[(stretch * 4 + k) * KEEPERS] = forward.part[k];
     load_stretch(c, stretch * STRETCH, values, tile);
     EACH_SAMPLE absorb(numbers, &forward, values[i]);
     settle(&forward);
@@ -85,8 +88,8 @@ KERNEL {
 
   State backward = enter(c, numbers, length - 1, -1);
   NO_UNROLL for (Position stretch = last; stretch >= 0; --stretch) {
-    UNROLL for (int k = 0; k < 4; ++k) {
-      if (stretch < last) forward.part[k] = states[(stretch * 4 + k) * THREADS];
+    EACH_STATE {
+      if (stretch < last) forward.part[k] = states[(stretch * 4 + k) * KEEPERS];
     }
     load_stretch(c, stretch * STRETCH, values, tile);
     EACH_SAMPLE {
