@@ -133,6 +133,16 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
   }
 }
 
+TEST(Gpu, WidensPositionsForAStoredInputThatOutgrowsTheDomain) {
+  Pass pass = plain(maximum(uint8, {0, 0, 0, 1}, Border::nearest), {1, 2, 1, 8, 1});
+  pass.output.shape[kZ] = 16;
+  pass.store.inputs = {noise(uint8, pass.output.shape)};
+  pass.store.inputs[0].strides[kZ] = 1 << 28;
+  gpu::Launch launch(pass, {}, uint32);
+  launch.dimensions = {launch.dimension(kZ), launch.dimension(kX)};
+  EXPECT_NE(launch.source("prelude_cuda.cl").find("#define POSITION i64"), std::string::npos);
+}
+
 TEST(Gpu, KeepsSmallTablesButNotManyLargeOnes) {
   gpu::GpuDevice device({Backend::cuda, 0}, {.memory = 1 << 30}, std::make_unique<Compiler>());
   for (const std::int64_t bytes : {1 << 10, 10 << 20}) {

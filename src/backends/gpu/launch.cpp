@@ -120,8 +120,10 @@ bool Launch::needs_wide_positions() const {
   for (const auto& [name, value] : numbers_) samples = std::max(samples, value);
   for (std::size_t k = 0; k < starts_.size(); ++k) {
     std::int64_t span = std::abs(starts_[k]);
-    for (const Dimension& dimension : dimensions)
-      span += std::abs(dimension.strides[k]) * (dimension.domain - 1);
+    // The output and the store hook's inputs may be longer than the domain.
+    const bool is_loaded = k < pass_.load.inputs.size() + indices_.size();
+    for (const auto& [extent, domain, offset, strides] : dimensions)
+      span += std::abs(strides[k]) * ((is_loaded ? domain : std::max(domain, extent)) - 1);
     if (span >= kLimit) return true;
   }
   for (const auto& [name, buffer] : attached_) {

@@ -4,6 +4,8 @@
 KERNEL {
   BEGIN(c);
   const Position number = (Position)BLOCK * THREADS + THREAD;
+  // Spare blocks lie so far past the end that their samples' numbers could overflow.
+  if (number > NUMBER(samples) / RUN) return;
   const int count = run_length(c, number);
   if (count == 0) return;
   const Offsets start = run_start(c, origin(c), number);
