@@ -65,12 +65,13 @@ void run_large_dilation(const pattern::Dilation& dilation, GpuDevice& device, co
   const PixelType work = key_word(dilation.type);
   const int words = 32 / size_of(work);
   const int tile_rows = kThreads / kTileWidth * words;
-  const int most_cells = std::min(device.limits().local_bytes, 48 << 10) / size_of(work) /
-                         kBatchCells * kBatchCells;
+  const int most_cells =
+      std::min(device.limits().local_bytes, 48 << 10) / size_of(work) / kBatchCells * kBatchCells;
   const Index reach = dilation.reach();
   // Half of the rows at least are left for the piece's height.
-  const std::int64_t pitch = std::min<std::int64_t>(
-      kTileWidth + divide_up(2 * reach[kX], kWarp) * kWarp, most_cells / (2 * tile_rows));
+  const std::int64_t pitch =
+      std::min<std::int64_t>(kTileWidth + divide_up(2 * reach[kX], kWarp) * kWarp,
+                             most_cells / (2 * tile_rows) / kWarp * kWarp);
   const std::int64_t height = std::min(most_cells / pitch - tile_rows + 1, 2 * reach[kY] + 1);
 
   Pieces pieces = cut(dilation.chords, -reach[kX], pitch - kTileWidth + 1, height);

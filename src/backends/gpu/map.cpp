@@ -29,22 +29,26 @@ std::optional<int> transposed_dimension(const Pass& pass,
                                     : std::nullopt;
 }
 
+// An odd number of banks, so that a column meets each of them.
+std::int64_t pitch_of(PixelType type) { return kSide + std::max(4 / size_of(type), 1); }
+
+int square_bytes(PixelType type) {
+  return static_cast<int>(kSide * pitch_of(type)) * size_of(type);
+}
+
 void run_transposed(GpuDevice& device, const Pass& pass, int across) {
   Launch launch(pass, {"transpose.cl"}, pass.output.type);
   launch.dimensions = flat_dimensions(launch);
-  const int size = size_of(pass.output.type);
-  // An odd number of banks, so that a column meets each of them.
-  const std::int64_t pitch = kSide + std::max(4 / size, 1);
   const std::int64_t long_side = launch.dimensions[across].extent;
   const std::int64_t row = launch.dimensions.back().extent;
   launch.define("ACROSS", across);
   launch.define("SIDE", kSide);
-  launch.define("PITCH", pitch);
+  launch.define("PITCH", pitch_of(pass.output.type));
   launch.number("squares_across", divide_up(long_side, kSide));
   launch.number("squares_last", divide_up(row, kSide));
   launch.grid.blocks = sample_count(pass.output.shape) / long_side / row *
                        divide_up(long_side, kSide) * divide_up(row, kSide);
-  launch.grid.local_bytes = static_cast<int>(kSide * pitch * size);
+  launch.grid.local_bytes = square_bytes(pass.output.type);
   device.submit(launch);
 }
 
@@ -53,7 +57,8 @@ void run_transposed(GpuDevice& device, const Pass& pass, int across) {
 void run_map(GpuDevice& device, const Pass& pass) {
   Launch launch(pass, {"runs.cl", "map.cl"}, pass.output.type);
   launch.dimensions = flat_dimensions(launch);
-  if (const std::optional<int> across = transposed_dimension(pass, launch.dimensions))
+  const std::optional<int> across = transposed_dimension(pass, launch.dimensions);
+  if (across && square_bytes(pass.output.type) <= device.limits().local_bytes)
     return run_transposed(device, pass, *across);
   launch.grid.blocks = lay_runs(launch, pass, 0, true);
   device.submit(launch);
