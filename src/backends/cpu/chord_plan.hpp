@@ -1,12 +1,13 @@
 // How the CPU takes maxima over chords. Each loaded row gets a few *levels*: its running maxima
 // over some lengths, centred. A chord is then a read or two of one level. The window's sections
-// across the marching axis are made once for each plane, and merged into all outputs that need them.
+// across the marching axis are made once for each plane, and merged into all outputs that need
+// them.
 #pragma once
 
 #include <vector>
 
 #include "backends/cpu/simd/dilation.hpp"
-#include "backends/sections.hpp"
+#include "backends/shared/sections.hpp"
 
 namespace voxmill::cpu {
 

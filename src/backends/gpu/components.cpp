@@ -5,7 +5,7 @@
 
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
-#include "backends/links.hpp"
+#include "backends/shared/links.hpp"
 #include "voxmill/expr/value.hpp"
 
 namespace voxmill::gpu {

@@ -7,7 +7,7 @@
 #include <bit>
 
 #include "backends/gpu/layouts.hpp"
-#include "backends/sections.hpp"
+#include "backends/shared/sections.hpp"
 
 namespace voxmill::gpu {
 namespace {

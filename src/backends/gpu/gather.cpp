@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/gather.hpp"
 #include "backends/gpu/patterns.hpp"
+#include "backends/shared/gather.hpp"
 
 namespace voxmill::gpu {
 namespace {

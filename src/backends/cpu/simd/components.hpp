@@ -1,11 +1,11 @@
-// The inner loops of connected components, on rows of bits (see backends/links.hpp).
+// The inner loops of connected components, on rows of bits (see backends/shared/links.hpp).
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "backends/links.hpp"
+#include "backends/shared/links.hpp"
 
 namespace voxmill::cpu {
 

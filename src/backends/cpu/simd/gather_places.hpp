@@ -8,7 +8,7 @@
 
 #include "backends/cpu/simd/gather.hpp"
 #include "backends/cpu/simd/vectors.hpp"
-#include "backends/gather.hpp"
+#include "backends/shared/gather.hpp"
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 HWY_BEFORE_NAMESPACE();

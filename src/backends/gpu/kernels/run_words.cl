@@ -1,4 +1,4 @@
-// What the kernels of connected components share (see backends/links.hpp). A thread has a word of
+// What the kernels of connected components share (see shared/links.hpp). A thread has a word of
 // 32 samples of a row, and a block a *region* of THREADS words of one frame. A region numbers its
 // runs from its own multiple of `capacity`, so they are in raster order; one that enters it starts
 // anew. The dimensions are c, t, z, y and x.
