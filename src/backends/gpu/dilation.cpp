@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "backends/gpu/layouts.hpp"
+#include "backends/gpu/packed_keys.hpp"
 #include "backends/shared/sections.hpp"
 
 namespace voxmill::gpu {
@@ -81,7 +82,7 @@ bool try_march(const Dilation& dilation, GpuDevice& device, const Pass& pass) {
   if (steps > kMostSteps) return false;
 
   const PixelType work = key_word(dilation.type);
-  const int pack = pack_of(dilation);
+  const int pack = keys_in_word(dilation.type, dilation.is_binary);
   MarchTile tile{.threads = 256, .width = 64};
   tile.pitch = tile.width + 2 * static_cast<int>(reach[kX]);
   int local_bytes = 0;

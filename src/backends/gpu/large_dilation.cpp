@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/gpu/dilation.hpp"
+#include "backends/gpu/packed_keys.hpp"
 
 namespace voxmill::gpu {
 namespace {
@@ -63,6 +64,7 @@ void describe(const Index& corner, std::vector<Chord>& chords, std::int64_t pitc
 
 void run_large_dilation(const pattern::Dilation& dilation, GpuDevice& device, const Pass& pass) {
   const PixelType work = key_word(dilation.type);
+  const int pack = keys_in_word(dilation.type, dilation.is_binary);
   const int words = 32 / size_of(work);
   const int tile_rows = kThreads / kTileWidth * words;
   const int most_cells =
@@ -83,8 +85,8 @@ void run_large_dilation(const pattern::Dilation& dilation, GpuDevice& device, co
   for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.dimension(axis));
   const Shape& shape = pass.output.shape;
   const std::int64_t tiles_x = divide_up(shape[kX], kTileWidth);
-  const std::int64_t tiles_y = divide_up(shape[kY], std::int64_t{tile_rows} * pack_of(dilation));
-  launch.define("PACK", pack_of(dilation));
+  const std::int64_t tiles_y = divide_up(shape[kY], std::int64_t{tile_rows} * pack);
+  launch.define("PACK", pack);
   launch.define("WORDS", words);
   launch.define("TILE_X", kTileWidth);
   launch.define("PITCH", pitch);

@@ -23,12 +23,12 @@ INLINE void stage_words(const Context* c, March* m, int step, LOCAL Work* words)
 
 INLINE void take(Work* into, LOCAL const Work* cell, int is_first) {
   UNROLL for (int y = 0; y < WORDS + 2 * RY; ++y) {
-    into[y] = is_first ? cell[y * PITCH] : larger(into[y], cell[y * PITCH]);
+    into[y] = is_first ? cell[y * PITCH] : higher(into[y], cell[y * PITCH]);
   }
 }
 
 INLINE void merge(Work* into, const Work* from, int is_first) {
-  UNROLL for (int w = 0; w < WORDS; ++w) into[w] = is_first ? from[w] : larger(into[w], from[w]);
+  UNROLL for (int w = 0; w < WORDS; ++w) into[w] = is_first ? from[w] : higher(into[w], from[w]);
 }
 
 #define TAKE(x, is_first) take(rows, corner + x, is_first);

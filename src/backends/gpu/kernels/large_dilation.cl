@@ -48,7 +48,7 @@ INLINE void widen(LOCAL Work* words, int count, int shift) {
     Work wider[BATCH];
     UNROLL for (int k = 0; k < BATCH; ++k) {
       const int cell = first + THREAD + k * THREADS;
-      wider[k] = larger(words[cell], words[MIN(cell + shift, CELLS - 1)]);
+      wider[k] = higher(words[cell], words[MIN(cell + shift, CELLS - 1)]);
     }
     BARRIER();
     UNROLL for (int k = 0; k < BATCH; ++k) words[first + THREAD + k * THREADS] = wider[k];
@@ -86,7 +86,7 @@ KERNEL {
         LOCAL const Work* const left = own + next[2 * chord];
         LOCAL const Work* const right = own + next[2 * chord + 1];
         UNROLL for (int w = 0; w < WORDS; ++w) {
-          most[w] = larger(most[w], larger(left[w * PITCH], right[w * PITCH]));
+          most[w] = higher(most[w], higher(left[w * PITCH], right[w * PITCH]));
         }
       }
       next += 2 * chords;

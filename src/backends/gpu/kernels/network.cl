@@ -32,7 +32,7 @@ INLINE void stage_tile(const Context* c, Tile tile, LOCAL Work* cells) {
     UNROLL for (int k = 0; k < FETCHED; ++k) {
       Work word = 0;
       UNROLL for (int part = 0; part < PACK; ++part) {
-        word += row_value(c, column, y + part * ROWS + k, samples[part][k]) << 16 * part;
+        word += row_value(c, column, y + part * ROWS + k, samples[part][k]) << part * KEY_BITS;
       }
       cells[(plane * TALL + row + k) * WIDE + place] = word;
     }
@@ -45,7 +45,7 @@ INLINE Work fetch_word(const Context* c, Offsets volume, Position plane, Positio
   Work word = 0;
   UNROLL for (int part = 0; part < PACK; ++part) {
     const Position row = y + NUMBER(first_y) + part * ROWS;
-    word += row_value(c, column, row, fetch_row(c, column, row)) << 16 * part;
+    word += row_value(c, column, row, fetch_row(c, column, row)) << part * KEY_BITS;
   }
   return word;
 }
@@ -55,7 +55,7 @@ INLINE Work fetch_word(const Context* c, Offsets volume, Position plane, Positio
 INLINE void store_word(const Context* c, Offsets to, int planes, int rows, int z, int y,
                        Work word) {
   UNROLL for (int part = 0; part < PACK; ++part) {
-    const Work key = PACK == 1 ? word : word >> 16 * part & 0xffff;
+    const Work key = key_in(word, part);
     store_sample(c, (GROUP_Z == 1 || z < planes) && y + part * ROWS < rows,
                  moved(c, moved(c, to, 1, z), 2, y + part * ROWS), &key);
   }

@@ -2,16 +2,19 @@
 
 #define KEY_BITS (32 / PACK)
 
-INLINE Work larger(Work a, Work b) {
-#if PACK == 4
-  return a | b;
-#elif PACK == 2
-  return max_halves(a, b);
-#else
-  return MAX(a, b);
-#endif
-}
+typedef Work Keys;
 
-INLINE Work key_in(Work word, int part) {
+#if PACK == 4
+INLINE Keys lower(Keys a, Keys b) { return a & b; }
+INLINE Keys higher(Keys a, Keys b) { return a | b; }
+#elif PACK == 2
+INLINE Keys lower(Keys a, Keys b) { return min_halves(a, b); }
+INLINE Keys higher(Keys a, Keys b) { return max_halves(a, b); }
+#else
+INLINE Keys lower(Keys a, Keys b) { return MIN(a, b); }
+INLINE Keys higher(Keys a, Keys b) { return MAX(a, b); }
+#endif
+
+INLINE Work key_in(Keys word, int part) {
   return PACK == 1 ? word : word >> part * KEY_BITS & 0xffffffffu >> (32 - KEY_BITS);
 }

@@ -13,7 +13,4 @@ bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& r
 void rank_by_sorting(GpuDevice& device, const Pass& pass, const pattern::Rank& rank,
                      const Members& members);
 
-/// How many keys share a word (kernels/median_keys.cl).
-constexpr int keys_in_word(PixelType type) { return size_of(type) <= 2 ? 2 : 1; }
-
 }  // namespace voxmill::gpu

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "backends/gpu/layouts.hpp"
+#include "backends/gpu/packed_keys.hpp"
 #include "backends/gpu/rank/methods.hpp"
 #include "backends/shared/network.hpp"
 #include "backends/shared/recent.hpp"
@@ -113,7 +114,7 @@ bool rank_by_network(GpuDevice& device, const Pass& pass, const pattern::Rank& r
   const auto code = recent([&] { return code_for(members, rank.rank, group, planes, words); },
                            members, rank.rank, group, words);
 
-  Launch launch(pass, {"columns.cl", "median_keys.cl", "network.cl"}, work);
+  Launch launch(pass, {"columns.cl", "packed_keys.cl", "network.cl"}, work);
   launch.set_border(rank.border, rank.outside);
   const std::int64_t volumes = lay_columns(launch, planes, channels, tile.fetched);
   const int pack = keys_in_word(rank.type);

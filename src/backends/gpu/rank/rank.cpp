@@ -1,5 +1,6 @@
 // Rank filters: the choice of a method.
 #include "backends/gpu/layouts.hpp"
+#include "backends/gpu/packed_keys.hpp"
 #include "backends/gpu/rank/methods.hpp"
 
 namespace voxmill::gpu {
@@ -7,7 +8,7 @@ namespace {
 
 void march_median(GpuDevice& device, const Pass& pass, const pattern::Rank& rank) {
   const PixelType work = key_word(rank.type);
-  Launch launch(pass, {"march.cl", "median_keys.cl", "median.inc", "median.cl"}, work);
+  Launch launch(pass, {"march.cl", "packed_keys.cl", "median.inc", "median.cl"}, work);
   launch.set_border(rank.border, rank.outside);
   const int pack = keys_in_word(rank.type);
   const int words = size_of(rank.type) == 8 ? 1 : 2;
