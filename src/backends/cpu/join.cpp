@@ -33,15 +33,11 @@ void run_join(const pattern::Join& join, const Pass& pass) {
   share(tiling.count(), threads, [&](Tasks& tasks) {
     Interpreter interpreter(routine);
     const Scratch pixels(routine.block * pixel_bytes);
-    std::vector<Operand> planes(channels);
+    std::vector<const std::byte*> planes(channels);
     const auto write = [&](const Row& row, Run block) {
       interpreter.evaluate(row, block);
-      for (std::int64_t c = 0; c < channels; ++c) {
-        const std::size_t output = pass.offset[kC] + c;
-        planes[c] = {
-            const_cast<std::byte*>(interpreter.output(output)),
-            routine.rates[routine.program.outputs[output]] == Routine::kEachSample ? 1 : 0};
-      }
+      for (std::int64_t c = 0; c < channels; ++c)
+        planes[c] = interpreter.output(pass.offset[kC] + c);
       interleave(planes, block.count, pixels.data());
       std::byte* const to =
           pass.output.address({row[kT] - box.start[kT], row[kZ] - box.start[kZ],

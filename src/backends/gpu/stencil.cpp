@@ -1,6 +1,6 @@
+#include "backends/gpu/stencil.hpp"
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
-#include "backends/gpu/steady.hpp"
 #include "backends/steps.hpp"
 
 namespace voxmill::gpu {
@@ -44,6 +44,24 @@ void run_march(GpuDevice& device, const Pass& pass, const pattern::Stencil& sten
 
 }  // namespace
 
+std::vector<std::int64_t> steady_inputs(const std::vector<Buffer>& inputs) {
+  std::vector<std::int64_t> flags;
+  flags.reserve(inputs.size());
+  for (const Buffer& input : inputs)
+    flags.push_back((input.strides[kZ] | input.strides[kY] | input.strides[kX]) == 0 ? 1 : 0);
+  return flags;
+}
+
+void run_stencil_in_tiles(GpuDevice& device, const Pass& pass, Border border, const Index& reach) {
+  Launch launch(pass, {"tiles.cl", "stencil.cl"}, pass.output.type);
+  launch.set_border(border, 0);
+  launch.define("REACH", reach);
+  const Axis run_axis = reach[kZ] > 0 ? kZ : kY;
+  const bool is_short = pass.load.program.code.size() <= 128 && pass.output.shape[run_axis] >= 8;
+  lay_tiles(launch, run_axis, is_short ? 4 : 1);
+  device.submit(launch);
+}
+
 void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
   const expr::Program& program = pass.load.program;
   const Index reach = program.reach();
@@ -58,13 +76,7 @@ void run(GpuDevice& device, const Pass& pass, const pattern::Stencil& stencil) {
     return run_march(device, pass, stencil, reach, *field);
   }
 
-  Launch launch(pass, {"tiles.cl", "stencil.cl"}, pass.output.type);
-  launch.set_border(stencil.border, 0);
-  launch.define("REACH", reach);
-  const Axis run_axis = reach[kZ] > 0 ? kZ : kY;
-  const bool is_short = program.code.size() <= 128 && shape[run_axis] >= 8;
-  lay_tiles(launch, run_axis, is_short ? 4 : 1);
-  device.submit(launch);
+  run_stencil_in_tiles(device, pass, stencil.border, reach);
 }
 
 }  // namespace voxmill::gpu

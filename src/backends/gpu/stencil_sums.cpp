@@ -2,7 +2,7 @@
 
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
-#include "backends/gpu/steady.hpp"
+#include "backends/gpu/stencil.hpp"
 
 namespace voxmill::gpu {
 namespace {

@@ -13,13 +13,13 @@ namespace voxmill::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class T>
-HWY_INLINE const T* sample(const Operand& channel, std::int64_t at) {
-  return reinterpret_cast<const T*>(channel.data) + at * channel.step;
+HWY_INLINE const T* sample(const std::byte* channel, std::int64_t at) {
+  return reinterpret_cast<const T*>(channel) + at;
 }
 
 template <class T, int kCount>
-void few(std::span<const Operand> channels, std::int64_t count, std::byte* to) {
-  Operand from[kCount];
+void few(std::span<const std::byte* const> channels, std::int64_t count, std::byte* to) {
+  const std::byte* from[kCount];
   std::copy_n(channels.begin(), kCount, from);
   for (std::int64_t at = 0; at < count; at += kLanes<T>) {
     const auto in = [&](int c) HWY_ATTR { return hn::LoadU(Tag<T>(), sample<T>(from[c], at)); };
@@ -31,10 +31,10 @@ void few(std::span<const Operand> channels, std::int64_t count, std::byte* to) {
 }
 
 template <class T>
-void many(std::span<const Operand> channels, std::int64_t count, std::byte* to) {
+void many(std::span<const std::byte* const> channels, std::int64_t count, std::byte* to) {
   const std::int64_t stride = std::ssize(channels);
   for (std::int64_t c = 0; c < stride; ++c) {
-    const Operand from = channels[c];
+    const std::byte* const from = channels[c];
     T* const out = reinterpret_cast<T*>(to) + c;
     _Pragma("GCC unroll 4") for (std::int64_t at = 0; at < count; ++at) out[at * stride] =
         *sample<T>(from, at);

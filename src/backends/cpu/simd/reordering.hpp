@@ -11,7 +11,8 @@ namespace voxmill::cpu {
 void copy_reversed(const std::byte* from, std::byte* to, std::int64_t count, std::int64_t size);
 
 /// Makes pixels from their channels. It works to the end of the group that holds pixel `count` - 1.
-using Interleave = void (*)(std::span<const Operand> channels, std::int64_t count, std::byte* to);
+using Interleave = void (*)(std::span<const std::byte* const> channels, std::int64_t count,
+                            std::byte* to);
 Interleave find_interleave(PixelType type, std::int64_t channels);
 
 }  // namespace voxmill::cpu
