@@ -1,5 +1,6 @@
 // Dense correlation. A tile slides along the box's slowest axis. Each slab of its ring holds one
 // position of that axis with the halo along the others, so the box is a fixed list of offsets.
+#include "backends/cpu/halo.hpp"
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/ring.hpp"
@@ -20,7 +21,8 @@ Shape largest_tile(const Correlation& box, const Shape& domain) {
   constexpr std::int64_t kRingBytes = 1 << 19;
   const Axis axis = sliding_axis(box);
   const std::int64_t pixel_bytes = domain[kC] * size_of(box.type);
-  const std::int64_t row_bytes = std::min(domain[kX] * pixel_bytes, axis == kY ? 4096L : 2048L);
+  const std::int64_t row_bytes =
+      std::min<std::int64_t>(domain[kX] * pixel_bytes, axis == kY ? 4096 : 2048);
   Shape tile{1, 1, 1, divide_up(row_bytes, pixel_bytes), 1};
   tile[kY] = std::max(kRingBytes / row_bytes / (box.shape[axis] + kSharingRows) / box.shape[kT],
                       2 * box.shape[kY]);
@@ -118,10 +120,7 @@ class Slider {
   void list_rows(const Box& tile) {
     rows_.clear();
     each_row({{}, s_.padded(tile.shape)}, [&](const Row& place) {
-      Held& held = rows_.emplace_back(Held{{}, s_.offset_of(place)});
-      for (const Axis a : {kT, kZ, kY}) {
-        held.row[a] = fold(tile.start[a] - s_.reach[a] + place[a], domain_[a], border_);
-      }
+      rows_.push_back({row_in_halo(tile, s_.reach, place, domain_, border_), s_.offset_of(place)});
     });
   }
 

@@ -1,6 +1,7 @@
 // Envelopes. A tile is loaded whole with its halo, so that the taps are a fixed list of places.
 #include <algorithm>
 
+#include "backends/cpu/halo.hpp"
 #include "backends/cpu/hooks.hpp"
 #include "backends/cpu/passes.hpp"
 #include "backends/cpu/simd/dilation.hpp"
@@ -11,11 +12,6 @@ namespace voxmill::cpu {
 namespace {
 
 using pattern::Envelope;
-
-Shape with_halo(Shape shape, const Index& reach) {
-  for (const Axis axis : kAllAxes) shape[axis] += 2 * reach[axis];
-  return shape;
-}
 
 void run_envelope(const Envelope& envelope, const Pass& pass) {
   const Index reach = envelope.reach();
@@ -40,8 +36,8 @@ void run_envelope(const Envelope& envelope, const Pass& pass) {
   std::vector<RaisedRead> reads;
   reads.reserve(envelope.taps.size());
   for (const auto& [offset, height] : envelope.taps) {
-    reads.push_back({place_of(offset) + place_of(reach) + (offset[kX] + reach[kX]) * pixel_bytes,
-                     height});
+    reads.push_back(
+        {place_of(offset) + place_of(reach) + (offset[kX] + reach[kX]) * pixel_bytes, height});
   }
 
   const Routines routines(pass, 1);
@@ -54,11 +50,8 @@ void run_envelope(const Envelope& envelope, const Pass& pass) {
       const Box tile = tiling[*task];
       loader.start(tile);
       each_row({{}, with_halo(tile.shape, reach)}, [&](const Row& row) {
-        const auto at = [&](Axis axis) {
-          return fold(tile.start[axis] - reach[axis] + row[axis], pass.domain.shape[axis],
-                      envelope.border);
-        };
-        loader.load({at(kT), at(kZ), at(kY)}, loaded.data() + place_of(row));
+        loader.load(row_in_halo(tile, reach, row, pass.domain.shape, envelope.border),
+                    loaded.data() + place_of(row));
       });
       each_row(tile, [&](const Row& row) {
         stop_if_cancelled();

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/cpu/halo.hpp"
+
 namespace voxmill::cpu {
 namespace {
-
-Shape with_halo(Shape shape, const Index& radius) {
-  for (const Axis axis : kAllAxes) shape[axis] += 2 * radius[axis];
-  return shape;
-}
 
 // Sets the strides of a block whose rows spread over the cache's sets, and returns its bytes.
 std::int64_t lay_out(const Shape& shape, std::int64_t size, Index& strides) {
@@ -70,10 +67,7 @@ const std::byte* RankTiles::Worker::load(const Box& tile) {
   const Shape& domain = tiles_.pass_.domain.shape;
   const Shape shape = with_halo(tile.shape, rank.radius);
   const auto row_at = [&](const Row& row) {
-    const auto at = [&](Axis axis) {
-      return fold(tile.start[axis] - rank.radius[axis] + row[axis], domain[axis], rank.border);
-    };
-    return Row{at(kT), at(kZ), at(kY)};
+    return row_in_halo(tile, rank.radius, row, domain, rank.border);
   };
   const auto rows = static_cast<std::int64_t>(Lookahead::kDistance);
   Lookahead lookahead;
