@@ -17,9 +17,13 @@ typedef struct {
   Work v[4];
 } ALIGNED(16) Quad;
 
-INLINE void stage(const Context* c, Offsets plane, int is_outside, Position y, Position x,
+INLINE void stage(const Context* c, Offsets channel, Position t, Position z, Position y, Position x,
                   LOCAL Work* cells) {
   if (THREAD >= LAYERS * PITCH) return;
+  // Not in the caller: PoCL 5 miscompiles these branches where every thread takes them.
+  const Position time = in_domain(c, 0, t), depth = in_domain(c, 1, z);
+  const int is_outside = IS_OUTSIDE(time) || IS_OUTSIDE(depth);
+  const Offsets plane = moved(c, moved(c, channel, 0, MAX(time, 0)), 1, MAX(depth, 0));
   const Position column = in_domain(c, 3, x + THREAD % PITCH);
   const Offsets top = moved(c, plane, 3, MAX(column, 0));
   _Pragma("unroll 8") for (int i = THREAD / PITCH; i < TILE_Y + BAND; i += LAYERS) {
@@ -64,12 +68,10 @@ KERNEL {
     const int first_x = (int)take_digit(&rest, groups) * together;
     GLOBAL const Quad* weights =
         (GLOBAL const Quad*)table + ((rest * width + first_x) * height + first_y) / CHUNK * QUADS;
-    const Position plane = in_domain(c, 1, z - NUMBER(before_z) + take_digit(&rest, NUMBER(depth)));
-    const Position time = in_domain(c, 0, t - NUMBER(before_t) + rest);
+    const Position first_z = take_digit(&rest, NUMBER(depth));
     BARRIER();
-    stage(c, moved(c, moved(c, channel, 0, MAX(time, 0)), 1, MAX(plane, 0)),
-          IS_OUTSIDE(time) || IS_OUTSIDE(plane), y - NUMBER(before_y) + first_y,
-          x - NUMBER(before_x) + first_x, cells);
+    stage(c, channel, t - NUMBER(before_t) + rest, z - NUMBER(before_z) + first_z,
+          y - NUMBER(before_y) + first_y, x - NUMBER(before_x) + first_x, cells);
     BARRIER();
     NO_UNROLL for (int i = 0; i < MIN(together, width - first_x); ++i) {
       NO_UNROLL for (int j = 0; j < MIN(BAND, height - first_y); j += CHUNK) {
