@@ -28,7 +28,6 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     if is_given and output.shape != array.shape:
         raise ValueError(f"label: output is of shape {output.shape}, but must be {array.shape}")
     call = Call("label", array, default if output is None else output)
-    options: dict[str, Any] = {}
     if structure is not None:
         structure = on_host(structure, bool)
         if structure.ndim != call.ndim:
@@ -40,12 +39,12 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     if call.ndim > 4:
         raise NotImplementedError(call.fault("input", f"of rank {call.ndim}", "of rank 4 at most"))
     image = call.open(range(call.ndim))
-    if structure is not None and call.ndim > 0:
-        options["structure"] = vm.asimage(structure, axes=image.axes)
     # A narrow type is filled only once the count is known to fit.
     is_wide = call.dtype.kind in "iu" and call.dtype.itemsize >= np.dtype(default).itemsize
     dtype = call.dtype.newbyteorder("=") if is_wide else default
-    labels = vm.label(image, axes=image.axes, dtype=dtype, **options)
+    labels = vm.label(
+        image, axes=image.axes, dtype=dtype, structure=structure if call.ndim else None
+    )
     labels = vm.asimage(call.pixels(labels), axes=image.axes, copy=False)
     count = int(vm.statistics(labels, axes=image.axes)["max"])
     if call.dtype.kind == "f":

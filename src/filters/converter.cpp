@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "filters/split.hpp"
+
 namespace voxmill {
 namespace {
 
@@ -35,13 +37,10 @@ void describe_as(Parameter& parameter, std::string takes, std::string python_typ
 // Text of `rank` axes as nested lists.
 Argument split(std::string_view text, std::size_t rank) {
   if (rank == 1) return {items_of({std::string(text)})};
-  const std::string separator(rank - 1, '/');
-  Argument::List parts;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    parts.push_back(split(text.substr(start, end - start), rank - 1));
-    start = end + separator.size();
-  }
+  std::vector<std::string_view> pieces = split_at(text, std::string(rank - 1, '/'));
+  if (pieces.back().empty()) pieces.pop_back();
+  Argument::List parts(pieces.size());
+  for (std::size_t k = 0; k < parts.size(); ++k) parts[k] = split(pieces[k], rank - 1);
   return {std::move(parts)};
 }
 
@@ -76,12 +75,8 @@ Argument::List items_of(const Argument& argument) {
   const auto* text = std::get_if<std::string>(&argument.value);
   if (text == nullptr) return {argument};
   Argument::List items;
-  for (std::size_t start = 0; start <= text->size();) {
-    const std::size_t end = std::min(text->find(',', start), text->size());
-    start = std::min(text->find_first_not_of(' ', start), end);
-    items.push_back({text->substr(start, end - start)});
-    start = end + 1;
-  }
+  for (const std::string_view item : split_at(*text, ","))
+    items.push_back({std::string(item.substr(std::min(item.find_first_not_of(' '), item.size())))});
   return items;
 }
 

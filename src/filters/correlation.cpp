@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "filters/separable.hpp"
+#include "filters/split.hpp"
 #include "filters/windows.hpp"
 
 namespace voxmill {
@@ -38,11 +39,7 @@ struct Converter<LineWeights> {
     const auto* text = std::get_if<std::string>(&given.value);
     if (text == nullptr) return {given};
     Argument::List lines;
-    for (std::size_t start = 0; start <= text->size();) {
-      const std::size_t end = std::min(text->find('/', start), text->size());
-      lines.push_back({text->substr(start, end - start)});
-      start = end + 1;
-    }
+    for (const std::string_view line : split_at(*text, "/")) lines.push_back({std::string(line)});
     return lines;
   }
 };

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "filters/array_argument.hpp"
 #include "filters/ball.hpp"
-#include "filters/windows.hpp"
 
 namespace voxmill {
 namespace {
@@ -109,26 +109,10 @@ Offsets Scope::ball_offsets(const Lengths& radius, const PerAxis<int>& origin) c
 }
 
 Offsets Scope::array_offsets(const Footprint& footprint, const PerAxis<int>& origin) const {
-  const auto fail = [&](std::string_view requirement) {
-    refuse(step_, "footprint", fmt::format("an array of {}", fmt::join(footprint.shape, "x")),
-           requirement);
-  };
-  if (footprint.shape.size() != axes_.size()) {
-    fail(fmt::format("of rank {} to work along {}; axes names others", axes_.size(), letters()));
-  }
-  if (std::ranges::all_of(footprint.mask, [](std::uint8_t place) { return place == 0; })) {
-    fail("one that holds a value other than zero");
-  }
-  Shape shape = kOneSample;
-  double places = 1;
-  for (std::size_t k = 0; k < axes_.size(); ++k) {
-    shape[axes_[k]] = footprint.shape[k];
-    places *= static_cast<double>(std::max<std::int64_t>(footprint.shape[k], 0));
-  }
-  if (places != static_cast<double>(footprint.mask.size())) {
-    fail(fmt::format("as large as its mask of {} values", footprint.mask.size()));
-  }
-  if (places > kLargestFootprint) fail(fmt::format("at most {} voxels", kLargestFootprint));
+  const ArrayArgument array{*this, "footprint", footprint.shape};
+  const Shape shape = array.shape(footprint.mask.size());
+  if (std::ranges::all_of(footprint.mask, [](std::uint8_t place) { return place == 0; }))
+    array.reject("one that holds a value other than zero");
   return trimmed(placed(shape, origin), footprint.mask);
 }
 

@@ -1,10 +1,9 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "filters/windows.hpp"
+#include "filters/array_argument.hpp"
 
 namespace voxmill {
 namespace {
@@ -32,10 +31,8 @@ void check_size(const Scope& scope, const Reach& reach, const Options& options) 
   for (const Axis axis : scope.axes()) voxels *= static_cast<double>(reach.size(axis));
   if (voxels <= kLargestWindow) return;
   const std::string limit = fmt::format("small enough for a box of {} voxels", kLargestWindow);
-  if (options.footprint.kind == Footprint::array) {
-    refuse(scope.step(), "footprint",
-           fmt::format("an array of {}", fmt::join(options.footprint.shape, "x")), limit);
-  }
+  if (options.footprint.kind == Footprint::array)
+    ArrayArgument{scope, "footprint", options.footprint.shape}.reject(limit);
   refuse(scope.step(), options.size ? "size" : "radius",
          to_text(options.size ? Converter<PerAxis<int>>::to_argument(*options.size)
                               : Converter<Lengths>::to_argument(options.radius)),

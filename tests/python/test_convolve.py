@@ -87,8 +87,8 @@ def test_an_empty_image_gives_an_empty_result():
 @pytest.mark.parametrize(
     ("weights", "options", "message"),
     [
-        (np.ones((2, 2, 2)), {}, r"weights is of shape \(2, 2, 2\), but .* each of yx"),
-        (np.ones((0, 2)), {}, r"weights is of shape \(0, 2\), but must be from 1"),
+        (np.ones((2, 2, 2)), {}, "weights is an array of 2x2x2, but must be of rank 2"),
+        (np.ones((0, 2)), {}, "weights is an array of 0x2, but must be of 1 to"),
         ([[1, np.nan]], {}, "a weight is nan, but must be finite"),
         (np.ones((3, 3)), {"origin": 2}, "origin is 2 along y"),
         ("1,2/3", {}, 'weights is "1,2/3", but must be an array'),

@@ -324,6 +324,31 @@ def test_canny_of_a_step_is_one_voxel_thick():
     assert_same_bits(vm.canny(spoilt), vm.canny(image))
 
 
+def test_a_structure_is_given_as_any_footprint():
+    mask = specks((12, 13), 0.5)
+    for given, structure in [
+        ("0,1,0/0,1,0/0,1,0", [[0, 1, 0]] * 3),
+        ("box", np.ones((3, 3))),
+        ("ball", None),
+        (np.zeros((3, 3)), np.zeros((3, 3))),
+    ]:
+        assert_same_bits(vm.label(mask, structure=given), ndimage.label(mask, structure)[0])
+
+
+@pytest.mark.parametrize("shape", [(9, 10, 11), (1, 10, 11)])
+def test_ndimage_fills_holes(shape):
+    mask = specks(shape, 0.7)
+    for options in [
+        {},
+        {"structure": np.ones((3, 3, 3))},
+        {"axes": (1, 2)},
+        {"structure": [[1, 1, 0], [0, 1, 0]], "axes": (0, 2)},
+        {"origin": (0, 1, 0)},
+    ]:
+        expected = ndimage.binary_fill_holes(mask, **options)
+        assert_same_bits(ours.binary_fill_holes(mask, **options), expected)
+
+
 def test_ndimage_label():
     mask = specks((4, 5, 6, 7), 0.4)
     half = specks((3, 3, 3, 3), 0.1)
@@ -342,7 +367,7 @@ def test_ndimage_label():
     [
         (lambda x: vm.label(x, 0), "label: connectivity is 0"),
         (lambda x: vm.label(x, dtype="float32"), "dtype is float32, but must be an integer"),
-        (lambda x: vm.label(x, structure=np.ones((3, 5))), "structure is 3x5"),
+        (lambda x: vm.label(x, structure=np.ones((3, 5))), "structure is an array of 3x5"),
         (lambda x: vm.label(x, structure=np.tri(3)), "not symmetric"),
         (lambda x: vm.hysteresis(x, 2, 1), "low is 2, but must be at most high"),
         (lambda x: vm.hysteresis(x, np.nan, 1), "low is nan"),

@@ -17,8 +17,9 @@ namespace voxmill {
 
 struct LabelOptions {
   std::optional<int> connectivity;
-  /// In place of `connectivity`: a symmetric mask of 3 along each of `axes`, as in SciPy.
-  std::optional<Image> structure;
+  /// In place of `connectivity`: a symmetric array of 3 along each of `axes`, as in SciPy, or the
+  /// box or ball of radius 1.
+  std::optional<Footprint> structure;
   std::optional<Axes> axes;
   PixelType dtype = PixelType::int32;
 };

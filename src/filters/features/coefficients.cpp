@@ -1,12 +1,13 @@
 #include "filters/features/coefficients.hpp"
 
+#include "filters/windows.hpp"
 #include "voxmill/runtime/compute.hpp"
 
 namespace voxmill {
 
 Coefficients::Coefficients(const Image& image) : shape(image.shape()), axes(image.axes()) {
   const std::int64_t count = sample_count(image.info().shape);
-  if (count > kMostCoefficients || axes.has(kC)) {
+  if (count > kLargestFootprint || axes.has(kC)) {
     throw ValueError("weights are " + to_text(image.info().shape, axes) + " along " +
                      axes.letters() + ", but must be at most 2^24 numbers without channels");
   }

@@ -6,8 +6,6 @@
 
 namespace voxmill {
 
-inline constexpr std::int64_t kMostCoefficients = std::int64_t{1} << 24;
-
 VOXMILL_CONVERTER(Coefficients);
 
 }  // namespace voxmill

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "backends/extent.hpp"
+#include "filters/array_argument.hpp"
 #include "filters/features/coefficients.hpp"
 #include "filters/features/factors.hpp"
-#include "filters/windows.hpp"
 #include "voxmill/graph/operators/correlation.hpp"
 
 namespace voxmill {
@@ -32,28 +32,6 @@ std::optional<Axes> axes_for(const Coefficients& weights, const Image& image) {
     if (axes.list().size() < weights.shape.size()) axes.set(axis, image.axes().has(axis));
   }
   return axes.empty() ? std::nullopt : std::optional(axes);
-}
-
-Shape checked_shape(const Scope& scope, const Coefficients& weights) {
-  const auto reject = [&](std::string_view requirement) {
-    refuse(scope.step(), "weights", fmt::format("of shape ({})", fmt::join(weights.shape, ", ")),
-           requirement);
-  };
-  if (weights.shape.size() != scope.axes().size())
-    reject("of one axis for each of " + scope.letters());
-  Shape shape = kOneSample;
-  double count = 1;
-  for (std::size_t k = 0; k < weights.shape.size(); ++k) {
-    shape[scope.axes()[k]] = weights.shape[k];
-    count *= std::max(static_cast<double>(weights.shape[k]), 0.0);
-  }
-  if (count < 1 || count > kMostCoefficients) reject("from 1 to 2^24 numbers");
-  if (count != static_cast<double>(weights.values.size()))
-    reject(fmt::format("of a shape that holds its {} numbers", weights.values.size()));
-  for (const double weight : weights.values) {
-    if (!std::isfinite(weight)) refuse(scope.step(), "a weight", fmt::to_string(weight), "finite");
-  }
-  return shape;
 }
 
 // The line pattern multiplies by such a zero, and so would spread a NaN.
@@ -90,7 +68,11 @@ Image weighted_sums(const Image& image, std::vector<double> weights, const Reach
 Image filter(std::string_view step, const Image& image, const Coefficients& weights,
              const CorrelateOptions& options, bool reverses) {
   const Scope scope(step, image, options.axes ? options.axes : axes_for(weights, image));
-  Reach reach = scope.placed(checked_shape(scope, weights), options.origin);
+  const Shape shape = ArrayArgument{scope, "weights", weights.shape}.shape(weights.values.size());
+  for (const double weight : weights.values) {
+    if (!std::isfinite(weight)) refuse(step, "a weight", fmt::to_string(weight), "finite");
+  }
+  Reach reach = scope.placed(shape, options.origin);
   std::vector<double> values = weights.values;
   if (reverses) {
     std::ranges::reverse(values);

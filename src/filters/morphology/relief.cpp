@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "filters/array_argument.hpp"
+
 namespace voxmill {
 
 void Converter<Heights>::describe(Parameter& parameter) {
@@ -36,26 +38,20 @@ Relief::Relief(std::string_view step, const Image& image, const MorphologyOption
       cval_(options.cval) {
   const Scope scope(step, image, options.axes);
   const Heights& heights = options.heights.value();
-  const auto fail = [&](std::string_view requirement) {
-    refuse(step, "heights", fmt::format("an array of {}", fmt::join(heights.shape, "x")),
-           requirement);
-  };
-  if (options.footprint.kind != Footprint::box || options.size) {
-    fail("left out if footprint or size is given");
-  }
-  if (heights.shape.size() != scope.axes().size()) {
-    fail(fmt::format("of rank {} to work along {}; axes names others", scope.axes().size(),
-                     scope.letters()));
-  }
+  const ArrayArgument array{scope, "heights", heights.shape};
+  if (options.footprint.kind != Footprint::box || options.size)
+    array.reject("left out if footprint or size is given");
+  array.shape(heights.values.size());
   std::vector<std::uint8_t> mask;
   for (const double height : heights.values) {
-    if (!(height < HUGE_VAL)) fail(fmt::format("finite or -inf, where it holds {}", height));
-    mask.push_back(height > -HUGE_VAL);
-    // A height that rounds to zero must not keep its sign.
     const double rounded = type_ == PixelType::float32 ? static_cast<float>(height) : height;
+    if (!(rounded < HUGE_VAL))
+      array.reject(fmt::format("finite or -inf in {}, where it holds {}", name_of(type_), height));
+    mask.push_back(rounded > -HUGE_VAL);
+    // A height that rounds to zero must not keep its sign.
     if (mask.back() != 0) taps_.push_back({{}, expr::sample_bits(type_, rounded + 0.0)});
   }
-  if (taps_.empty()) fail("finite somewhere");
+  if (taps_.empty()) array.reject("finite somewhere");
   auto tap = taps_.begin();
   scope.offsets({}, {heights.shape, std::move(mask)}, {}, options.origin)
       .for_each([&](const Index& offset) { tap++->offset = offset; });

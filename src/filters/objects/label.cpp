@@ -1,7 +1,5 @@
-#include <fmt/format.h>
-
+#include "filters/array_argument.hpp"
 #include "filters/objects/objects.hpp"
-#include "voxmill/runtime/compute.hpp"
 
 namespace voxmill {
 namespace {
@@ -13,7 +11,7 @@ const Declaration kLabel(
     &label, {input("image", "A mask, or labels.")}, [] {
       std::vector fields = with_object_options<LabelOptions>({}, "; 1 if not given.");
       fields.push_back(option("structure", &LabelOptions::structure,
-                              "The neighbours as a symmetric mask of 3 along each axis, in place "
+                              "The neighbours as a symmetric array of 3 along each axis, in place "
                               "of connectivity."));
       fields.push_back(option("dtype", &LabelOptions::dtype,
                               "An integer type; more objects than it holds is an error."));
@@ -21,24 +19,20 @@ const Declaration kLabel(
     }());
 
 // Leaves the neighbours that `structure` has.
-void keep_neighbours(const Scope& scope, const Image& structure, std::vector<expr::Offset>& all) {
-  const std::vector<Axis> own = structure.axes().list();
-  if (structure.shape() != std::vector<std::int64_t>(scope.axes().size(), 3)) {
-    refuse(kLabel.name(), "structure", to_text(structure.info().shape, structure.axes()),
-           fmt::format("3 along each of {} axes", scope.axes().size()));
-  }
-  const Buffer mask = read_pixels(graph::map(
-      structure, [](const expr::Value& sample) { return convert(sample, PixelType::boolean); }));
-  const auto has = [&](const expr::Offset& offset, int sign) {
-    Index at{};
-    for (std::size_t k = 0; k < own.size(); ++k) at[own[k]] = 1 + sign * offset[scope.axes()[k]];
-    return *mask.data<bool>(at);
-  };
-  for (const expr::Offset& offset : components_of(scope, {3, 3, 3, 3, 1}, 4).neighbours) {
-    if (has(offset, 1) != has(offset, -1))
-      refuse(kLabel.name(), "structure", "not symmetric", "the same when turned about its centre");
-  }
-  std::erase_if(all, [&](const expr::Offset& offset) { return !has(offset, 1); });
+void keep_neighbours(const Scope& scope, const Footprint& structure,
+                     std::vector<expr::Offset>& all) {
+  const std::vector<std::uint8_t>& mask = structure.mask;
+  const ArrayArgument array{scope, "structure", structure.shape};
+  array.shape(mask.size());
+  if (structure.shape != std::vector<std::int64_t>(scope.axes().size(), 3))
+    array.reject("3 along each axis");
+  if (!std::equal(mask.begin(), mask.end(), mask.rbegin(), [](bool a, bool b) { return a == b; }))
+    refuse(kLabel.name(), "structure", "not symmetric", "the same when turned about its centre");
+  std::erase_if(all, [&](const expr::Offset& offset) {
+    std::size_t place = 0;
+    for (const Axis axis : scope.axes()) place = 3 * place + (1 + offset[axis]);
+    return mask[place] == 0;
+  });
 }
 
 }  // namespace
@@ -50,10 +44,11 @@ Image label(const Image& image, const LabelOptions& options) {
     refuse(kLabel.name(), "dtype", name_of(options.dtype), "an integer type");
   if (options.structure && options.connectivity)
     throw ValueError("label: give connectivity or structure, not both");
-  pattern::Components components =
-      components_of(scope, image.info().shape,
-                    options.connectivity.value_or(options.structure ? kAllNeighbours : 1));
-  if (options.structure) keep_neighbours(scope, *options.structure, components.neighbours);
+  const Footprint structure = options.structure.value_or(Footprint::ball);
+  pattern::Components components = components_of(
+      scope, image.info().shape,
+      options.connectivity.value_or(structure.kind == Footprint::ball ? 1 : kAllNeighbours));
+  if (structure.kind == Footprint::array) keep_neighbours(scope, structure, components.neighbours);
   return answer_for(std::move(components), image, {}, options.dtype);
 }
 
