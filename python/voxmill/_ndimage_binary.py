@@ -14,6 +14,7 @@ __all__ = [
     "binary_closing",
     "binary_dilation",
     "binary_erosion",
+    "binary_fill_holes",
     "binary_opening",
     "generate_binary_structure",
 ]
@@ -66,6 +67,13 @@ def _repeat(
             return image
 
 
+def _call(name: str, input: Any, output: Any) -> Call:
+    is_array = isinstance(output, library_of(output).ndarray)
+    if is_array and output.dtype.kind == "c":
+        raise TypeError(f"{name}: output is complex, but must be real")
+    return Call(name, input, output if is_array else bool)
+
+
 def _morphology(
     name: str,
     turns: str,
@@ -79,10 +87,7 @@ def _morphology(
     axes: Any,
 ) -> Any:
     """Takes each of `turns`: erode or dilate."""
-    is_array = isinstance(output, library_of(output).ndarray)
-    if is_array and output.dtype.kind == "c":
-        raise TypeError(f"{name}: output is complex, but must be real")
-    call = Call(name, input, output if is_array else bool)
+    call = _call(name, input, output)
     if not hasattr(iterations, "__index__"):
         raise TypeError(call.fault("iterations", iterations, "an integer"))
     count, axes = operator.index(iterations), call.axes(axes)
@@ -170,3 +175,26 @@ def binary_closing(
     """Dilations and then as many erosions."""
     rest = (structure, iterations, mask, output, border_value, origin, axes)
     return _morphology("binary_closing", "dilate erode", input, *rest)
+
+
+def binary_fill_holes(
+    input: Any, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
+) -> Any:
+    """Fills the background that cannot be reached from outside. Gives None if there is `output`."""
+    call = _call("binary_fill_holes", input, output)
+    axes = call.axes(axes)
+    usual = [generate_binary_structure(len(axes), 1 + k) for k in range(max(len(axes), 1))]
+    structure = usual[0] if structure is None else on_host(structure, bool)
+    window = window_of(call, "structure", structure, axes, origin)
+    image = call.open(window.box)
+    matches = [1 + k for k, each in enumerate(usual) if np.array_equal(each, structure)]
+    # The step takes an axis of length 1 to have no edge.
+    is_plain = all(window.box.get(a) == (1, 1) and call.input.shape[a] > 1 for a in axes)
+    if matches and is_plain and 0 < len(axes) <= 4:
+        filled = call.apply(vm.fill_holes, image, {a: {} for a in axes}, connectivity=matches[0])
+    else:
+        background = image == 0
+        nothing = background != background
+        filled = ~_repeat(call, nothing, window, -1, background, True, is_dilation=True)
+    result = call.finish(filled)
+    return None if result is output else result

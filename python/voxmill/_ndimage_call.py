@@ -2,8 +2,8 @@
 
 import operator
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,9 @@ class Call:
                     self.fault("output", f"of shape {self._target.shape}", f"{self.input.shape}")
                 )
         self._check_dtype("output", self.dtype)
+        is_wide = any(t.itemsize >= 4 and t.char != "f" for t in (self.input.dtype, self.dtype))
+        #: The type that sums are taken in.
+        self.work: Literal["float32", "float64"] = "float64" if is_wide else "float32"
 
     def _check_dtype(self, argument: str, dtype: np.dtype[Any]) -> None:
         if dtype.kind not in "biu" and dtype.char not in "fd":
@@ -204,21 +207,31 @@ class Call:
 
     def finish(self, image: vm.Image) -> Any:
         """Converts the result once, and puts it where `output` says."""
-        target = self._target
-        if self.input.size == 0:
-            return self.xp.empty(self.input.shape, self.dtype) if target is None else target
+        if self.input.size > 0:
+            return self.deliver(image)
+        return self.xp.empty(self.input.shape, self.dtype) if self._target is None else self._target
+
+    def deliver(self, image: vm.Image, order: Sequence[int] | None = None) -> Any:
+        """The same for an image that has the output's axes in `order`, some of them merged."""
         if self.dtype.kind == "b" and image.dtype.kind == "f":
             image = vm.round(image)
         if image.dtype != self.dtype:
             image = image.astype(self.dtype.newbyteorder("="))
-        if type(target) is np.ndarray and self._letters and self.dtype.isnative:
+        target, shape = self._target, self.input.shape
+        moved = list(order) if order is not None and list(order) != sorted(order) else None
+        if (
+            type(target) is np.ndarray
+            and not moved
+            and image.shape == shape
+            and self.dtype.isnative
+        ):
             vm.write(image, target)
             return target
-        result = self.pixels(image)
-        if not self._letters:
-            result = result.reshape(self.input.shape)
+        result = self.pixels(image).reshape([shape[axis] for axis in moved] if moved else shape)
+        if moved:
+            result = result.transpose(np.argsort(moved).tolist())
         if target is None:
-            return result.astype(self.dtype, copy=False)
+            return result.astype(self.dtype, order="C" if moved else "K", copy=False)
         xp = library_of(target)
         target[...] = on_host(result) if xp is np else xp.asarray(result)
         return target

@@ -47,8 +47,6 @@ class _Spline(Call):
             input = xp.broadcast_to(xp.zeros((), self.source.dtype), tuple(shape))
         super().__init__(name, input, output, linear=True)
         self.order = operator.index(order)
-        is_wide = any(t.itemsize >= 4 and t.char != "f" for t in (self.source.dtype, self.dtype))
-        self.work: Literal["float32", "float64"] = "float64" if is_wide else "float32"
 
     def prefiltered(self, axes: list[int], mode: Any) -> Any:
         image = self.open(axes)
@@ -106,25 +104,6 @@ class _Spline(Call):
         except ValueError as error:
             raise NotImplementedError(f"{self.name}: {error}") from None
         return image
-
-    def deliver(self, image: vm.Image, order: Sequence[int] | None = None) -> Any:
-        """Gives the output, whose axes `image` has in `order`, some of them merged."""
-        if self.dtype.kind == "b" and image.dtype.kind == "f":
-            image = vm.round(image)
-        image = image.astype(self.dtype.newbyteorder("="))
-        order = list(range(self.ndim) if order is None else order)
-        shape = [self.input.shape[axis] for axis in order]
-        target = self._target
-        is_plain = order == sorted(order) and list(image.shape) == shape
-        if type(target) is np.ndarray and is_plain and self.dtype.isnative:
-            vm.write(image, target)
-            return target
-        result = self.pixels(image).reshape(shape).transpose(np.argsort(order).tolist())
-        if target is None:
-            return result.astype(self.dtype, order="C", copy=False)
-        xp = library_of(target)
-        target[...] = on_host(result) if xp is np else xp.asarray(result)
-        return target
 
     def affine(
         self,

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import voxmill as vm
 from voxmill._ndimage_call import Call, PerAxis, on_host
@@ -34,8 +35,6 @@ class _Linear(Call):
         if np.iscomplexobj(cval):
             raise TypeError(self.fault("cval", cval, "real"))
         self.cval = float(cval)
-        is_wide = any(t.itemsize >= 4 and t.char != "f" for t in (self.input.dtype, self.dtype))
-        self.work = "float64" if is_wide else "float32"
 
     def filter(
         self,
@@ -55,6 +54,12 @@ class _Linear(Call):
             cval=self.cval,
             dtype=self.work,
         )
+
+    def weights(self, given: Any) -> NDArray[np.float64]:
+        weights = on_host(given)
+        if weights.dtype.kind == "c":
+            raise NotImplementedError(self.fault("weights", "complex", "real"))
+        return weights.astype(float)
 
     def gaussian(self, image: vm.Image, options: PerAxis, modes: Mapping[int, Any]) -> vm.Image:
         averages = not any(own["order"] for own in options.values())
@@ -246,16 +251,14 @@ def uniform_filter(
 def _correlate(
     call: _Linear, weights: Any, axis: int, mode: str, origin: int, *, reverses: bool
 ) -> Any:
-    taps = on_host(weights)
-    if taps.dtype.kind == "c":
-        raise NotImplementedError(call.fault("weights", "complex", "real"))
+    taps = call.weights(weights)
     if taps.ndim != 1 or taps.size == 0:
         raise RuntimeError(call.fault("weights", f"of shape {taps.shape}", "a list of numbers"))
     axis = call.axis(axis)
     before = call.before(taps.size, origin)
     if reverses:
         taps, before = taps[::-1], taps.size - 1 - before
-    options = {axis: {"weights": taps.astype(float), "origin": before - taps.size // 2}}
+    options = {axis: {"weights": taps, "origin": before - taps.size // 2}}
     image = call.filter(vm.separable, call.open(options), options, {axis: mode}, averages=False)
     return call.finish(image)
 
@@ -291,9 +294,7 @@ def convolve1d(
 def _weigh(
     call: _Linear, step: Callable[..., vm.Image], weights: Any, mode: str, origin: Any, axes: Any
 ) -> Any:
-    kernel = on_host(weights)
-    if kernel.dtype.kind == "c":
-        raise NotImplementedError(call.fault("weights", "complex", "real"))
+    kernel = call.weights(weights)
     axes = call.axes(axes)
     origins = call.each("origin", origin, axes)
     if kernel.ndim != len(axes) or kernel.size == 0:
@@ -316,7 +317,7 @@ def _weigh(
         raise NotImplementedError(
             call.fault("weights", f"over {len(options)} axes", "over 4 at most")
         )
-    own = vm.asimage(kernel.astype(float).squeeze(), axes="tzyx"[-len(options) :], copy=False)
+    own = vm.asimage(kernel.squeeze(), axes="tzyx"[-len(options) :], copy=False)
     return call.finish(
         call.apply(step, image, options, weights=own, mode=mode, cval=call.cval, dtype=call.work)
     )
