@@ -13,8 +13,7 @@ using expr::Value;
 std::vector<Image> Differences::gaussian(const Image& image, const AxisValues& sigma,
                                          int order) const {
   constexpr double kNarrowestSampled = 0.75;
-  Weights smooth;
-  for (const Axis axis : scope.axes()) smooth[axis] = gaussian_weights(sigma[axis], 0, 1);
+  const Weights smooth = gaussian_weights(sigma);
   std::vector<Image> derivatives;
   for (const Axis axis : scope.axes()) {
     Weights weights = smooth;
@@ -76,6 +75,7 @@ Image as_channels(const std::vector<Image>& inputs, std::vector<Value> values, P
   info.type = type;
   info.labels = false;
   const std::int64_t channels = info.shape[kC];
+  if (channels == 0) return graph::map(info, {}, expr::constant(type, 0));
   if (channels == 1) return graph::join(info, inputs, values, border);
 
   info.shape[kC] = 1;

@@ -30,10 +30,10 @@ struct Differences {
 /// A sampled Gaussian that narrow has neither the right width nor the right slope.
 std::vector<double> narrow_weights(double variance, int order, double step);
 
-inline expr::Offset along(Axis axis, int steps) {
-  expr::Offset offset{};
-  offset[axis] = steps;
-  return offset;
+/// The offset of `steps` along `axis`, from `from`.
+inline expr::Offset along(Axis axis, int steps, expr::Offset from = {}) {
+  from[axis] += steps;
+  return from;
 }
 
 /// A value for each image, as `graph::map` numbers them.

@@ -22,7 +22,7 @@ std::vector<double> fold_weights(std::vector<double> weights, std::int64_t lengt
                              : mode == Border::nearest ? length - 1
                                                        : length;
   const std::int64_t radius = std::ssize(weights) / 2;
-  if (radius <= reach || length == 0) return weights;
+  if (radius <= reach) return weights;
   // Folding less than a period would leave zeros between the taps.
   if (extent_of({radius, weights}).count < period) return weights;
 
@@ -79,6 +79,12 @@ std::vector<double> gaussian_weights(double sigma, int order, double step,
   return weights;
 }
 
+Weights gaussian_weights(const std::array<double, kAxisCount>& sigma) {
+  Weights weights;
+  for (const Axis axis : pattern::kLineOrder) weights[axis] = gaussian_weights(sigma[axis], 0, 1);
+  return weights;
+}
+
 std::vector<double> centred(std::vector<double> weights, std::int64_t before) {
   const std::int64_t after = std::ssize(weights) - 1 - before;
   // With this sign, adding the zeros' products to a constant border would change no bit.
@@ -95,7 +101,7 @@ Image correlate_separable(const Image& image, Weights weights, PixelType work, B
                        mode,
                        mode == Border::constant ? expr::sample_bits(work, cval) : 0};
   for (const Axis axis : pattern::kLineOrder) {
-    if (weights[axis].empty()) continue;
+    if (weights[axis].empty() || sample_count(image.info().shape) == 0) continue;
     std::vector<double> taps =
         fold_weights(std::move(weights[axis]), image.info().shape[axis], mode);
     if (work == PixelType::float32) {

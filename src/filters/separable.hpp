@@ -17,6 +17,9 @@ using Weights = std::array<std::vector<double>, 4>;
 std::vector<double> gaussian_weights(double sigma, int order, double step,
                                      std::optional<std::int64_t> cut = {});
 
+/// Those that smooth along each axis.
+Weights gaussian_weights(const std::array<double, kAxisCount>& sigma);
+
 /// `weights`, of which `before` come before a voxel's own, with the zeros that centre them.
 std::vector<double> centred(std::vector<double> weights, std::int64_t before);
 

@@ -200,6 +200,14 @@ def test_nan_spreads_a_voxel_for_each_step_of_diffusion():
     np.testing.assert_array_equal(np.isnan(vm.diffuse(image, 2)), distance <= 2)
 
 
+@pytest.mark.parametrize("cval", [1e9, np.nan])
+def test_a_border_unlike_everything_has_no_weight(cval):
+    image = scene((20, 21))
+    result = vm.bilateral(image, 1, sigma_color=40, mode="constant", cval=cval)
+    expected = bilateral(image[..., None], 40, (1, 1), (3, 3), mode="constant", cval=1e9)
+    assert_close(result, expected[..., 0], 1e-4)
+
+
 @pytest.mark.parametrize("scale", [2.0**-90, 2.0**90])
 @pytest.mark.parametrize("name", ["bilateral", "gradient", "curvature"])
 def test_the_scale_of_the_values_does_not_matter(name, scale):
@@ -336,6 +344,8 @@ def test_flat_tiny_and_empty_images(step):
         ),
         (lambda x: vm.diffuse(x, conductance=0), "conductance is 0, but must be from"),
         (lambda x: vm.total_variation(x, 1, steps=0), "steps is 0, but must be from 1 to 10000"),
+        (lambda x: vm.total_variation(x, 1e300), "weight is 1e.300, but must be 0, or from"),
+        (lambda x: vm.unsharp(x, amount=np.nan), "amount is nan, but must be from"),
         (lambda x: vm.recursive_gaussian(x, 1e5), "must be at most 10000 voxels"),
     ],
 )

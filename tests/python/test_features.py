@@ -241,6 +241,7 @@ def test_devices_give_the_same_eigenvalues():
 @pytest.mark.parametrize("name", STEPS)
 def test_empty_and_single_voxel_images(name):
     assert STEPS[name](np.zeros((40, 0, 0), "uint8")).shape[:3] == (40, 0, 0)
+    assert np.asarray(STEPS[name](vm.asimage(np.zeros((2, 3, 4, 0)), axes="zyxc"))).size == 0
     assert np.abs(STEPS[name](np.ones((1, 1, 1), "float32"))).max() < 2e-3
 
 

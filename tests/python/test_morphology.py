@@ -325,11 +325,28 @@ def test_local_maxima_of_flat_parts_and_nan():
     assert np.asarray(vm.local_maxima(series, axes="t")).ravel().tolist() == [0, 1, 0, 1]
 
 
+@pytest.mark.parametrize("is_light", [False, True])
+def test_subtract_background_leaves_nan_where_it_is(is_light):
+    spots = np.zeros((30, 31), "float32")
+    spots[20, 20], spots[2:14, :12] = 9, np.nan
+    image = 50 - spots if is_light else 50 + spots
+    assert_same_bits(vm.subtract_background(image, 4, light_background=is_light), spots)
+
+
+def test_local_maxima_of_slices_have_their_own_floors():
+    stack = np.zeros((2, 7, 7), "uint8")
+    stack[1] = 100
+    stack[:, 3, 3] += 5
+    assert np.argwhere(vm.local_maxima(stack, axes="yx")).tolist() == [[0, 3, 3], [1, 3, 3]]
+
+
 @pytest.mark.parametrize("name", [*STEPS, "subtract_background", "local_maxima"])
 def test_an_empty_image_gives_an_empty_result(name):
     for footprint in ("box", "ball", HOOK[None]):
         empty = np.zeros((40, 0, 0), "uint8")
         assert getattr(vm, name)(empty, 2, footprint=footprint).shape == empty.shape
+        no_channels = vm.asimage(np.zeros((2, 3, 4, 0)), axes="zyxc")
+        assert np.asarray(getattr(vm, name)(no_channels, 2, footprint=footprint)).size == 0
 
 
 @pytest.mark.parametrize(
@@ -377,6 +394,7 @@ def test_maps_fold_into_the_passes():
         ({"footprint": "ball", "radius": 9000, "origin": 1}, "radius is 9000, but must be small"),
         ({"footprint": HOOK, "mode": "constant", "cval": 300}, "a value that uint8 holds"),
         ({"heights": [[np.nan]]}, "heights is an array of 1x1, but must be finite or -inf"),
+        ({"heights": [[1e300]]}, "must be finite or -inf in float32"),
         ({"heights": [[1]], "footprint": "ball"}, "left out if footprint or size is given"),
     ],
 )

@@ -67,7 +67,7 @@ Image subtract_background(const Image& image, const SubtractBackgroundOptions& o
 struct LocalMaximaOptions {
   Lengths radius = 1;
   Footprint footprint = Footprint::box;
-  /// A number or an image. The default is the least value of each time point and channel.
+  /// A number or an image. The default is the least value along `axes`, y and x.
   std::optional<Operand> threshold;
   std::optional<Axes> axes;
   std::optional<PerAxis<int>> size;

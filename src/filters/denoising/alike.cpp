@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "filters/denoising/falloff.hpp"
+#include "voxmill/filters/resampling.hpp"
 #include "voxmill/graph/operators/likeness.hpp"
 
 namespace voxmill::denoising {
@@ -101,12 +102,32 @@ Image with_factor(std::vector<Image> inputs, const Alike& alike, double times, b
                     function(expr::input(static_cast<int>(inputs.size()) - 1, work)));
 }
 
+/// The operator's constant border is zero, so any other is added to the image.
+Image over_padded(const Image& image, const Scope& scope, Alike alike, const Precision& types) {
+  Index margin{};
+  std::vector<Margin> width;
+  for (const Axis axis : scope.axes()) {
+    margin[axis] =
+        std::max(alike.search.before[axis], alike.search.after[axis]) + alike.patch[axis];
+    width.emplace_back(static_cast<double>(margin[axis]));
+  }
+  const Image padded =
+      pad(graph::map(image, [&](const Value& x) { return convert(x, types.work); }),
+          {.width = width, .cval = alike.cval, .axes = Axes(scope.letters())});
+  alike.cval = 0;
+  alike.dtype = types.result;
+  ImageInfo info = image.info();
+  info.type = types.result;
+  info.labels = false;
+  return graph::viewed(std::move(info), mean_of_alike(padded, scope, alike), {.start = margin});
+}
+
 }  // namespace
 
 Image mean_of_alike(const Image& image, const Scope& scope, const Alike& alike) {
-  if (alike.mode == Border::constant && !std::isfinite(alike.cval))
-    refuse(scope.step(), "cval", fmt::to_string(alike.cval), "finite");
   const Precision types(image.dtype(), alike.dtype, false);
+  if (alike.mode == Border::constant && alike.cval != 0)
+    return over_padded(image, scope, alike, types);
   const double depth = falloff_depth(types.work);
   const double unit = std::sqrt(depth * alike.divisor);
   const Axis time = place_for_time(scope, alike);
@@ -114,10 +135,7 @@ Image mean_of_alike(const Image& image, const Scope& scope, const Alike& alike) 
 
   const Image scaled =
       with_factor({image}, alike, unit, true, types.work, [&](const Value& factor) {
-        const Value value =
-            (alike.mode == Border::constant ? sample - expr::parameter(types.work, alike.cval)
-                                            : sample) *
-            factor;
+        const Value value = sample * factor;
         // What is not finite becomes a value that no other is like, so it stays where it is.
         return select(abs(value) < kHuge, value, kHuge);
       });

@@ -15,8 +15,7 @@ const Declaration kBilateral(
     "bilateral", kTopic,
     "Averages the neighbours that are near and of similar value.\n"
     "The weights are Gaussians of the distance and of the difference. If radius is not given, it "
-    "is "
-    "3 sigma_spatial, rounded up.",
+    "is 3 sigma_spatial, rounded up.",
     &bilateral, {input("image", "What to smooth.")},
     with_common_options<BilateralOptions>(
         {option("sigma_spatial", &BilateralOptions::sigma_spatial,
@@ -29,8 +28,7 @@ const Declaration kBilateral(
 
 /// That of the finite values that are filtered together.
 Image deviation(const Image& image, const Scope& scope, bool across_channels) {
-  Axes axes;
-  for (const Axis axis : scope.axes()) axes.set(axis, true);
+  Axes axes(scope.letters());
   axes.set(kC, across_channels);
   const auto finite = [](const expr::Value& x) { return select(is_finite(x), x, expr::kNan); };
   return statistics(is_float(image.dtype()) ? graph::map(image, finite) : image, {axes}).std;

@@ -1,7 +1,7 @@
 // What the filters that take steps of finite differences share.
 #pragma once
 
-#include "filters/windows.hpp"
+#include "filters/derivatives.hpp"
 
 namespace voxmill::denoising {
 
@@ -11,12 +11,6 @@ inline constexpr const char* kUnitsHelp =
     "Whether to follow the spacing, or to take voxels as cubes.";
 inline constexpr const char* kDtypeHelp =
     "The result's type; if not given, float32, or float64 from float64.";
-
-/// The offset of `steps` along `axis`, from `from`.
-inline expr::Offset along(Axis axis, int steps, expr::Offset from = {}) {
-  from[axis] += steps;
-  return from;
-}
 
 /// Differences are taken per least spacing, so that their size does not depend on the unit.
 struct Spacing {
@@ -32,7 +26,7 @@ struct Spacing {
 
   double least = 1;
   /// `least` over each axis's own spacing, and the sum of their squares.
-  std::array<double, kAxisCount> weights{};
+  AxisValues weights{};
   double squares = 0;
 };
 

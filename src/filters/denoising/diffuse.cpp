@@ -129,7 +129,7 @@ class Flow {
   }
 
   std::vector<Axis> axes_;
-  std::array<double, kAxisCount> weights_;
+  AxisValues weights_;
   PixelType field_;
   PixelType work_;
   std::vector<Value> scales_;

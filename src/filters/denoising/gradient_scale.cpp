@@ -9,15 +9,8 @@ namespace {
 
 using expr::Value;
 using reductions::FloatSum;
+using reductions::real;
 using reductions::Reducer;
-
-Value wide(const Value& value) { return convert(value, PixelType::float64); }
-
-Axes axes_of(const Scope& scope) {
-  Axes axes;
-  for (const Axis axis : scope.axes()) axes.set(axis, true);
-  return axes;
-}
 
 Image scale_for(const Image& image, Axes axes, PixelType work) {
   // The squares along four axes, in a block of 16, and a bit to spare.
@@ -28,7 +21,7 @@ Image scale_for(const Image& image, Axes axes, PixelType work) {
   const reductions::Extremes extremes(reducer.fold(reductions::Extremes::tallies(finite)),
                                       x.type());
   const int bits = (FloatSum::headroom(reducer.group_size()) - kBitsOfSum) / 2;
-  const Value span = wide(extremes.max) - wide(extremes.min);
+  const Value span = real(extremes.max) - real(extremes.min);
   return reducer.result(convert(reductions::scale_below(span, bits, work), work));
 }
 
@@ -36,7 +29,7 @@ Image scale_for(const Image& image, Axes axes, PixelType work) {
 
 GradientScale::GradientScale(const Image& image, const Scope& scope, const Spacing& spacing,
                              PixelType work)
-    : axes_(axes_of(scope)),
+    : axes_(scope.letters()),
       spacing_(spacing),
       work_(work),
       scale_(scale_for(image, axes_, work)) {}
@@ -69,7 +62,7 @@ Image GradientScale::into(double numerator, const Image& field) const {
   // The differences span two voxels.
   const Value mean = total / expr::parameter(PixelType::float64, 4 * voxels);
   const Value ratio =
-      expr::parameter(PixelType::float64, numerator) / sqrt(mean) * wide(reducer.read(scale_));
+      expr::parameter(PixelType::float64, numerator) / sqrt(mean) * real(reducer.read(scale_));
   const Value held = convert(ratio, work_);
   return reducer.result(select(held < expr::kInfinity, held, 0));
 }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "filters/denoising/differences.hpp"
@@ -87,6 +89,13 @@ Image total_variation(const Image& image, const Options& options) {
   kTotalVariation.check(options);
   const Scope scope(kTotalVariation.name(), image, options.axes);
   const Precision types(image.dtype(), options.dtype, false);
+  // Past these the slopes per weight, or the weight itself, overflow.
+  const double most = types.work == PixelType::float32 ? 1e33 : 1e280;
+  if (const double weight = options.weight.value_or(0);
+      weight > most || (weight > 0 && weight < 1 / most)) {
+    refuse(kTotalVariation.name(), "weight", fmt::to_string(weight),
+           fmt::format("0, or from {:g} to {:g} in {}", 1 / most, most, name_of(types.work)));
+  }
   const Chambolle chambolle(scope, options, types.work);
   ImageInfo info = image.info();
   info.labels = false;

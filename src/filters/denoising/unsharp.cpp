@@ -12,7 +12,8 @@ const Declaration kUnsharp(
     &unsharp, {input("image", "What to sharpen.")},
     with_common_options<UnsharpOptions>(
         {option("sigma", &UnsharpOptions::sigma, "The Gaussian's standard deviation.").at_least(0),
-         option("amount", &UnsharpOptions::amount, "How many times the detail is added."),
+         option("amount", &UnsharpOptions::amount, "How many times the detail is added.")
+             .between(-1e6, 1e6),
          option("threshold", &UnsharpOptions::threshold,
                 "Taken off the detail's magnitude first, so that noise is left alone.")
              .at_least(0)}));
@@ -23,11 +24,9 @@ Image unsharp(const Image& image, const UnsharpOptions& options) {
   kUnsharp.check(options);
   const Scope scope(kUnsharp.name(), image, options.axes);
   const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
-  Weights weights;
-  for (const Axis axis : scope.axes()) weights[axis] = gaussian_weights(sigma[axis], 0, 1);
   const Precision types(image.dtype(), options.dtype, false);
   const Image smooth =
-      correlate_separable(image, std::move(weights), types.work, options.mode, options.cval);
+      correlate_separable(image, gaussian_weights(sigma), types.work, options.mode, options.cval);
 
   const expr::Value sample = convert(expr::input(0, image.dtype()), types.work);
   expr::Value detail = sample - expr::input(1, types.work);

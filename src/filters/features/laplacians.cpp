@@ -73,8 +73,6 @@ Image difference_of_gaussians(const Image& image, const DifferenceOfGaussiansOpt
   const Scope scope(kDifferenceOfGaussians.name(), image, options.axes);
   const auto low = scope.voxels("low_sigma", options.low_sigma, kLongestRadius / 8.0);
   auto high = scope.voxels("high_sigma", options.high_sigma.value_or(0), kLongestRadius / 4.0);
-  Weights narrow;
-  Weights wide;
   for (const Axis axis : scope.axes()) {
     if (!options.high_sigma) high[axis] = 1.6 * low[axis];
     if (high[axis] < low[axis]) {
@@ -82,13 +80,11 @@ Image difference_of_gaussians(const Image& image, const DifferenceOfGaussiansOpt
              fmt::format("{:.3g} voxels along {}", high[axis], kAxisLetters[axis]),
              fmt::format("at least low_sigma, {:.3g}", low[axis]));
     }
-    narrow[axis] = gaussian_weights(low[axis], 0, 1);
-    wide[axis] = gaussian_weights(high[axis], 0, 1);
   }
   const Precision types(image.dtype(), options.dtype, true);
   const std::vector<Image> both{
-      correlate_separable(image, std::move(narrow), types.work, options.mode, options.cval),
-      correlate_separable(image, std::move(wide), types.work, options.mode, options.cval)};
+      correlate_separable(image, gaussian_weights(low), types.work, options.mode, options.cval),
+      correlate_separable(image, gaussian_weights(high), types.work, options.mode, options.cval)};
   const std::vector<Value> terms = values_of(both);
   return graph::map(both[0].info(), both, convert(terms[0] - terms[1], types.result));
 }

@@ -44,9 +44,8 @@ Image structure_tensor(const Image& image, const StructureTensorOptions& options
   kStructureTensor.check(options);
   const Scope scope(kStructureTensor.name(), image, options.axes);
   check_matrix_axes(scope, 1);
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
-  Weights window;
-  for (const Axis axis : scope.axes()) window[axis] = gaussian_weights(sigma[axis], 0, 1);
+  const Weights window =
+      gaussian_weights(scope.voxels("sigma", options.sigma, kLongestRadius / 4.0));
 
   const Precision types(image.dtype(), options.dtype, true);
   const std::vector<Image> slopes = slopes_of(image, scope, types.work, options);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "filters/morphology/element.hpp"
 
 namespace voxmill {
@@ -9,7 +11,7 @@ const Declaration kSubtractBackground(
     "subtract_background", "Morphology",
     "Removes an uneven background: all that is wide enough to hold the window.\n"
     "The radius should exceed that of the largest object. The result is typed as for top_hat, and "
-    "is never below zero.",
+    "is never below zero. NaN stays where it is.",
     &subtract_background, {input("image", "Objects on a background.")}, [] {
       std::vector<Field> options = with_common_options<Options>({});
       options.push_back(option("light_background", &Options::light_background,
@@ -28,6 +30,16 @@ Image smoothed(const Image& image, const Reach& reach) {
   return mean(image, {.axes = axes, .dtype = image.dtype()});
 }
 
+// NaN would spread over two radii. Beside it `smooth` gives way to the image, and it becomes a
+// value that never wins.
+Image without_nan(const Image& smooth, const Image& image, double losing) {
+  if (!is_float(image.dtype())) return smooth;
+  const expr::Value mean = expr::input(0, image.dtype());
+  const expr::Value own = expr::input(1, image.dtype());
+  return graph::map(image.info(), {smooth, image},
+                    select(is_nan(mean), select(is_nan(own), losing, own), mean));
+}
+
 }  // namespace
 
 Image subtract_background(const Image& image, const SubtractBackgroundOptions& options) {
@@ -40,7 +52,8 @@ Image subtract_background(const Image& image, const SubtractBackgroundOptions& o
                                      .footprint = options.footprint,
                                      .axes = options.axes,
                                      .size = options.size});
-  const Image source = options.smooth ? smoothed(image, element.reach()) : image;
+  const Image source = without_nan(options.smooth ? smoothed(image, element.reach()) : image, image,
+                                   options.light_background ? -HUGE_VAL : HUGE_VAL);
   return options.light_background
              ? morphology::excess(element.erode(element.dilate(source)), image)
              : morphology::excess(image, element.dilate(element.erode(source)));

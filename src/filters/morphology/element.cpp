@@ -24,7 +24,7 @@ double row_count(const Reach& reach) {
 // The farthest offset along an axis of `length` at which a box or a ball can meet something new.
 std::int64_t farthest(std::int64_t length, Border border) {
   if (border == Border::reflect || border == Border::mirror) return 2 * length;
-  return border == Border::constant ? length : std::max<std::int64_t>(length - 1, 0);
+  return border == Border::constant ? length : length - 1;
 }
 
 Image operate(const Image& image, pattern::SharedOperator pattern) {
@@ -39,8 +39,8 @@ Element::Element(std::string_view step, const Image& image, const MorphologyOpti
     : scope_(step, image, options.axes), radius_(options.radius) {
   const Footprint::Kind kind = options.footprint.kind;
   if (kind != Footprint::array && !options.size) ball_.emplace(scope_, options.radius);
-  is_ball_ = kind == Footprint::ball && ball_ && scope_.by_axis("origin", options.origin) ==
-                                                     std::array<int, kAxisCount>{};
+  is_ball_ = kind == Footprint::ball && ball_ &&
+             scope_.by_axis("origin", options.origin) == std::array<int, kAxisCount>{};
   if (is_ball_) {
     for (const Axis axis : scope_.axes()) window_.before[axis] = ball_->reach(axis);
     window_.after = window_.before;
@@ -53,8 +53,9 @@ Element::Element(std::string_view step, const Image& image, const MorphologyOpti
     cval_ = options.cval;
   }
   if (!window_.is_box()) return;
+  const Shape& shape = image.info().shape;
   for (const Axis axis : scope_.axes()) {
-    const std::int64_t limit = farthest(image.info().shape[axis], border_);
+    const std::int64_t limit = sample_count(shape) == 0 ? 0 : farthest(shape[axis], border_);
     window_.before[axis] = std::min(window_.before[axis], limit);
     window_.after[axis] = std::min(window_.after[axis], limit);
   }
@@ -114,9 +115,8 @@ Image Element::over_box(const Image& keys, Facing facing, std::uint64_t outside)
 // A ball meets a mask where the squared distance to it is small enough, and that is separable.
 Image Element::by_distance(const Image& keys, std::uint64_t outside) const {
   constexpr PixelType kType = PixelType::float64;
-  Image nearness = graph::map(keys, [](const Value& key) {
-    return select(key == 0, expr::constant(kType, -HUGE_VAL), 0);
-  });
+  Image nearness = graph::map(
+      keys, [](const Value& key) { return select(key == 0, expr::constant(kType, -HUGE_VAL), 0); });
   for (const Axis axis : pattern::kLineOrder) {
     if (window_.after[axis] == 0) continue;
     std::vector<pattern::Envelope::Tap> taps;

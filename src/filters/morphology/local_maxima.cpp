@@ -15,8 +15,8 @@ const Declaration kLocalMaxima(
       std::vector<Field> options = with_common_options<LocalMaximaOptions>({});
       options.insert(options.begin() + 2,
                      option("threshold", &LocalMaximaOptions::threshold,
-                            "What a maximum must exceed; if not given, the least value of its "
-                            "time point and channel."));
+                            "What a maximum must exceed; if not given, the least value along "
+                            "axes, y and x."));
       return options;
     }());
 
@@ -26,10 +26,9 @@ Value key_of(const Value& sample) {
   return select(is_nan(sample), 0, to_key(select(sample == 0, 0, sample)));
 }
 
-Operand least_of(const Image& image, const std::optional<Axes>& axes) {
-  if (sample_count(image.info().shape) == 0) return 0;
-  reductions::Reducer reducer(kLocalMaxima.name(), image,
-                              (axes.value_or(Axes()) | kSpatialAxes) & image.axes());
+Image least_of(const Image& image, const std::optional<Axes>& axes) {
+  if (sample_count(image.info().shape) == 0) return image;
+  reductions::Reducer reducer(kLocalMaxima.name(), image, axes);
   const auto folded = reducer.fold(reductions::Extremes::tallies(reducer.sample()));
   return reducer.result(reductions::Extremes(folded, image.dtype()).min);
 }
@@ -49,11 +48,14 @@ Image local_maxima(const Image& image, const LocalMaximaOptions& options) {
                                         image.dtype() == PixelType::boolean);
   ImageInfo info = image.info();
   info.labels = false;
-  const Image peaks =
-      graph::map(std::move(info), {image, largest},
-                 key_of(expr::input(0, image.dtype())) >= expr::input(1, largest.dtype()));
-  return logical_and(
-      peaks, greater(image, options.threshold ? *options.threshold : least_of(image, options.axes)));
+  const Value key = key_of(expr::input(0, image.dtype()));
+  const Value is_peak = key >= expr::input(1, largest.dtype());
+  if (options.threshold) {
+    return logical_and(graph::map(info, {image, largest}, is_peak),
+                       greater(image, *options.threshold));
+  }
+  return graph::map(info, {image, largest, least_of(image, options.axes)},
+                    is_peak & (key > key_of(expr::input(2, image.dtype()))));
 }
 
 }  // namespace voxmill

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "filters/derivatives.hpp"
 #include "filters/objects/objects.hpp"
 #include "filters/separable.hpp"
 #include "voxmill/filters/statistics.hpp"
@@ -29,14 +30,9 @@ const Declaration kCanny(
 using Samples = std::function<Value(const Offset&)>;
 using Line = std::function<Value(const Value& before, const Value& own, const Value& after)>;
 
-Samples along(Axis axis, Samples field, Line line) {
+Samples combined(Axis axis, Samples field, Line line) {
   return [axis, field = std::move(field), line = std::move(line)](const Offset& offset) {
-    const auto at = [&](int steps) {
-      Offset moved = offset;
-      moved[axis] += steps;
-      return field(moved);
-    };
-    return line(at(-1), at(0), at(1));
+    return line(field(along(axis, -1, offset)), field(offset), field(along(axis, 1, offset)));
   };
 }
 
@@ -46,25 +42,19 @@ Samples field_of(int input, PixelType type) {
 
 /// Sobel's gradient of input 0, scaled so that a ramp gives its slope.
 struct Gradient {
-  Gradient(const std::vector<Axis>& axes, const std::array<double, kAxisCount>& step,
-           PixelType type) {
+  Gradient(const std::vector<Axis>& axes, const AxisValues& step, PixelType type) {
     for (const Axis axis : axes) {
       Samples field = field_of(0, type);
       for (const Axis other : axes) {
-        field = along(other, field, [=](const Value& before, const Value& own, const Value& after) {
-          return other == axis ? after - before : fma(own, 2, before + after);
-        });
+        field =
+            combined(other, field, [=](const Value& before, const Value& own, const Value& after) {
+              return other == axis ? after - before : fma(own, 2, before + after);
+            });
       }
       const double gain = 2 << 2 * (axes.size() - 1);
       directions.push_back(field({}));
       slopes.push_back(directions.back() * expr::parameter(type, 1 / (gain * step[axis])));
     }
-  }
-
-  Value length() const {
-    Value sum = slopes[0] * slopes[0];
-    for (const Value& slope : std::span(slopes).subspan(1)) sum = fma(slope, slope, sum);
-    return sqrt(sum);
   }
 
   std::vector<Value> slopes;
@@ -80,10 +70,11 @@ Value beside(const std::vector<Axis>& axes, const Gradient& gradient, bool is_ah
   for (std::size_t k = 0; k < axes.size(); ++k) {
     const Value share = abs(gradient.directions[k]) / longest;
     const Value rises = gradient.directions[k] > 0;
-    field = along(axes[k], field, [=](const Value& before, const Value& own, const Value& after) {
-      const Value next = is_ahead ? select(rises, after, before) : select(rises, before, after);
-      return fma(next, share, own * (1 - share));
-    });
+    field =
+        combined(axes[k], field, [=](const Value& before, const Value& own, const Value& after) {
+          const Value next = is_ahead ? select(rises, after, before) : select(rises, before, after);
+          return fma(next, share, own * (1 - share));
+        });
   }
   return field({});
 }
@@ -100,21 +91,18 @@ Image canny(const Image& image, const CannyOptions& options) {
   const std::vector<Axis>& axes = scope.axes();
   const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
   const PixelType work = Precision(image.dtype(), {}, true).work;
-  Weights weights;
-  for (const Axis axis : axes) weights[axis] = gaussian_weights(sigma[axis], 0, 1);
   const Image smooth =
-      correlate_separable(image, std::move(weights), work, options.mode, options.cval);
+      correlate_separable(image, gaussian_weights(sigma), work, options.mode, options.cval);
   const Gradient gradient(axes, scope.steps(options.units, units_of(options.sigma)), work);
-  std::vector inputs{smooth, graph::map(smooth.info(), {smooth}, gradient.length())};
+  std::vector inputs{smooth,
+                     graph::map(smooth.info(), {smooth}, sqrt(sum_of_squares(gradient.slopes)))};
 
   Value high = expr::parameter(work, options.high.value_or(2 * options.low.value_or(0)));
   if (!options.low && !options.high && sample_count(image.info().shape) > 0) {
-    Axes over = image.axes() & Axes{kY, kX};
-    for (const Axis axis : axes) over.set(axis, true);
     // An infinite step would hide all others.
     const Image finite = graph::map(
         inputs[1], [](const Value& length) { return select(length < HUGE_VAL, length, 0); });
-    inputs.push_back(statistics(finite, {over}).max);
+    inputs.push_back(statistics(finite, {Axes(scope.letters())}).max);
     high = expr::input(2, work) * 0.2;
   }
   const Value low = options.low ? expr::parameter(work, *options.low) : high * 0.5;
