@@ -209,3 +209,20 @@ def test_the_command_line(cli, tmp_path):
 def test_refuses(step, options, message):
     with pytest.raises(ValueError, match=message):
         step(np.zeros((4, 5), "uint8"), **options)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_time_points_and_one_slice(method):
+    empty = vm.asimage(np.zeros((0, 1, 3, 3), "uint8"), axes="tzyx")
+    assert np.asarray(vm.project(empty, method)).shape == (0, 3, 3)
+
+
+def test_the_mean_of_a_long_block_does_not_drift():
+    line = np.full(40_000, 1000.1, "float32")
+    assert_same_bits(vm.bin(line, 20_000), line[:2])
+
+
+def test_labels_held_as_floats_stay_labels():
+    labels = vm.asimage(np.ones((2, 2, 2), "float32"), labels=True)
+    assert vm.project(labels).labels
+    assert vm.bin(labels, method="max").labels

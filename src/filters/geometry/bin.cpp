@@ -19,6 +19,9 @@ const Declaration kBin(
      option("axes", &BinOptions::axes, "The axes to shrink; the spatial ones if not given."),
      option("dtype", &BinOptions::dtype, "The result's type; if not given, as for project.")});
 
+// The errors of longer sums in float32 would show.
+constexpr std::int64_t kLongestBlend = 64;
+
 // In one pass. Weights that are powers of two keep sums of whole numbers exact.
 Image means(const Image& image, Regrid grid, const Shape& block, std::optional<PixelType> dtype) {
   double total = 1;
@@ -60,13 +63,11 @@ Image bin(const Image& image, const BinOptions& options) {
     const auto step = static_cast<double>(block[axis]);
     grid.place(axis, info.shape[axis] / block[axis], (step - 1) / 2, step);
   }
-  if (method != Projection::mean)
-    return reduce_blocks(image, grid.info, block, method, options.dtype);
-
   const Interpolator how(scope, info, Interpolation::linear, options.dtype);
-  if (options.method || how.blends()) return means(image, grid, block, options.dtype);
-  if (sample_count(info.shape) == 0) return converted(grid.sample(image, info.type, 0), how.result);
-  return grid.vote(kBin.name(), image, how, 0);
+  if (!options.method && how.votes()) return grid.vote(kBin.name(), image, how, 0);
+  if (method == Projection::mean && std::ranges::max(block) <= kLongestBlend)
+    return means(image, grid, block, options.dtype);
+  return reduce_blocks(image, grid.info, block, method, options.dtype);
 }
 
 }  // namespace voxmill

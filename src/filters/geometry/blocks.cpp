@@ -118,38 +118,41 @@ Formula integer_sum(const Blocks& blocks, PixelType type, std::int64_t count) {
   return {{sums, float_sum(blocks).inputs[0]}, voxelwise::saturated(sum, expr::input(1, kWide))};
 }
 
+PixelType result_type(Projection method, PixelType type, std::int64_t count) {
+  if (method == Projection::argmax)
+    return count <= std::int64_t{1} << 31 ? PixelType::int32 : PixelType::int64;
+  if (method == Projection::mean) return Precision(type, {}, false).result;
+  if (method != Projection::sum || is_float(type)) return type;
+  return integer_type(8, is_signed(type) || type == PixelType::boolean);
+}
+
+Formula formula_for(const Image& image, const Shape& block, Projection method) {
+  if (sample_count(image.info().shape) == 0) return {{}, expr::constant(kWide, 0)};
+  const PixelType type = image.dtype();
+  const std::int64_t count = sample_count(block);
+  const Blocks blocks(image, block);
+  if (method == Projection::max) return extreme(blocks, type, Order::ascending);
+  if (method == Projection::min) return extreme(blocks, type, Order::descending);
+  if (method == Projection::argmax) return argmax(blocks, type, count);
+  const bool is_exact =
+      !is_float(type) && (method == Projection::sum || sum_bits(type, count) <= 64);
+  Formula sum = is_exact ? integer_sum(blocks, type, count) : float_sum(blocks);
+  if (method == Projection::mean)
+    sum.value = convert(sum.value, kWide) / expr::parameter(kWide, static_cast<double>(count));
+  return sum;
+}
+
 }  // namespace
 
 Image reduce_blocks(const Image& image, ImageInfo info, const Shape& block, Projection method,
                     std::optional<PixelType> dtype) {
-  const PixelType type = image.dtype();
-  const std::int64_t count = sample_count(block);
-  const Blocks blocks(image, block);
-  const auto finish = [&](const Formula& formula, PixelType otherwise) {
-    info.labels &= !is_float(dtype.value_or(otherwise));
-    return graph::map(info, formula.inputs, convert(formula.value, dtype.value_or(otherwise)));
-  };
-  if (method == Projection::max || method == Projection::min) {
-    return finish(
-        extreme(blocks, type, method == Projection::max ? Order::ascending : Order::descending),
-        type);
-  }
-  info.labels = method == Projection::argmax && !info.axes.has(kC) && image.axes().has(kC);
-  if (method == Projection::argmax) {
-    return finish(argmax(blocks, type, count),
-                  count <= std::int64_t{1} << 31 ? PixelType::int32 : PixelType::int64);
-  }
-  const bool is_exact =
-      !is_float(type) && (method == Projection::sum || sum_bits(type, count) <= 64);
-  Formula sum = count == 0 ? Formula{{}, expr::constant(kWide, 0)}
-                : is_exact ? integer_sum(blocks, type, count)
-                           : float_sum(blocks);
-  if (method == Projection::sum)
-    return finish(sum, is_float(type)
-                           ? type
-                           : integer_type(8, is_signed(type) || type == PixelType::boolean));
-  sum.value = convert(sum.value, kWide) / expr::parameter(kWide, static_cast<double>(count));
-  return finish(sum, Precision(type, {}, false).result);
+  const PixelType own = result_type(method, image.dtype(), sample_count(block));
+  const PixelType type = dtype.value_or(own);
+  if (method != Projection::max && method != Projection::min)
+    info.labels = method == Projection::argmax && !info.axes.has(kC) && image.axes().has(kC);
+  info.labels &= type == own || !is_float(type);
+  const Formula formula = formula_for(image, block, method);
+  return graph::map(std::move(info), formula.inputs, convert(formula.value, type));
 }
 
 }  // namespace voxmill

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "filters/geometry/interpolation.hpp"
+#include "filters/geometry/gather.hpp"
 
 namespace voxmill {
 namespace {
@@ -63,8 +63,8 @@ Image deskew(const Image& image, const DeskewOptions& options) {
   Affine map = kIdentity;
   map[column_of(along)][column_of(kZ)] = -shift;
   map[column_of(along)][3] = start;
-  return gather(name, image, grid, map, {scope, info, options.interpolation, options.dtype},
-                options.cval);
+  return gather(name, image, grid, {.map = map, .cval = options.cval},
+                {scope, info, options.interpolation, options.dtype});
 }
 
 }  // namespace voxmill

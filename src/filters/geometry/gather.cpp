@@ -1,20 +1,16 @@
-#include "voxmill/graph/operators/gather.hpp"
+#include "filters/geometry/gather.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "filters/geometry/interpolation.hpp"
 #include "voxmill/filters/slice.hpp"
+#include "voxmill/graph/operators/gather.hpp"
 
 namespace voxmill {
 namespace {
 
 using pattern::Gather;
-
-Image converted(const Image& image, ImageInfo info, PixelType type) {
-  return graph::map(std::move(info), {image}, convert(expr::input(0, image.dtype()), type));
-}
 
 // Where every position is a voxel's own, one tap gives what many would.
 bool meets_voxels(const Gather& op, int k, bool prefilter) {
@@ -54,8 +50,7 @@ Image apply(Gather op, Image source, ImageInfo grid, const Reading& reading) {
     border = op.tap_border(k);
   }
   if (!splined.empty()) source = spline_coefficients(source, splined, op.type, border);
-  if (!Gather::can_convert(source.dtype(), op.type))
-    source = converted(source, source.info(), op.type);
+  if (!Gather::can_convert(source.dtype(), op.type)) source = converted(source, op.type);
 
   std::vector<Image> components;
   std::vector<expr::Value> values;
@@ -88,11 +83,7 @@ Image gather(std::string_view step, const Image& image, ImageInfo grid, const Re
   }
   checked_bytes(PixelType::float64, grid.shape);
   grid.labels = how.labels;
-  // Samples that are only copied may as well be converted first, so that any cval of the result
-  // does.
-  Interpolator types = how;
-  if (!how.blends() && how.axes_with(Interpolation::label).empty()) types.work = how.result;
-  check_cval(step, types, reading.cval);
+  check_cval(step, how, reading.cval);
   if (sample_count(info.shape) == 0 || sample_count(grid.shape) == 0) {
     if (sample_count(grid.shape) > 0 && reading.mode != Border::constant)
       refuse(step, "mode", name_of(reading.mode), "constant for an empty image");
@@ -109,15 +100,9 @@ Image gather(std::string_view step, const Image& image, ImageInfo grid, const Re
     const expr::Value value = expr::from_key(expr::input(0, keys.dtype()), info.type);
     return graph::map(std::move(grid), {winners}, convert(value, how.result));
   }
-  op.type = types.work;
+  op.type = how.work;
   op.outside = expr::sample_bits(op.type, reading.cval);
-  Image result = apply(std::move(op), image, grid, reading);
-  return types.work == how.result ? result : converted(result, std::move(grid), how.result);
-}
-
-Image gather(std::string_view step, const Image& image, ImageInfo grid, const Affine& map,
-             const Interpolator& how, double cval) {
-  return gather(step, image, std::move(grid), {.map = map, .cval = cval}, how);
+  return converted(apply(std::move(op), image, std::move(grid), reading), how.result);
 }
 
 }  // namespace voxmill

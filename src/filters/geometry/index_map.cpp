@@ -1,9 +1,10 @@
-// How the voxels of one grid lie in another.
+#include "filters/geometry/index_map.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "filters/geometry/interpolation.hpp"
+#include "filters/declare.hpp"
 
 namespace voxmill {
 namespace {

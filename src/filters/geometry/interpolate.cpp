@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "filters/geometry/interpolation.hpp"
+#include "filters/geometry/gather.hpp"
 #include "filters/geometry/matrix.hpp"
 
 namespace voxmill {

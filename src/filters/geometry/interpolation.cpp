@@ -18,7 +18,7 @@ Interpolator::Interpolator(const Scope& scope, const ImageInfo& image,
       image.labels || (image.type == PixelType::boolean && !is_float(result));
   along = scope.by_axis("interpolation", given.value_or(names_objects ? Interpolation::nearest
                                                                       : Interpolation::linear));
-  if (names_objects || !axes_with(Interpolation::label).empty()) {
+  if (names_objects || votes()) {
     for (Interpolation& kind : along) {
       if (kind != Interpolation::nearest) kind = Interpolation::label;
     }
@@ -27,15 +27,14 @@ Interpolator::Interpolator(const Scope& scope, const ImageInfo& image,
     const Precision types(image.type, dtype, false);
     work = types.work;
     result = types.result;
+  } else if (!votes()) {
+    // Samples that are only copied are converted first, so that any cval of the result's type does.
+    work = result;
   }
   labels = image.labels && (result == image.type || !is_float(result));
 }
 
-Axes Interpolator::axes_with(Interpolation kind) const {
-  Axes axes;
-  for (const Axis axis : kAllAxes) axes.set(axis, along[axis] == kind);
-  return axes;
-}
+bool Interpolator::votes() const { return std::ranges::count(along, Interpolation::label) > 0; }
 
 bool Interpolator::blends() const {
   return std::ranges::any_of(along, [](Interpolation kind) {
@@ -60,6 +59,13 @@ Image spline_coefficients(const Image& image, Axes axes, PixelType work, Border 
     if (image.info().shape[axis] > 1) weights[axis] = spline_prefilter(work);
   }
   return correlate_separable(image, std::move(weights), work, border, 0);
+}
+
+Image converted(const Image& image, PixelType type) {
+  if (image.dtype() == type) return image;
+  ImageInfo info = image.info();
+  info.labels &= !is_float(type);
+  return graph::map(std::move(info), {image}, convert(expr::input(0, image.dtype()), type));
 }
 
 void check_cval(std::string_view step, const Interpolator& how, double cval) {

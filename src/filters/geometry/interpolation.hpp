@@ -1,8 +1,7 @@
 // What the filters that read between voxels share.
 //
-// Voxel k lies at position k. A position is inside an axis of n voxels if -0.5 <= position < n -
-// 0.5, as in ITK; there the taps that pass the ends follow `border_of`, and elsewhere the result is
-// cval.
+// Voxel k lies at position k. As in ITK, an axis of n voxels holds -0.5 <= position < n - 0.5.
+// There the taps that pass the ends follow `border_of`, and elsewhere the result is cval.
 #pragma once
 
 #include <array>
@@ -22,14 +21,14 @@ struct Interpolator {
   Interpolator(const Scope& scope, const ImageInfo& image,
                const std::optional<PerAxis<Interpolation>>& given, std::optional<PixelType> dtype);
 
-  /// The axes along which it is `kind`.
-  Axes axes_with(Interpolation kind) const;
   /// Whether results are sums of weighted samples, and not samples of the image.
   bool blends() const;
+  /// Whether some axis is `label`.
+  bool votes() const;
 
   /// `nearest` along the axes left alone. Where one is `label`, the rest are that or `nearest`.
   std::array<Interpolation, kAxisCount> along{};
-  /// float32 or float64 if it blends, and else the image's type.
+  /// float32 or float64 if it blends, the image's type if it votes, and else the result's.
   PixelType work;
   PixelType result;
   /// Whether the result is marked as labels.
@@ -47,39 +46,8 @@ Image spline_coefficients(const Image& image, Axes axes, PixelType work,
 /// Refuses a `cval` that a result which is not blended cannot hold.
 void check_cval(std::string_view step, const Interpolator& how, double cval);
 
-/// `image` with the spatial shape and the geometry of `like`. Refuses a spatial axis that `image`
-/// lacks, and two images of which only one is calibrated.
-ImageInfo on_grid_of(std::string_view step, const ImageInfo& image, const ImageInfo& like);
-
-/// From the indices (x, y, z, 1) of `grid` to positions in `image`, through the world, where
-/// `moved` takes the grid's points to the image's, in the image's unit. Points are projected along
-/// the axes that `image` lacks.
-Affine index_map(const ImageInfo& image, const ImageInfo& grid, const Affine& moved = kIdentity);
-
-/// From the world of `image` to its indices, likewise.
-Affine world_to_index(const ImageInfo& image);
-
-/// The image described by `grid`, which has the t and c of `image`, whose voxel at (x, y, z) is
-/// `image` at the position `map` * (x, y, z, 1). `how` sets its type. There is no anti-aliasing.
-Image gather(std::string_view step, const Image& image, ImageInfo grid, const Affine& map,
-             const Interpolator& how, double cval);
-
-/// Where the voxels of a result read, in general. See `pattern::Gather`.
-struct Reading {
-  Affine map{};
-  /// On the result's grid. One unit of channel j adds `pushes[j]` to the position (x, y, z).
-  std::optional<Image> field;
-  std::vector<std::array<double, 3>> pushes;
-  Border mode = Border::constant;
-  double cval = 0;
-  bool grid_mode = true;
-  /// If false, the image holds the coefficients of the spline already.
-  bool prefilter = true;
-};
-
-/// The result also has the t of the field.
-Image gather(std::string_view step, const Image& image, ImageInfo grid, const Reading& reading,
-             const Interpolator& how);
+/// `image` as `type`. Labels that become floats are no longer marked.
+Image converted(const Image& image, PixelType type);
 
 /// The options that every such filter has, after its `own`.
 template <class Options>

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "filters/geometry/gather.hpp"
+
 namespace voxmill {
 namespace {
 
@@ -129,14 +131,8 @@ Image Regrid::vote(std::string_view step, const Image& image, Interpolator how, 
   frames.info.shape[kT] = info.shape[kT];
   frames.samplings[kT] = samplings[kT];
   how.along[kT] = Interpolation::nearest;
-  return gather(step, frames.sample(image, image.dtype(), cval), info, map(), how, cval);
-}
-
-Image converted(const Image& image, PixelType type) {
-  if (image.dtype() == type) return image;
-  ImageInfo info = image.info();
-  info.labels &= !is_float(type);
-  return graph::map(std::move(info), {image}, convert(expr::input(0, image.dtype()), type));
+  return gather(step, frames.sample(image, image.dtype(), cval), info, {.map = map(), .cval = cval},
+                how);
 }
 
 void require_one_of(std::string_view step, std::string_view names,

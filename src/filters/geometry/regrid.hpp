@@ -29,9 +29,6 @@ struct Regrid {
   std::array<pattern::Sampling, 4> samplings;
 };
 
-/// `image` as `type`, which stays marked as labels unless that is a float type.
-Image converted(const Image& image, PixelType type);
-
 /// An option that needs no name, so that the next may be given by position too.
 inline Field unnamed(Field field) {
   field.parameter.positional = true;

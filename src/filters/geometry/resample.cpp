@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "filters/geometry/gather.hpp"
+#include "filters/geometry/index_map.hpp"
 #include "filters/geometry/overlap.hpp"
 #include "filters/geometry/regrid.hpp"
 #include "filters/separable.hpp"
@@ -60,15 +62,18 @@ void check(const ImageInfo& info, const Options& options) {
 // How many voxels of the image each new one spans.
 std::array<double, kAxisCount> steps_for(const Scope& scope, const ImageInfo& info,
                                          const Lengths& spacing) {
-  auto steps = scope.voxels("spacing", spacing, std::numeric_limits<double>::infinity());
+  for (const Length& one : spacing.values) {
+    if (!(one.value > 0 && std::isfinite(one.value)))
+      refuse(kResample.name(), "spacing", to_text(one), "positive and finite");
+  }
+  auto steps = scope.voxels("spacing", spacing, 1e100);
   const auto given = scope.by_axis("spacing", spacing);
   for (const Axis axis : scope.axes()) {
     if (given[axis].unit == Unit::none) steps[axis] /= info.geometry.spacing(axis);
     const double length = static_cast<double>(info.shape[axis]);
-    if (!(steps[axis] > 0 && std::isfinite(steps[axis]) && length / steps[axis] <= kLongestAxis)) {
+    if (length / steps[axis] > kLongestAxis)
       refuse(kResample.name(), "spacing", to_text(given[axis]),
-             "positive, finite and large enough for at most 2^40 voxels");
-    }
+             "large enough for at most 2^40 voxels");
     // Files store spacings as float32, so 0.7mm can miss the image's own by a hair.
     const double whole = std::round(steps[axis]);
     if (std::abs(steps[axis] - whole) < 1e-6 * whole) steps[axis] = whole;
@@ -169,7 +174,7 @@ Image obliquely(const Image& image, const ImageInfo& target, const Affine& map,
   const Image smooth = weights == Weights{}
                            ? image
                            : correlate_separable(image, weights, how.work, Border::nearest, 0);
-  return gather(kResample.name(), smooth, target, map, how, options.cval);
+  return gather(kResample.name(), smooth, target, {.map = map, .cval = options.cval}, how);
 }
 
 [[noreturn]] void refuse_apart(const ImageInfo& image, const ImageInfo& like) {
@@ -190,10 +195,7 @@ Image resample(const Image& image, const ResampleOptions& options) {
   const ImageInfo& info = image.info();
   check(info, options);
   const Scope scope(step, image, options.axes);
-  Interpolator how(scope, info, options.interpolation, options.dtype);
-  const bool votes = !how.axes_with(Interpolation::label).empty();
-  // Samples that are only copied are converted first, so that any cval of the result's type does.
-  if (!how.blends() && !votes) how.work = how.result;
+  const Interpolator how(scope, info, options.interpolation, options.dtype);
   check_cval(step, how, options.cval);
 
   std::optional<Regrid> grid;
@@ -211,8 +213,8 @@ Image resample(const Image& image, const ResampleOptions& options) {
   } else {
     grid = rescaled(scope, info, options);
   }
-  return votes ? grid->vote(step, image, how, options.cval)
-               : along_axes(image, *grid, how, options);
+  return how.votes() ? grid->vote(step, image, how, options.cval)
+                     : along_axes(image, *grid, how, options);
 }
 
 }  // namespace voxmill

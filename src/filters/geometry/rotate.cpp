@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "filters/geometry/interpolation.hpp"
+#include "filters/geometry/gather.hpp"
 
 namespace voxmill {
 namespace {

@@ -1,4 +1,5 @@
-#include "filters/geometry/interpolation.hpp"
+#include "filters/geometry/gather.hpp"
+#include "filters/geometry/index_map.hpp"
 #include "filters/geometry/matrix.hpp"
 
 namespace voxmill {

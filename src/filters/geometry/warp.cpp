@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "filters/geometry/interpolation.hpp"
+#include "filters/geometry/gather.hpp"
+#include "filters/geometry/index_map.hpp"
 
 namespace voxmill {
 namespace {
@@ -83,7 +84,7 @@ Image warp(const Image& image, const Image& field, const WarpOptions& options) {
   if (options.like) {
     const ImageInfo fine = on_grid_of(step, vectors, options.like->info());
     const Interpolator linearly({step, field, {}}, vectors, Interpolation::linear, {});
-    reading.field = gather(step, field, fine, index_map(vectors, fine), linearly, 0);
+    reading.field = gather(step, field, fine, {.map = index_map(vectors, fine)}, linearly);
     vectors = fine;
   }
   const ImageInfo grid = on_grid_of(step, source, vectors);
