@@ -224,3 +224,12 @@ def test_stack_refuses_what_does_not_fit():
         vm.stack([np.ones((3, 4)), None])
     with pytest.raises(ValueError, match='axis is "yx"'):
         vm.stack([np.ones((3, 4))], "yx")
+
+
+@pytest.mark.parametrize("axis", "yx")
+def test_slices_across_the_planes_find_their_places(axis):
+    volume = vm.asimage(noise((4, 6, 6), "uint8"), spacing=(2.5, 0.7, 0.9), unit="mm")
+    expected = volume[:, ::-2] if axis == "y" else volume[:, :, ::-2]
+    result = vm.stack([volume.select(**{axis: k}) for k in (5, 3, 1)], axis)
+    assert_same_bits(result, expected)
+    np.testing.assert_allclose(result.affine, expected.affine)

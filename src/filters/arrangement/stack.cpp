@@ -32,8 +32,7 @@ const Declaration kStack(
     "stack", "Geometry",
     "Puts images one after another along a new axis, or one that they have.\n"
     "The type is one that holds them all. The first image's voxels keep their places; pictures "
-    "that "
-    "lie at even steps in the world give z its spacing.",
+    "that lie at even steps in the world give the new axis its spacing.",
     &stack, {input("images", "They must agree along the other axes.")},
     {option("axis", &StackOptions::axis,
             "One of t, z, y, x and c; if not given, z for pictures and t for volumes.")});
@@ -49,29 +48,30 @@ Axis axis_for(const Image& first, const std::optional<Axes>& given) {
   return given->list()[0];
 }
 
-// Gives z the step from picture to picture, if they were cut from a volume.
-void space_slices(ImageInfo& info, const std::vector<Image>& images) {
-  const auto is_slice = [](const Image& image) {
-    return !image.axes().has(kZ) && image.geometry().calibrated();
+// Gives `axis` the step from picture to picture, if they were cut from a volume.
+void space_slices(ImageInfo& info, const std::vector<Image>& images, Axis axis) {
+  const auto is_slice = [axis](const Image& image) {
+    return !image.axes().has(axis) && image.geometry().calibrated();
   };
   if (images.size() < 2 || !std::ranges::all_of(images, is_slice)) return;
   Geometry geometry = info.geometry;
+  const int column = column_of(axis);
   const double scale = unit_ratio(images[1].geometry().unit, geometry.unit);
   for (int row = 0; row < 3; ++row)
-    geometry.affine[row][2] = scale * images[1].geometry().affine[row][3] - geometry.affine[row][3];
-  const bool advances = geometry.spacing(kZ) > 1e-3 * info.geometry.spacing(kZ);
+    geometry.affine[row][column] =
+        scale * images[1].geometry().affine[row][3] - geometry.affine[row][3];
+  const bool advances = geometry.spacing(axis) > 1e-3 * info.geometry.spacing(axis);
   if (advances) info.geometry = geometry;
   Shape plane = info.shape;
-  plane[kZ] = 1;
+  plane[axis] = 1;
   for (std::size_t k = 1; k < images.size(); ++k) {
     for (int row = 0; row < 3 && advances; ++row)
-      geometry.affine[row][3] += geometry.affine[row][2];
+      geometry.affine[row][3] += geometry.affine[row][column];
     if (grid_distance(advances ? geometry : info.geometry, images[k].geometry(), plane) <= 1e-3)
       continue;
     throw ValueError(
         fmt::format("stack: picture {} does not lie one even step on from those before it; "
-                    "resample it, or drop "
-                    "its geometry",
+                    "resample it, or drop its geometry",
                     k));
   }
 }
@@ -108,7 +108,7 @@ Image stack(const std::vector<Image>& images, const StackOptions& options) {
   ImageInfo info = graph::common_grid(kStack.name(), sections);
   info.labels = std::ranges::all_of(images, [](const Image& image) { return image.info().labels; });
   info.axes.set(axis, true);
-  if (axis == kZ) space_slices(info, images);
+  if (kSpatialAxes.has(axis)) space_slices(info, images, axis);
 
   const auto is_grey = [](const Image& image) { return image.info().shape[kC] == 1; };
   if (axis == kC && images.size() <= kMostJoined && std::ranges::all_of(images, is_grey)) {
