@@ -37,12 +37,10 @@ namespace {
 
 const Declaration kThreshold(
     "threshold", "Segmentation",
-    "Gives the mask of the voxels above a level, below one, or between two.\nA level may name a "
-    "step, "
-    "which finds it for each time point and channel; below it then means all that is not above it, "
-    "but NaN. With multi_otsu, above is the brightest of three classes, below the darkest, and "
-    "both "
-    "the middle one.",
+    "Gives the mask of the voxels above a level, below one, or between two.\n"
+    "A level may name a step, which finds it for each time point and channel; below it then means "
+    "all that is not above it, but NaN. With multi_otsu, above is the brightest of three classes, "
+    "below the darkest, and both the middle one.",
     &threshold, {input("image", "What to threshold.")},
     {option("above", &ThresholdOptions::above, "The mask holds values greater than this."),
      option("below", &ThresholdOptions::below, "The mask holds values less than this.")});

@@ -143,3 +143,19 @@ def test_matching_counts_only_what_is_finite():
     array, reference = np.array([np.nan, -np.inf, 1, 2, np.inf]), np.array([np.inf, 10, 20, np.nan])
     np.testing.assert_array_equal(vm.match_histogram(array, reference), [np.nan, 10, 10, 20, 20])
     assert np.isnan(vm.match_histogram(array, np.full(3, np.nan))).all()
+
+
+def test_matching_keeps_rare_float64_values_and_both_extremes():
+    values = noise((200, 200), "float64")
+    values[0, :2] = 0
+    result = vm.match_histogram(values, values)
+    np.testing.assert_allclose(result, values, rtol=2e-3)
+    assert (result.min(), result.max()) == (values.min(), values.max())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_range_wider_than_the_largest_float(dtype):
+    small = np.array([[-1, 0.5, 1, 1]], dtype)
+    large = np.ldexp(small * 1.5, np.finfo(dtype).maxexp - 1)
+    for step in (vm.normalize, lambda x: vm.normalize(x, (0, 100)), lambda x: vm.clahe(x, 4)):
+        np.testing.assert_allclose(step(large), step(small), rtol=1e-6)

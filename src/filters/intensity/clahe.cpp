@@ -74,10 +74,13 @@ Entries entries_of(Reducer& reducer, const ClaheOptions& options) {
   }
   // A little more, so that rounding drops no value on an edge into the bin below.
   const Value count = expr::parameter(PixelType::float64, options.bins * (1 + 0x1p-22));
-  const std::vector<Value> terms{convert(low, work),
-                                 convert(select(high > low, count / (high - low), 0), work)};
+  // Halves, so that no difference overflows.
+  const Value width = high * 0.5 - low * 0.5;
+  const std::vector<Value> terms{convert(low * -0.5, work),
+                                 convert(select(width > 0, count / width, 0), work)};
   const auto bin_of = [&](const Value& value, const std::vector<Value>& line) {
-    const Value bin = convert(floor((convert(value, work) - line[0]) * line[1]), PixelType::int32);
+    const Value bin =
+        convert(floor(fma(convert(value, work), 0.5, line[0]) * line[1]), PixelType::int32);
     return min(max(bin, 0), expr::parameter(PixelType::int32, options.bins - 1));
   };
 

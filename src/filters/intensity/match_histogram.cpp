@@ -16,8 +16,7 @@ using intensity::Grades;
 const Declaration kMatchHistogram(
     "match_histogram", intensity::kTopic,
     "Changes the values so that their histogram matches that of another image.\nEach time point "
-    "and "
-    "channel is matched to its own in the reference, or to the only one.",
+    "and channel is matched to its own in the reference, or to the only one.",
     &match_histogram,
     {input("image", "What to change."), input("reference", "Whose histogram to match.")},
     {option("axes", &MatchHistogramOptions::axes, kAxesHelp),

@@ -1,6 +1,6 @@
 // Sauvola's local threshold. The variance of a bright window is a small difference of large sums,
-// so those are kept exact; where no type allows that, the variance
-// is summed from differences between neighbours instead.
+// so those are kept exact; where no type allows that, the variance is summed from differences
+// between neighbours instead.
 #include <fmt/format.h>
 
 #include <bit>
@@ -18,8 +18,7 @@ using namespace reductions;
 const Declaration kSauvola(
     "sauvola", "Segmentation",
     "Gives Sauvola's local threshold for each voxel.\nIt is m * (1 + k * (s / r - 1)), from the "
-    "mean "
-    "m and the deviation s of the box around the voxel.",
+    "mean m and the deviation s of the box around the voxel.",
     &sauvola, {input("image", "What to find thresholds for.")},
     {option("radius", &SauvolaOptions::radius, "How far the window reaches to each side.")
          .at_least(0),
