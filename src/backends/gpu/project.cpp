@@ -68,7 +68,7 @@ void run_blocks(const Project& project, GpuDevice& device, const Pass& pass) {
 
   const std::int64_t lines = sample_count(pass.output.shape);
   const bool is_lean = device.hardware().kind == Hardware::Kind::emulated ||
-                       pass.load.program.code.size() > 24 || pass.load.inputs.size() > 1;
+                       pass.load.program.code.size() > 40 || pass.load.inputs.size() > 1;
   const std::uint64_t steps = is_along ? divide_up(length, Project::kLanes) : length;
   launch.define("DEPTH", std::min<std::int64_t>(std::bit_ceil(steps), is_lean ? 2 : 8));
   if (is_along) {
