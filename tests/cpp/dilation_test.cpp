@@ -43,7 +43,8 @@ std::vector<Bits> raise(const Envelope& envelope, const Pass& pass) {
   return stored(pass, {[&](const Index& centre) {
                   std::optional<Bits> most;
                   for (const auto& [offset, height] : envelope.taps) {
-                    const Bits sum = apply(Op::add, type, type, field(shifted(centre, offset)), height);
+                    const Bits sum =
+                        apply(Op::add, type, type, field(shifted(centre, offset)), height);
                     most = apply(Op::max, type, type, most.value_or(sum), sum);
                   }
                   return most.value_or(0);
@@ -58,7 +59,8 @@ std::vector<Chord> ball(const Index& radius) {
   each_position(grown({{}, kOneSample}, {radius[kT], radius[kZ], radius[kY]}), [&](Index at) {
     double left = 1;
     for (const Axis axis : {kT, kZ, kY}) {
-      left -= std::pow(static_cast<double>(at[axis]) / (static_cast<double>(radius[axis]) + 0.1), 2);
+      left -=
+          std::pow(static_cast<double>(at[axis]) / (static_cast<double>(radius[axis]) + 0.1), 2);
     }
     if (left < 0) return;
     at[kX] = -std::lround(static_cast<double>(radius[kX]) * std::sqrt(left));
@@ -70,7 +72,9 @@ std::vector<Chord> ball(const Index& radius) {
 // Off centre, with gaps in its rows and whole rows missing.
 std::vector<Chord> ragged(const Index& radius) {
   std::minstd_rand random(7);
-  const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random()) % limit; };
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random()) % limit;
+  };
   std::vector<Chord> chords;
   const Box rows{{-radius[kT], -radius[kZ], -radius[kY]},
                  {radius[kT] + 1, radius[kZ] + radius[kZ] / 2 + 1, radius[kY] + 1, 1, 1}};
@@ -129,9 +133,10 @@ const Samples kSamples([]() -> std::vector<Pass> {
 });
 
 TEST(Dilation, TakesAnyWindow) {
-  const std::vector<Index> radii{{0, 0, 2, 2}, {0, 2, 3, 4}, {2, 0, 0, 1}, {1, 1, 1, 1},
+  const std::vector<Index> radii{{0, 0, 2, 2}, {0, 2, 3, 4},  {2, 0, 0, 1}, {1, 1, 1, 1},
                                  {0, 3, 0, 0}, {0, 0, 0, 40}, {0, 0, 13, 3}};
-  const std::vector<Shape> shapes{{1, 1, 1, 1, 1}, {3, 4, 5, 23, 3}, {1, 3, 37, 70, 1}, {1, 2, 3, 1100, 1}};
+  const std::vector<Shape> shapes{
+      {1, 1, 1, 1, 1}, {3, 4, 5, 23, 3}, {1, 3, 37, 70, 1}, {1, 2, 3, 1100, 1}};
   for (std::size_t r = 0; r < radii.size(); ++r) {
     for (std::size_t s = 0; s < shapes.size(); ++s) {
       SCOPED_TRACE(testing::PrintToString(radii[r]));

@@ -96,10 +96,10 @@ class ChordWorker {
     const std::int64_t z = place.z - 2 * plan_.reach[kZ];
     const std::int64_t y = place.y - 2 * plan_.reach[kY];
     const auto produce = [&](std::size_t /*result*/, const Rows& out) {
-      kernels_.merge(plan_.merges, levels_at(z + plan_.reach[kZ], y + plan_.reach[kY]) + plan_.lead,
-                     std::span(planes_).subspan(plan_.depth - 1 - place.step % plan_.depth,
-                                                plan_.depth),
-                     (z * face_[kY] + y) * pitch_, out, lookahead_);
+      kernels_.merge(
+          plan_.merges, levels_at(z + plan_.reach[kZ], y + plan_.reach[kY]) + plan_.lead,
+          std::span(planes_).subspan(plan_.depth - 1 - place.step % plan_.depth, plan_.depth),
+          (z * face_[kY] + y) * pitch_, out, lookahead_);
     };
     const std::int64_t complete = place.step - (plan_.depth - 1);
     if (complete < 0) return produce(0, {ring_.data(), 0, 1, tile_.shape[kX] * plan_.pixel_bytes});

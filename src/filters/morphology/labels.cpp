@@ -11,7 +11,8 @@ using expr::Value;
 using Taps = std::vector<pattern::Envelope::Tap>;
 
 // The nearest object has the largest bid. From the top, a bid holds: whether it is an object's; a
-// bit to borrow from; 29 bits of nearness, the lowest of which break ties; and 32 bits of the label.
+// bit to borrow from; 29 bits of nearness, the lowest of which break ties; and 32 bits of the
+// label.
 constexpr PixelType kBid = PixelType::uint64;
 constexpr std::uint64_t kObject = std::uint64_t{1} << 63;
 constexpr std::uint64_t kBase = std::uint64_t{1} << 62;
@@ -46,15 +47,16 @@ Auction over_offsets(const Element& element) {
   });
   std::ranges::sort(sources);
   Taps taps;
-  for (const auto& source : sources) taps.push_back({source.second, 0 - (taps.size() << kPieceBits)});
+  for (const auto& source : sources)
+    taps.push_back({source.second, 0 - (taps.size() << kPieceBits)});
   return {{std::move(taps)}};
 }
 
 // Squared distances add up over the axes.
 Auction axis_by_axis(const Element& element) {
   const Reach& reach = element.reach();
-  const auto tie_bits = static_cast<int>(
-      std::bit_width(static_cast<std::uint64_t>(std::ranges::max(reach.shape()))));
+  const auto tie_bits =
+      static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::ranges::max(reach.shape()))));
   Index corner{};
   for (const Axis axis : kAllAxes) corner[axis] = std::max(reach.before[axis], reach.after[axis]);
   const int scale = kNearnessBits - tie_bits - 1 - std::ilogb(1 + squared_length(element, corner));
@@ -65,7 +67,8 @@ Auction axis_by_axis(const Element& element) {
     Taps& taps = auction.rounds.emplace_back();
     Index at{};
     for (at[axis] = -reach.after[axis]; at[axis] <= reach.before[axis]; ++at[axis]) {
-      const auto far = static_cast<std::uint64_t>(std::ceil(std::ldexp(squared_length(element, at), scale)));
+      const auto far =
+          static_cast<std::uint64_t>(std::ceil(std::ldexp(squared_length(element, at), scale)));
       taps.push_back({at, 0 - (((far << tie_bits) + taps.size()) << kPieceBits)});
     }
   }
@@ -92,7 +95,8 @@ Image winning_bids(const Element& element, const Auction& auction, const Image& 
     return select(label == 0, kBase, piece | (kBase | kObject));
   });
   for (const Taps& taps : auction.rounds) {
-    bids = graph::map(bids, [&](const Value& bid) { return bid | expr::parameter(kBid, auction.ties); });
+    bids = graph::map(bids,
+                      [&](const Value& bid) { return bid | expr::parameter(kBid, auction.ties); });
     bids = envelope(bids, taps, element.border(), outside);
   }
   return bids;
@@ -102,7 +106,8 @@ Image winning_bids(const Element& element, const Auction& auction, const Image& 
 
 Image dilate_labels(const Element& element, const Image& labels) {
   const PixelType type = labels.dtype();
-  const Auction auction = element.offsets() != nullptr ? over_offsets(element) : axis_by_axis(element);
+  const Auction auction =
+      element.offsets() != nullptr ? over_offsets(element) : axis_by_axis(element);
   std::vector<Image> parts{winning_bids(element, auction, labels, 0)};
   Value bits = expr::input(0, kBid) & kPiece;
   if (size_of(type) == 8) {
@@ -112,8 +117,8 @@ Image dilate_labels(const Element& element, const Image& labels) {
   Value label = reinterpret(reinterpret(bits, expr::key_type(type)), type);
   // The rounds searched the box around a ball.
   if (element.is_ball()) {
-    const Image objects = graph::map(
-        labels, [](const Value& own) { return convert(own != 0, PixelType::uint8); });
+    const Image objects =
+        graph::map(labels, [](const Value& own) { return convert(own != 0, PixelType::uint8); });
     const Value is_reached = expr::input(static_cast<int>(parts.size()), PixelType::uint8) != 0;
     parts.push_back(
         element.largest(objects, Facing::mirrored, outside_bits(element, type) != 0, true));
@@ -132,9 +137,11 @@ Image erode_labels(const Element& element, const Image& labels) {
 
 // What is left of an object grows back within that object, so no two meet.
 Image open_labels(const Element& element, const Image& labels) {
-  const Image bits = element.largest(graph::map(erode_labels(element, labels), bits_of),
-                                     Facing::mirrored, outside_bits(element, labels.dtype()), false);
-  return graph::map(labels.info(), {bits}, reinterpret(expr::input(0, bits.dtype()), labels.dtype()));
+  const Image bits =
+      element.largest(graph::map(erode_labels(element, labels), bits_of), Facing::mirrored,
+                      outside_bits(element, labels.dtype()), false);
+  return graph::map(labels.info(), {bits},
+                    reinterpret(expr::input(0, bits.dtype()), labels.dtype()));
 }
 
 Image close_labels(const Element& element, const Image& labels) {

@@ -33,20 +33,19 @@ const Declaration kErode = declare(
     "Takes the smallest value of the window around each voxel.\n"
     "The type is kept, and a NaN in the window gives NaN. A label stays where it fills the window.",
     &erode);
-const Declaration kOpening =
-    declare("opening",
-            "Removes what is bright and too small to hold the window.\n"
-            "It erodes and then dilates.",
-            &opening);
+const Declaration kOpening = declare("opening",
+                                     "Removes what is bright and too small to hold the window.\n"
+                                     "It erodes and then dilates.",
+                                     &opening);
 const Declaration kClosing = declare("closing",
                                      "Fills what is dark and too small to hold the window.\n"
                                      "It dilates and then erodes.",
                                      &closing);
-const Declaration kTopHat =
-    declare("top_hat",
-            "Keeps what is bright and too small to hold the window.\n"
-            "It is the image less its opening. Signed integers give the unsigned type of their size.",
-            &top_hat);
+const Declaration kTopHat = declare(
+    "top_hat",
+    "Keeps what is bright and too small to hold the window.\n"
+    "It is the image less its opening. Signed integers give the unsigned type of their size.",
+    &top_hat);
 const Declaration kBlackHat = declare("black_hat",
                                       "Gives what is dark and too small to hold the window.\n"
                                       "It is the closing less the image, typed as for top_hat.",

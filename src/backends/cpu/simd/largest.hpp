@@ -16,9 +16,7 @@ template <class T, int kWidth = 4>
 struct Largest {
   static constexpr std::int64_t kBytes = kWidth * kVectorBytes<T>;
 
-  HWY_INLINE Largest() {
-    UNROLL for (int i = 0; i < kWidth; ++i) vectors[i] = hn::Zero(Tag<T>());
-  }
+  HWY_INLINE Largest() { UNROLL for (int i = 0; i < kWidth; ++i) vectors[i] = hn::Zero(Tag<T>()); }
   HWY_INLINE explicit Largest(const std::byte* from) {
     UNROLL for (int i = 0; i < kWidth; ++i) vectors[i] = load<T>(from + i * kVectorBytes<T>);
   }
