@@ -23,7 +23,7 @@ def scan(shape: Shape, dtype: str) -> NDArray[Any]:
     if dtype == "bool":
         return scan(shape, "float32") > 1400
     if dtype == "uint8":
-        return (scan(shape, "float32") / 10).round().astype(dtype)
+        return np.asarray(np.round(scan(shape, "float32") / 10), dtype)
     if dtype != "float32":
         return scan(shape, "float32").round().astype(dtype)
     waves = np.ones((), np.float32)

@@ -57,7 +57,8 @@ class _Stencil:
         places: list[int | str] = []
         arrays: dict[str, Any] = {}
         others: dict[Any, Any] = {}
-        for place, value in (*enumerate(args), *kwargs.items()):
+        numbered: tuple[tuple[int | str, Any], ...] = (*enumerate(args), *kwargs.items())
+        for place, value in numbered:
             if _is_image(value):
                 places.append(place)
                 arrays[self._name_of(place)] = value
