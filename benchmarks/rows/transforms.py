@@ -44,7 +44,7 @@ def skew(shape: Shape) -> NDArray[Any]:
 
 
 def for_scipy(matrix: NDArray[Any]) -> NDArray[Any]:
-    return np.c_[matrix[-2::-1, -2::-1], matrix[-2::-1, -1]]
+    return np.column_stack([matrix[-2::-1, -2::-1], matrix[-2::-1, -1]])
 
 
 def check_block(source: Any, result: Any, positions_at: Callable[[Any], Any], order: int) -> None:

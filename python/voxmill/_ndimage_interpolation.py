@@ -266,7 +266,7 @@ def zoom(
             stacklevel=2,
         )
     spans = (old, new) if grid_mode else (old - 1, new - 1)
-    steps = np.divide(*spans, out=np.ones(len(old)), where=spans[1] != 0)
+    steps = np.divide(spans[0], spans[1], out=np.ones(len(old)), where=spans[1] != 0)
     offset = (steps - 1) / 2 if grid_mode else np.zeros(len(old))
     return call.affine(np.diag(steps), offset, mode, cval, prefilter)
 
