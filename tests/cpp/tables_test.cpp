@@ -107,6 +107,7 @@ std::vector<Bits> partition(const Partition& partition, const Pass& pass) {
       return end[0] > before[0] ? moment * moment / static_cast<double>(end[0] - before[0]) : 0;
     };
     std::vector<std::pair<double, std::vector<Bits>>> best;
+    best.reserve(sums.size());
     for (const auto& end : sums) best.emplace_back(score({0, 0}, end), std::vector<Bits>{});
     for (int run = 1; run < partition.parts; ++run) {
       auto next = best;
