@@ -22,7 +22,7 @@ const Declaration kGaussian(
 Image gaussian(const Image& image, const GaussianOptions& options) {
   kGaussian.check(options);
   const Scope scope(kGaussian.name(), image, options.axes);
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma", options.sigma);
   const auto order = scope.by_axis("order", options.order);
   const auto step = scope.steps(options.units, units_of(options.sigma));
 

@@ -116,17 +116,19 @@ void Scope::check_differentiable(Axis axis, double sigma) const {
 
 std::uint64_t Scope::border_key(Border mode, double cval, expr::Order order) const {
   if (mode != Border::constant) return 0;
-  const bool is_held = is_float(info_.type) || with_sample(info_.type, [cval]<class T>(T /*zero*/) {
-                         using Limits = std::numeric_limits<T>;
-                         return cval == std::trunc(cval) &&
-                                cval >= static_cast<double>(Limits::min()) &&
-                                cval <= static_cast<double>(Limits::max());
-                       });
-  if (!is_held) {
-    refuse(step_, "cval", fmt::to_string(cval),
-           fmt::format("a value that {} holds", name_of(info_.type)));
-  }
+  require_held(step_, info_.type, cval);
   return expr::key_of(info_.type, cval, order);
+}
+
+void require_held(std::string_view step, PixelType type, double cval) {
+  if (is_float(type)) return;
+  const bool is_held = with_sample(type, [cval]<class T>(T /*zero*/) {
+    using Limits = std::numeric_limits<T>;
+    return cval == std::trunc(cval) && cval >= static_cast<double>(Limits::min()) &&
+           cval <= static_cast<double>(Limits::max());
+  });
+  if (!is_held)
+    refuse(step, "cval", fmt::to_string(cval), fmt::format("a value that {} holds", name_of(type)));
 }
 
 Units units_of(const Lengths& sigma) {

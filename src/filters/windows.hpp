@@ -69,6 +69,10 @@ class Scope {
   /// Refuses more than `limit` voxels.
   std::array<double, kAxisCount> voxels(std::string_view name, const Lengths& lengths,
                                         double limit) const;
+  /// The same for a Gaussian, whose window of 4 sigma may have the longest radius.
+  std::array<double, kAxisCount> sigmas(std::string_view name, const Lengths& lengths) const {
+    return voxels(name, lengths, kLongestRadius / 4.0);
+  }
   /// The whole number of voxels that lie within `radius`.
   Index radii(const Lengths& radius) const;
   /// The window that `radius` or `size`, `footprint` and `origin` describe.
@@ -99,6 +103,9 @@ class Scope {
   const ImageInfo& info_;
   std::vector<Axis> axes_;
 };
+
+/// Refuses a `cval` that is no value of `type`. Floats take any.
+void require_held(std::string_view step, PixelType type, double cval);
 
 /// What derivatives of a Gaussian are per by default: physical units if any sigma has them.
 Units units_of(const Lengths& sigma);

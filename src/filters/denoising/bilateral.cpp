@@ -39,7 +39,7 @@ Image deviation(const Image& image, const Scope& scope, bool across_channels) {
 Image bilateral(const Image& image, const BilateralOptions& options) {
   kBilateral.check(options);
   const Scope scope(kBilateral.name(), image, options.axes);
-  const auto sigma = scope.voxels("sigma_spatial", options.sigma_spatial, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma_spatial", options.sigma_spatial);
   const Shape& shape = image.info().shape;
   Alike alike{.search_name = options.size     ? "size"
                              : options.radius ? "radius"

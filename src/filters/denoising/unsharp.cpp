@@ -23,7 +23,7 @@ const Declaration kUnsharp(
 Image unsharp(const Image& image, const UnsharpOptions& options) {
   kUnsharp.check(options);
   const Scope scope(kUnsharp.name(), image, options.axes);
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma", options.sigma);
   const Precision types(image.dtype(), options.dtype, false);
   const Image smooth =
       correlate_separable(image, gaussian_weights(sigma), types.work, options.mode, options.cval);

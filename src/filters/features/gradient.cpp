@@ -43,7 +43,7 @@ struct Slopes {
         types(image.dtype(), options.dtype, true),
         steps(scope.steps(options.units,
                           options.sigma ? units_of(*options.sigma) : Units::physical)) {
-    const auto sigma = scope.voxels("sigma", options.sigma.value_or(0), kLongestRadius / 4.0);
+    const auto sigma = scope.sigmas("sigma", options.sigma.value_or(0));
     if (sigma == AxisValues{}) return;
     smooth =
         Differences{scope, steps, types.work, options.mode, options.cval}.gaussian(image, sigma, 1);

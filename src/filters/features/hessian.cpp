@@ -103,7 +103,7 @@ Image hessian_eigenvalues(const Image& image, const SecondDerivativeOptions& opt
   kHessianEigenvalues.check(options);
   const Scope scope(kHessianEigenvalues.name(), image, options.axes);
   check_matrix_axes(scope, 1);
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma", options.sigma);
   const auto step = scope.steps(options.units, units_of(options.sigma));
   const Precision types(image.dtype(), options.dtype, true);
   const ScaleSpace space(scope, image, types.work, std::ranges::max(sigma), options.mode,

@@ -58,7 +58,7 @@ Image laplace(const Image& image, const LaplaceOptions& options) {
 Image laplacian_of_gaussian(const Image& image, const SecondDerivativeOptions& options) {
   kLaplacianOfGaussian.check(options);
   const Scope scope(kLaplacianOfGaussian.name(), image, options.axes);
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma", options.sigma);
   const Precision types(image.dtype(), options.dtype, true);
   const Differences differences{scope, scope.steps(options.units, units_of(options.sigma)),
                                 types.work, options.mode, options.cval};
@@ -72,7 +72,7 @@ Image difference_of_gaussians(const Image& image, const DifferenceOfGaussiansOpt
   kDifferenceOfGaussians.check(options);
   const Scope scope(kDifferenceOfGaussians.name(), image, options.axes);
   const auto low = scope.voxels("low_sigma", options.low_sigma, kLongestRadius / 8.0);
-  auto high = scope.voxels("high_sigma", options.high_sigma.value_or(0), kLongestRadius / 4.0);
+  auto high = scope.sigmas("high_sigma", options.high_sigma.value_or(0));
   for (const Axis axis : scope.axes()) {
     if (!options.high_sigma) high[axis] = 1.6 * low[axis];
     if (high[axis] < low[axis]) {

@@ -34,8 +34,7 @@ std::vector<Image> slopes_of(const Image& image, const Scope& scope, PixelType w
                                 options.cval};
   if (!options.gradient_sigma)
     return differences.sobel(image, 2 / std::pow(4, scope.axes().size()));
-  return differences.gaussian(
-      image, scope.voxels("gradient_sigma", *options.gradient_sigma, kLongestRadius / 4.0), 1);
+  return differences.gaussian(image, scope.sigmas("gradient_sigma", *options.gradient_sigma), 1);
 }
 
 }  // namespace
@@ -44,8 +43,7 @@ Image structure_tensor(const Image& image, const StructureTensorOptions& options
   kStructureTensor.check(options);
   const Scope scope(kStructureTensor.name(), image, options.axes);
   check_matrix_axes(scope, 1);
-  const Weights window =
-      gaussian_weights(scope.voxels("sigma", options.sigma, kLongestRadius / 4.0));
+  const Weights window = gaussian_weights(scope.sigmas("sigma", options.sigma));
 
   const Precision types(image.dtype(), options.dtype, true);
   const std::vector<Image> slopes = slopes_of(image, scope, types.work, options);

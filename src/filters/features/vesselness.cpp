@@ -174,7 +174,7 @@ std::vector<AxisValues> checked_sigmas(const Scope& scope, const Scales& sigmas)
   std::vector<AxisValues> voxels;
   for (const Length& sigma : sigmas.values) {
     if (sigma.value == 0) refuse(scope.step(), "one of sigmas", "0", "positive");
-    voxels.push_back(scope.voxels("sigmas", sigma, kLongestRadius / 4.0));
+    voxels.push_back(scope.sigmas("sigmas", sigma));
   }
   return voxels;
 }

@@ -69,14 +69,7 @@ Image converted(const Image& image, PixelType type) {
 }
 
 void check_cval(std::string_view step, const Interpolator& how, double cval) {
-  if (how.blends() || is_float(how.work)) return;
-  const bool is_held = with_sample(how.work, [cval]<class T>(T /*zero*/) {
-    return cval == std::trunc(cval) && cval >= static_cast<double>(std::numeric_limits<T>::min()) &&
-           cval <= static_cast<double>(std::numeric_limits<T>::max());
-  });
-  if (is_held) return;
-  refuse(step, "cval", fmt::to_string(cval),
-         fmt::format("a value that {} holds", name_of(how.work)));
+  if (!how.blends()) require_held(step, how.work, cval);
 }
 
 }  // namespace voxmill

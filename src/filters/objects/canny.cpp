@@ -89,7 +89,7 @@ Image canny(const Image& image, const CannyOptions& options) {
            fmt::format("at most high, which is {}", *options.high));
   }
   const std::vector<Axis>& axes = scope.axes();
-  const auto sigma = scope.voxels("sigma", options.sigma, kLongestRadius / 4.0);
+  const auto sigma = scope.sigmas("sigma", options.sigma);
   const PixelType work = Precision(image.dtype(), {}, true).work;
   const Image smooth =
       correlate_separable(image, gaussian_weights(sigma), work, options.mode, options.cval);
