@@ -99,7 +99,7 @@ void Pipeline::add(const Call& call) {
   if (const auto* record = std::get_if<Record>(&result)) {
     std::ranges::copy(record->fields, std::back_inserter(printed_.fields));
   } else if (const auto* image = std::get_if<Image>(&result)) {
-    if (image_ && is_spatial(*image_) && (!is_spatial(*image) || step.topic == "Reductions")) {
+    if (image_ && is_spatial(*image_) && (!is_spatial(*image) || step.topic == kReductionsTopic)) {
       printed_.fields.emplace_back("", *image);
     } else {
       if (!levels_) levels_.emplace(*image, format_of(path));

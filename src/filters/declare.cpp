@@ -40,6 +40,16 @@ Field&& Field::required() && {
   return std::move(*this);
 }
 
+Field&& Field::unnamed() && {
+  parameter.positional = true;
+  return std::move(*this);
+}
+
+Field&& Field::of_vectors() && {
+  parameter.has_vectors = true;
+  return std::move(*this);
+}
+
 Field&& Field::at_least(double minimum) && {
   parameter.minimum = minimum;
   return std::move(*this);
@@ -57,6 +67,14 @@ Field input(std::string name, std::string help) {
 void refuse(std::string_view step, std::string_view name, std::string_view value,
             std::string_view requirement) {
   throw ValueError(refusal(step, name, value, requirement));
+}
+
+void require_one_of(std::string_view step, std::string_view names,
+                    std::initializer_list<bool> given) {
+  const auto count = std::ranges::count(given, true);
+  if (count == 1) return;
+  throw ValueError(fmt::format("{}: {} of {} are given, but exactly one must be", step,
+                               count == 0 ? "none" : std::to_string(count), names));
 }
 
 void Declaration::enrol() {

@@ -24,6 +24,9 @@ struct Field {
   std::function<void(void* options, const Argument&)> write;
 
   Field&& required() &&;
+  /// An option that needs no name, so that it may be given by position too.
+  Field&& unnamed() &&;
+  Field&& of_vectors() &&;
   Field&& at_least(double minimum) &&;
   Field&& between(double minimum, double maximum) &&;
 };
@@ -47,8 +50,21 @@ Field option(std::string name, T Options::*member, std::string help) {
 [[noreturn]] void refuse(std::string_view step, std::string_view name, std::string_view value,
                          std::string_view requirement);
 
+/// Refuses any number but one of the options in `names`, of which `given` says which were.
+void require_one_of(std::string_view step, std::string_view names,
+                    std::initializer_list<bool> given);
+
 /// Lists a step that outlives every use of the registry.
 void add_step(const Step& step);
+
+template <class Result>
+inline constexpr const char* kPythonType = "Any";
+template <>
+inline constexpr const char* kPythonType<void> = "None";
+template <>
+inline constexpr const char* kPythonType<Image> = "Image";
+template <>
+inline constexpr const char* kPythonType<Columns> = "dict[str, Any]";
 
 class Declaration {
  public:
@@ -77,7 +93,7 @@ class Declaration {
   template <class R, class... A, std::size_t... i>
   void bind(R (*function)(A...), std::index_sequence<i...> /*positions*/) {
     (describe<std::decay_t<A>>(i), ...);
-    step_.python_type = std::is_void_v<R> ? "None" : (std::is_same_v<R, Image> ? "Image" : "Any");
+    step_.python_type = kPythonType<R>;
     step_.call = [this, function](std::span<const Argument> arguments) -> Result {
       // Braces convert the arguments in order, so the first fault is the one reported.
       const std::tuple<std::decay_t<A>...> values{take<std::decay_t<A>>(i, arguments)...};
@@ -128,5 +144,6 @@ class Declaration {
 
 /// A step that returns a struct of its own overloads this, to give a `Record`.
 inline Result to_result(Image image) { return image; }
+inline Result to_result(Columns table) { return table; }
 
 }  // namespace voxmill

@@ -27,7 +27,7 @@ class Arguments {
       } else if (i >= values.size() || !values[i]) {
         continue;
       } else if (parameter.kind == Parameter::Kind::image) {
-        add_image(arguments_[i], values[i], parameter.name);
+        add_image(arguments_[i], values[i], parameter.name, parameter.has_vectors);
       } else if (parameter.kind == Parameter::Kind::images) {
         add_images(arguments_[i], values[i], parameter);
       } else if (parameter.kind == Parameter::Kind::operand) {
@@ -62,16 +62,18 @@ class Arguments {
     Argument* slot;
     std::string_view name;
     Borrowed borrowed;
+    bool has_vectors;
   };
 
-  void add_image(Argument& slot, nb::handle value, std::string_view name) {
+  void add_image(Argument& slot, nb::handle value, std::string_view name,
+                 bool has_vectors = false) {
     if (value.is_none()) return;
     std::variant<Image, Borrowed> given = borrow(value, {step_.name, name});
     if (const auto* image = std::get_if<Image>(&given)) {
       slot.value = *image;
       images_.push_back(*image);
     } else {
-      arrays_.push_back({&slot, name, std::get<Borrowed>(std::move(given))});
+      arrays_.push_back({&slot, name, std::get<Borrowed>(std::move(given)), has_vectors});
     }
   }
 
@@ -104,8 +106,7 @@ class Arguments {
   /// A bare array takes the axes of an image of its shape.
   Description description_of(const Pending& pending) const {
     const std::vector<std::int64_t>& shape = pending.borrowed.array.shape;
-    // The last axis of a field of vectors holds their components.
-    if (pending.name == "field" && shape.size() >= 2 && shape.size() <= 4)
+    if (pending.has_vectors && shape.size() >= 2 && shape.size() <= 4)
       return {.axes = std::string("zyxc").substr(4 - shape.size())};
     for (const Image& image : images_) {
       if (image.shape() == shape) return {.axes = image.axes().letters()};

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "voxmill/core/columns.hpp"
 #include "voxmill/graph/image.hpp"
 
 namespace voxmill {
@@ -51,6 +52,8 @@ struct Parameter {
   /// Leading parameters, the C++ function's own arguments; on the command line they need no name.
   bool positional = false;
   bool required = false;
+  /// Whether the last axis of a bare array holds the components of vectors.
+  bool has_vectors = false;
   Argument default_value;
   /// Bounds on every number in the value, inclusive. With any bound, NaN is refused.
   double minimum = -std::numeric_limits<double>::infinity();
@@ -64,7 +67,10 @@ struct Record {
   std::vector<std::pair<std::string, Image>> fields;
 };
 
-using Result = std::variant<std::monostate, Image, Record>;
+using Result = std::variant<std::monostate, Image, Record, Columns>;
+
+/// The steps of this topic give numbers about an image, which the command line prints.
+inline constexpr const char* kReductionsTopic = "Reductions";
 
 struct Step {
   std::string name;

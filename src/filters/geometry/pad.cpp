@@ -33,8 +33,9 @@ namespace {
 const Declaration kPad(
     "pad", "Geometry", "Extends the image past its edges; its voxels stay where they are.", &pad,
     {input("image", "What to extend.")},
-    {unnamed(option("width", &PadOptions::width,
-                    "How much to add at both ends of an axis, or before and after it.")),
+    {option("width", &PadOptions::width,
+            "How much to add at both ends of an axis, or before and after it.")
+         .unnamed(),
      option("mode", &PadOptions::mode, "What lies past the edges, as in scipy.ndimage."),
      option("cval", &PadOptions::cval, "The value past the edges when mode is constant."),
      option("shape", &PadOptions::shape, "The least lengths to reach, in place of width.")

@@ -12,8 +12,8 @@ const Declaration kProject(
     "Reduces along one axis, time and channels included, and drops it.\n"
     "NaN spreads as in NumPy. The argmax along c is marked as labels.",
     &project, {input("image", "What to project.")},
-    {unnamed(option("method", &ProjectOptions::method,
-                    "How the values along the axis become one.")),
+    {option("method", &ProjectOptions::method, "How the values along the axis become one.")
+         .unnamed(),
      option("axis", &ProjectOptions::axis, "The axis to reduce; z if not given."),
      option("dtype", &ProjectOptions::dtype,
             "The result's type; if not given, the image's for max, min and a sum of floats, 64 "

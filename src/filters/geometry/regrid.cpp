@@ -1,7 +1,5 @@
 #include "filters/geometry/regrid.hpp"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "filters/geometry/gather.hpp"
@@ -133,14 +131,6 @@ Image Regrid::vote(std::string_view step, const Image& image, Interpolator how, 
   how.along[kT] = Interpolation::nearest;
   return gather(step, frames.sample(image, image.dtype(), cval), info, {.map = map(), .cval = cval},
                 how);
-}
-
-void require_one_of(std::string_view step, std::string_view names,
-                    std::initializer_list<bool> given) {
-  const auto count = std::ranges::count(given, true);
-  if (count == 1) return;
-  throw ValueError(fmt::format("{}: {} of {} are given, but exactly one must be", step,
-                               count == 0 ? "none" : std::to_string(count), names));
 }
 
 }  // namespace voxmill

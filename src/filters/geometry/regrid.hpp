@@ -29,14 +29,4 @@ struct Regrid {
   std::array<pattern::Sampling, 4> samplings;
 };
 
-/// An option that needs no name, so that the next may be given by position too.
-inline Field unnamed(Field field) {
-  field.parameter.positional = true;
-  return field;
-}
-
-/// Refuses any number but one of the options in `names`, of which `given` says which were.
-void require_one_of(std::string_view step, std::string_view names,
-                    std::initializer_list<bool> given);
-
 }  // namespace voxmill

@@ -13,7 +13,8 @@ const Declaration kWarp(
     "field(p).",
     &warp,
     {input("image", "What to move."),
-     input("field", "The displacements, with the world's x, y and z as its channels.")},
+     input("field", "The displacements, with the world's x, y and z as its channels.")
+         .of_vectors()},
     with_interpolation_options<WarpOptions>(
         {option("like", &WarpOptions::like,
                 "The result takes its grid, on which the field is first interpolated."),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "voxmill/expr/value.hpp"
+#include "voxmill/filters/registry.hpp"
 #include "voxmill/graph/image.hpp"
 #include "voxmill/graph/operators/lookup.hpp"
 #include "voxmill/graph/patterns.hpp"
@@ -16,7 +17,7 @@ using expr::Value;
 using Kind = pattern::Fold::Kind;
 using Look = pattern::Lookup::Kind;
 
-inline constexpr const char* kTopic = "Reductions";
+inline constexpr const char* kTopic = kReductionsTopic;
 inline constexpr const char* kAxesHelp =
     "The axes to reduce, besides y and x; by default the spatial ones.";
 inline constexpr const char* kMaskHelp = "Only the voxels where this is not zero are measured.";
