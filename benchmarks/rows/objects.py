@@ -1,6 +1,7 @@
 """Connected objects and edges."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -26,11 +27,11 @@ def blobs(shape: Shape, dtype: str = "bool") -> Any:
     return mask[(slice(12, -12),) * len(shape)].copy()
 
 
-def noise(shape: Shape, dtype: str) -> Any:
+def noise(shape: Shape, dtype: str = "bool") -> Any:
     return np.random.default_rng(0).integers(0, 2, shape, dtype)
 
 
-def spiral(shape: Shape, dtype: str) -> Any:
+def spiral(shape: Shape, dtype: str = "bool") -> Any:
     """One path: a spiral in every other plane, each joined to the next at one of its ends."""
     plane = np.zeros(shape[1:], dtype)
     top, left, bottom, right = 0, 0, shape[1] - 1, shape[2] - 1
@@ -43,6 +44,37 @@ def spiral(shape: Shape, dtype: str) -> Any:
     mask[::2] = plane
     mask[1::4, 0, 0] = mask[(slice(3, None, 4), *end)] = True
     return mask
+
+
+def all_on(shape: Shape, dtype: str = "bool") -> Any:
+    return np.ones(shape, dtype)
+
+
+def all_off(shape: Shape, dtype: str = "bool") -> Any:
+    # The pages of np.zeros are all one page, which stays in the cache.
+    return np.full(shape, 0, dtype)
+
+
+#: By the ending of a row's key, a title and a source. None should take 5x as long as the first.
+MASKS: dict[str, tuple[str, Callable[[Shape, str], Any]]] = {
+    "": ("blobs", blobs),
+    "_noise": ("noise at 50%", noise),
+    "_spiral": ("one spiral", spiral),
+    "_on": ("all on", all_on),
+    "_off": ("all off", all_off),
+}
+
+
+def on_masks(row: Row, prepare: Callable[[Any], Any] | None = None) -> list[Row]:
+    """The row on each of the masks, or on what `prepare` makes of each as bool."""
+
+    def source(make: Callable[[Shape, str], Any], shape: Shape, dtype: str) -> Any:
+        return prepare(make(shape, "bool")) if prepare else make(shape, dtype)
+
+    return [
+        replace(row, key=row.key + end, title=f"{row.title}, {title}", source=partial(source, make))
+        for end, (title, make) in MASKS.items()
+    ]
 
 
 def on_a_corner(work: Callable[[Any], Any], answer: Callable[[Any], Any]) -> Callable[..., None]:
@@ -60,17 +92,15 @@ def is_labelled(source: Any, result: Any) -> None:
     assert np.array_equal(result, ndimage.label(source)[0]), "differs from SciPy"
 
 
-def label(key: str, title: str, source: Callable[[Shape, str], Any]) -> Row:
-    return Row(
-        key,
-        f"label, {title}",
-        "bool",
-        vm.label,
-        is_labelled,
-        lambda nd, x: nd.label(x),
-        source=source,
-        cpu={"cc3d": lambda cc3d, x: partial(cc3d.connected_components, x, connectivity=6)},
-    )
+LABEL = Row(
+    "label",
+    "label",
+    "bool",
+    vm.label,
+    is_labelled,
+    lambda nd, x: nd.label(x),
+    cpu={"cc3d": lambda cc3d, x: partial(cc3d.connected_components, x, connectivity=6)},
+)
 
 
 def by_size(choose: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
@@ -85,9 +115,9 @@ def by_size(choose: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
     return work
 
 
-def cleaning(key: str, work: Callable[[Any], Any], peer: Callable[..., Any], **more: Any) -> Row:
+def cleaning(key: str, work: Callable[[Any], Any], peer: Callable[..., Any]) -> Row:
     check = on_a_corner(work, partial(peer, ndimage))
-    return Row(key, f"{key}, mask", "bool", work, check, peer, source=blobs, **more)
+    return Row(key, key, "bool", work, check, peer, source=blobs)
 
 
 def seeded(nd: Any, mask: Any, seeds: Any) -> Any:
@@ -148,11 +178,8 @@ ROWS = [
         cpu={"diplib": with_diplib, "skimage.feature": with_skimage},
         gpu={"cucim.skimage.feature": with_skimage},
     ),
-    label("label", "blobs", blobs),
-    label("label_noise", "noise at 50%", noise),
-    label("label_spiral", "one spiral", spiral),
-    label("label_on", "all on", np.ones),
-    label("label_off", "all off", lambda shape, dtype: np.full(shape, False, dtype)),
+    *on_masks(LABEL),
+    *on_masks(cleaning("fill_holes", vm.fill_holes, lambda nd, x: nd.binary_fill_holes(x))),
     Row(
         "hysteresis",
         "hysteresis, float32",
@@ -171,7 +198,6 @@ ROWS = [
         itk={"": lambda sitk, x: sitk.ConnectedThreshold(x, [(0, 0, 0)], -1e9, 1400)},
         source=lambda shape, dtype: np.flip(scan(shape, dtype)).copy(),
     ),
-    cleaning("fill_holes", vm.fill_holes, lambda nd, x: nd.binary_fill_holes(x)),
     cleaning("clear_border", vm.clear_border, without_rim),
     cleaning("remove_small", lambda x: vm.remove_small(x, 500), by_size(lambda n: n >= 500)),
     cleaning("keep_largest", vm.keep_largest, by_size(lambda n: n == n.max())),
