@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from types import EllipsisType
 from typing import Any, Protocol, SupportsIndex, TypeAlias, overload
@@ -24,6 +24,9 @@ class _Sliced(_Shaped, Protocol):
 
 class Target(_Shaped, Protocol):
     def __setitem__(self, key: Any, value: Any, /) -> None: ...
+
+class Table(Protocol):
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 Array: TypeAlias = ArrayLike | _SupportsDLPack | _Sliced
 _Subscript: TypeAlias = SupportsIndex | slice | EllipsisType

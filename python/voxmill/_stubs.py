@@ -15,7 +15,7 @@ from typing import Any, Literal, overload
 
 from numpy.typing import DTypeLike
 
-from voxmill._core import Array, Image, Target
+from voxmill._core import Array, Image, Table, Target
 """
 
 

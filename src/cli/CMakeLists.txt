@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 
 # Pipelines, apart from the program, so that a fuzzer can link the parser.
 add_library(voxmill_commands OBJECT
-  help.cpp levels.cpp monitor.cpp parse.cpp pipeline.cpp progress.cpp report.cpp streaming.cpp)
+  help.cpp levels.cpp monitor.cpp parse.cpp pipeline.cpp progress.cpp report.cpp streaming.cpp
+  table.cpp)
 target_include_directories(voxmill_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(voxmill_commands PUBLIC voxmill fmt::fmt)
 

@@ -33,6 +33,9 @@ Options, which go before the first step:
   --trace FILE      Saves a timeline as JSON, which Perfetto opens.
   --quiet           Shows no progress bar.
   --explain         Prints the passes that the pipeline would run, and writes nothing.
+  --json            Prints each step's result as a line of JSON.
+
+A table, such as that of measure, is printed as CSV unless "write" saves it as .csv or .json.
 
 "read -" and "write -" take YUV4MPEG2 video through standard input and output. Its channels are Y,
 Cb and Cr; "select --c 0" takes the luma.

@@ -26,6 +26,7 @@ struct Options {
   std::optional<std::string> trace;
   bool quiet = false;
   bool explain = false;
+  bool json = false;
   bool help = false;
   bool version = false;
   /// The command or the pipeline.
@@ -45,6 +46,7 @@ Options parse_options(int count, char** arguments) {
   add_text("--trace", options.trace);
   app.add_flag("--quiet", options.quiet);
   app.add_flag("--explain", options.explain);
+  app.add_flag("--json", options.json);
   app.add_flag("-h,--help", options.help);
   app.add_flag("--version", options.version);
   app.parse(count, arguments);
@@ -61,10 +63,13 @@ void expect_at_most(Words words, std::size_t count) {
   throw ValueError(fmt::format("{}: {:?} was not expected", words[0], words[count]));
 }
 
+bool is_command(std::string_view name) {
+  return name == "info" || name == "devices" || name == "selftest" || name == "help" ||
+         name == "reference";
+}
+
 std::string help_on(std::string_view name) {
-  const bool is_command = name == "info" || name == "devices" || name == "selftest" ||
-                          name == "help" || name == "reference";
-  return is_command ? overview_text() : help_text(find_step(name));
+  return is_command(name) ? overview_text() : help_text(find_step(name));
 }
 
 /// The step that is followed by --help, if any.
@@ -81,6 +86,11 @@ std::string info_on(Words paths) {
   return fmt::format("{}", fmt::join(reports, "\n"));
 }
 
+void refuse_json(const Options& options, std::string_view what) {
+  if (!options.json) return;
+  throw ValueError(fmt::format("--json is for what a pipeline on files prints, not for {}", what));
+}
+
 std::string run_pipeline(const Options& options) {
   const std::vector<Call> calls = parse_pipeline(options.words);
   Monitor& monitor = Monitor::get();
@@ -90,8 +100,9 @@ std::string run_pipeline(const Options& options) {
                  .progress = [&bar](const Progress& progress) { bar.show(progress); }});
   if (!reads_stream(calls)) {
     Pipeline pipeline(calls);
-    return options.explain ? pipeline.explain() : pipeline.run();
+    return options.explain ? pipeline.explain() : pipeline.run(options.json);
   }
+  refuse_json(options, "a stream");
   if (options.explain) return explain_frames(calls);
   run_frames(calls, bar);
   return "";
@@ -109,6 +120,8 @@ std::string run(const Options& options) {
     return words.size() == 1 ? overview_text() : help_on(words[1]);
   }
 
+  if (is_command(words[0])) refuse_json(options, words[0]);
+  if (options.explain) refuse_json(options, "--explain");
   Settings settings{.device = options.device};
   if (options.memory) settings.memory = parse_bytes(*options.memory);
   const Use use(std::move(settings));

@@ -23,7 +23,7 @@ bool is_option(std::string_view word) { return word.starts_with("--"); }
 
 bool is_global(std::string_view name) {
   return name == "--device" || name == "--memory" || name == "--trace" || name == "--quiet" ||
-         name == "--explain";
+         name == "--explain" || name == "--json";
 }
 
 bool has_operands(const Step& step) {

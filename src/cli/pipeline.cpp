@@ -7,6 +7,8 @@
 #include "cli/report.hpp"
 #include "core/pipe.hpp"
 #include "filters/declare.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/settings.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/io/files.hpp"
 #include "voxmill/runtime/compute.hpp"
@@ -27,6 +29,22 @@ std::optional<VideoFormat> format_of(const std::string& path) {
 
 bool writes_file(const Step& step) { return step.name == "write" || step.name == "preview"; }
 
+void refuse_options(const Call& write, std::string_view what) {
+  for (std::size_t i = 0; i < write.values.size(); ++i) {
+    const Parameter& parameter = write.step->parameters[i];
+    if (parameter.positional || write.values[i].value_or("none") == "none") continue;
+    refuse("write", parameter.name, *write.values[i], fmt::format("left out for {}", what));
+  }
+}
+
+void keep_if_room(const Image& image) {
+  bool has_room = false;
+  runtime::run_job([&] {
+    has_room = runtime::claim({}, checked_bytes(image.dtype(), image.info().shape)) != nullptr;
+  });
+  if (has_room) compute_into(std::array{Output{image}});
+}
+
 }  // namespace
 
 bool is_video_pipe(const std::string& path) {
@@ -38,7 +56,7 @@ Pipeline::Pipeline(std::span<const Call> calls, const std::optional<Video>& fram
   if (frame) start_stream(calls[0], *frame);
   for (const Call& call : calls.subspan(frame ? 1 : 0)) {
     add(call);
-    if (printed_.fields.empty() || !pipes_.contains("-")) continue;
+    if (prints_.empty() || !pipes_.contains("-")) continue;
     throw ValueError(
         fmt::format("{}: standard output cannot carry both video and text; write the video to a "
                     "file or a named pipe",
@@ -81,8 +99,15 @@ void Pipeline::add(const Call& call) {
         fmt::format("{0}: it needs an image; begin with \"read FILE ! {0}\"", step.name));
   }
 
-  unused_ = nullptr;
   const std::string path = call.value("path").value_or("");
+  if (step.name == "write" && io::is_table_file(path)) return add_table_file(call);
+  unused_ = nullptr;
+  if (gives_table(step)) return add_table(call);
+  if (step.name == "write" && !tables_.empty() && !format_name(path)) {
+    refuse("write", "path", os::in_quotes(path),
+           "a name that ends in .csv or .json, or an image's; a table without a file is printed");
+  }
+  writes_image_ |= writes_file(step);
   if (step.name == "write" && (is_video_pipe(path) || is_video_file(path))) return add_video(call);
   if (writes_file(step) && is_stream_) {
     throw ValueError(
@@ -97,10 +122,10 @@ void Pipeline::add(const Call& call) {
   if (writes_file(step)) arguments[0] = {levels_->picture(*image_)};
   const Result result = step.call(arguments);
   if (const auto* record = std::get_if<Record>(&result)) {
-    std::ranges::copy(record->fields, std::back_inserter(printed_.fields));
+    add_fields(*record);
   } else if (const auto* image = std::get_if<Image>(&result)) {
     if (image_ && is_spatial(*image_) && (!is_spatial(*image) || step.topic == kReductionsTopic)) {
-      printed_.fields.emplace_back("", *image);
+      add_fields({.fields = {{"", *image}}});
     } else {
       if (!levels_) levels_.emplace(*image, format_of(path));
       levels_->follow(call, arguments, *image);
@@ -110,13 +135,35 @@ void Pipeline::add(const Call& call) {
   }
 }
 
+void Pipeline::add_fields(const Record& record) {
+  std::ranges::copy(record.fields, std::back_inserter(printed_.fields));
+  prints_.push_back({record.fields.size()});
+}
+
+void Pipeline::add_table(const Call& call) {
+  if (is_stream_) {
+    throw ValueError(fmt::format(
+        "{}: a stream has no known end, so it gives no table; save it as a .y4m file first",
+        call.step->name));
+  }
+  tables_.emplace_back(*call.step, arguments_of(call));
+  prints_.emplace_back();
+}
+
+void Pipeline::add_table_file(const Call& write) {
+  const std::string path = *write.value("path");
+  if (tables_.empty()) {
+    throw ValueError(
+        fmt::format("write: {} is for a table, but no step before it gives one, as measure does",
+                    os::in_quotes(path)));
+  }
+  refuse_options(write, "a table");
+  tables_.back().write_to(path);
+}
+
 void Pipeline::add_video(const Call& write) {
   const std::string path = *write.value("path");
-  for (std::size_t i = 0; i < write.values.size(); ++i) {
-    const Parameter& parameter = write.step->parameters[i];
-    if (parameter.positional || write.values[i].value_or("none") == "none") continue;
-    refuse("write", parameter.name, *write.values[i], "left out for video");
-  }
+  refuse_options(write, "video");
   if (is_video_pipe(path) && !pipes_.insert(os::is_standard_output(path) ? "-" : path).second) {
     throw ValueError(
         fmt::format("write: {:?} is written twice, but a pipe carries one video", path));
@@ -201,15 +248,48 @@ void Pipeline::refuse_unused() const {
       unused_->name));
 }
 
-std::string Pipeline::explain() const { return batch_.explain(results()); }
+std::string Pipeline::explain() const {
+  std::vector<Image> images = results();
+  for (const Table& table : tables_) images.push_back(table.input());
+  return batch_.explain(images) +
+         (tables_.empty() ? ""
+                          : "\nThe passes of a table depend on its labels, and are not shown.");
+}
 
-std::string Pipeline::run() {
+// Tables come first, since the files that they read may be among those that are written.
+std::vector<std::optional<Columns>> Pipeline::run_tables() {
+  std::vector<std::optional<Columns>> printed;
+  printed.reserve(tables_.size());
+  for (Table& table : tables_) {
+    if (writes_image_ || prints_.size() > 1) keep_if_room(table.input());
+    printed.push_back(table.run());
+  }
+  return printed;
+}
+
+std::string Pipeline::run(bool as_json) {
   refuse_unused();
-  batch_.run(results());
+  const std::vector<std::optional<Columns>> tables = run_tables();
+  if (writes_image_ || !printed_.fields.empty()) batch_.run(results());
+  for (Table& table : tables_) table.commit();
+
   std::vector<Row> rows;
-  rows.reserve(printed_.fields.size());
-  for (const auto& [name, image] : printed_.fields) {
-    rows.push_back({name, values_text(copy_pixels(image))});
+  auto table = tables.begin();
+  std::span rest(printed_.fields);
+  for (const Print& print : prints_) {
+    const std::span fields = rest.first(print.fields);
+    rest = rest.subspan(print.fields);
+    if (fields.empty()) {
+      const std::optional<Columns>& columns = *table++;
+      if (!columns) continue;
+      rows.push_back({"", as_json ? to_json(*columns) : to_csv(*columns)});
+      rows.back().text.pop_back();
+    } else if (as_json) {
+      rows.push_back({"", json_text(fields)});
+    } else {
+      for (const auto& [name, image] : fields)
+        rows.push_back({name, values_text(copy_pixels(image))});
+    }
   }
   return table_text(rows);
 }

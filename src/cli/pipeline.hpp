@@ -9,6 +9,7 @@
 
 #include "cli/levels.hpp"
 #include "cli/parse.hpp"
+#include "cli/table.hpp"
 #include "voxmill/io/batch.hpp"
 
 namespace voxmill::cli {
@@ -16,7 +17,8 @@ namespace voxmill::cli {
 /// Whether the path stands for video that comes or goes a frame at a time.
 bool is_video_pipe(const std::string& path);
 
-/// Each step takes the image of the one before. One that writes or prints passes its input on.
+/// Each step takes the image of the one before. One that writes, prints or gives a table
+/// passes its input on.
 class Pipeline {
  public:
   /// Builds the whole graph and checks every argument and output. Reads no pixels. For a stream,
@@ -34,12 +36,21 @@ class Pipeline {
   /// The passes that `run` would make.
   std::string explain() const;
   /// Writes the files, and returns what there is to print.
-  std::string run();
+  std::string run(bool as_json);
 
  private:
+  /// What one step prints: some of the fields of `printed_`, or with none the next table.
+  struct Print {
+    std::size_t fields = 0;
+  };
+
   void start_stream(const Call& read, const Video& frame);
   void add(const Call& call);
   void add_video(const Call& write);
+  void add_table(const Call& call);
+  void add_table_file(const Call& write);
+  void add_fields(const Record& record);
+  std::vector<std::optional<Columns>> run_tables();
   std::vector<Argument> arguments_of(const Call& call);
   Argument operands_of(const Call& call, const Parameter& parameter);
   Argument argument_of(const Parameter& parameter, const std::string& text);
@@ -55,6 +66,9 @@ class Pipeline {
   /// The pipes that are written, with "-" for standard output.
   std::set<std::string> pipes_;
   Record printed_;
+  std::vector<Table> tables_;
+  std::vector<Print> prints_;
+  bool writes_image_ = false;
   /// The last step, unless its image has been written or printed from.
   const Step* unused_ = nullptr;
 };

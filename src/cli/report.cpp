@@ -6,7 +6,9 @@
 #include <cstdio>
 #include <vector>
 
+#include "io/table_file.hpp"
 #include "voxmill/io/files.hpp"
+#include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
 
 namespace voxmill::cli {
@@ -53,6 +55,17 @@ std::string values_text(const Buffer& pixels) {
     const std::span samples(pixels.data<decltype(zero)>(), sample_count(pixels.shape));
     return fmt::format("{}", fmt::join(samples, " "));
   });
+}
+
+std::string json_text(std::span<const std::pair<std::string, Image>> fields) {
+  std::vector<std::string> members;
+  for (const auto& [name, image] : fields) {
+    std::string value = io::json_numbers(copy_pixels(image));
+    if (!image.axes().empty()) value = fmt::format("[{}]", value);
+    if (name.empty()) return value;
+    members.push_back(fmt::format("\"{}\": {}", name, value));
+  }
+  return fmt::format("{{{}}}", fmt::join(members, ", "));
 }
 
 std::string info_text(const std::string& path) {

@@ -150,6 +150,13 @@ nb::object to_python(const Record& record, const Destination& destination) {
   return record.is_tuple ? nb::object(nb::tuple(fields.values())) : nb::object(fields);
 }
 
+nb::object to_python(const Columns& table) {
+  nb::dict columns;
+  for (const auto& [name, values] : table.columns)
+    columns[name.c_str()] = to_numpy(values, {kX}, Access::write);
+  return columns;
+}
+
 }  // namespace
 
 nb::object call(const Step& step, std::span<const nb::handle> values,
@@ -164,6 +171,7 @@ nb::object call(const Step& step, std::span<const nb::handle> values,
     if (image != nullptr && !arguments.lazy()) pixels = copy_pixels(*image, destination.place);
   });
   if (const auto* record = std::get_if<Record>(&result)) return to_python(*record, destination);
+  if (const auto* table = std::get_if<Columns>(&result)) return to_python(*table);
   auto* image = std::get_if<Image>(&result);
   if (image == nullptr) return nb::none();
   if (arguments.lazy()) return nb::cast(std::move(*image));

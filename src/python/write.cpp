@@ -1,12 +1,15 @@
 #include "python/write.hpp"
 
 #include <fmt/format.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 #include "core/copy.hpp"
+#include "io/table_file.hpp"
+#include "python/arguments.hpp"
 #include "python/regions.hpp"
 #include "runtime/store.hpp"
 #include "runtime/walk.hpp"
@@ -19,6 +22,7 @@ namespace {
 Imported numpy_array("numpy", "ndarray");
 Imported open_target("voxmill._targets", "open_target");
 Imported write_on_cluster("voxmill._dask", "write");
+Imported columns_of("voxmill._tables", "columns_of");
 Imported may_share("voxmill._targets", "may_share");
 
 class MemorySink final : public graph::Sink {
@@ -97,11 +101,37 @@ void write_into(nb::handle value, nb::handle target, nb::handle letters) {
   without_gil([&] { compute_into(std::array{Output{is_input ? detached(image) : image, sink}}); });
 }
 
+/// A dict or a data frame; some arrays have `items` too.
+bool is_table(nb::handle value) {
+  return nb::hasattr(value, "items") && !nb::hasattr(value, "dtype");
+}
+
+void write_table(const Step& step, std::span<const nb::handle> values) {
+  for (std::size_t i = 2; i < values.size(); ++i) {
+    if (!values[i] || values[i].is_none()) continue;
+    throw TypeError(
+        fmt::format("write: {} was given, but is not for tables", step.parameters[i].name));
+  }
+  const Argument path = to_argument(values[1], find_step("write").parameters[1], step.name);
+  if (!std::holds_alternative<std::string>(path.value))
+    throw TypeError(fmt::format("write: path is {}, but must be a file's name", to_text(path)));
+  Columns table;
+  for (const nb::handle item : (*columns_of)(values[0])) {
+    table.columns.push_back(
+        {nb::cast<std::string>(item[0]), to_buffer(view_of(item[1]).value(), {kX})});
+  }
+  without_gil([&] { write(table, std::get<std::string>(path.value)); });
+}
+
 }  // namespace
 
 const Step& write_step() {
   static const Step step = [] {
     Step own = find_step("write");
+    Parameter& image = own.parameters[0];
+    image.takes += ", or a table";
+    image.help += " A dict of columns or a DataFrame goes to a .csv or .json file.";
+    image.python_type += " | Table";
     Parameter& path = own.parameters[1];
     path.takes += ", or an array";
     path.help +=
@@ -122,6 +152,10 @@ const Step& write_step() {
 
 nb::object call_write(const Step& step, std::span<const nb::handle> values,
                       std::span<const Keyword> keywords) {
+  if (is_table(values[0])) {
+    write_table(step, values);
+    return nb::none();
+  }
   const nb::handle target = values[1];
   const bool is_array = nb::hasattr(target, "shape") && nb::hasattr(target, "dtype") &&
                         !nb::isinstance<nb::str>(target);

@@ -1,4 +1,4 @@
-// `write` as Python has it, which also fills arrays.
+// `write` as Python has it, which also fills arrays and saves tables.
 #pragma once
 
 #include "python/call.hpp"

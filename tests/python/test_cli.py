@@ -114,6 +114,14 @@ def test_a_histogram_is_printed(run):
     assert list(map(float, printed["edges"])) == edges.tolist()
 
 
+def test_each_result_is_a_line_of_json(run):
+    printed = run("--json read a.nii ! otsu ! histogram --bins 2 ! divide 0 ! statistics")
+    level, bins, summary = map(json.loads, printed.splitlines())
+    assert level == vm.otsu(A)
+    assert bins["counts"] == np.histogram(A, 2)[0].tolist()
+    assert (summary["min"], summary["max"], summary["std"]) == ("-Infinity", "Infinity", None)
+
+
 def test_budgets_and_devices_change_no_result(run):
     big = noise((24, 200, 240), "int16")
     vm.write(big, "big.nii")
@@ -161,6 +169,8 @@ def test_explain_writes_nothing(run):
         ("read a.nii", "first step"),
         ("write c.png", "cannot hold int16"),
         ("write absent/c.nii", "No such file"),
+        ("write c.csv", "no step before it gives one"),
+        ("statistics --json", "--json goes before the first step"),
         ("write c.nii !", "step is missing"),
         ("'two\nlines'", "two"),
     ],
@@ -190,6 +200,7 @@ def test_a_late_fault_is_found_before_anything_is_written(run, ending, cause):
         ("gaussian --sigma 1", "read FILE"),
         ("read a.nii", "nothing writes or prints"),
         ("help gausian", "gaussian"),
+        ("--json info a.nii", "not for info"),
         ("info", "missing"),
         ("info a.nii absent.nii", "absent.nii"),
         ("devices all", "not expected"),

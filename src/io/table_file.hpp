@@ -1,0 +1,30 @@
+// What the front ends need of tables, beyond the public header.
+#pragma once
+
+#include <memory>
+
+#include "core/file.hpp"
+#include "voxmill/io/tables.hpp"
+
+namespace voxmill::io {
+
+/// Whether the extension is that of a table.
+bool is_table_file(const std::filesystem::path& path);
+
+/// The samples of a dense host buffer, with commas between them, as `to_json` has them.
+std::string json_numbers(const Buffer& samples);
+
+/// A table's file in three stages, so that a bad path is known before the work and nothing is
+/// replaced before all of it is done.
+class TableFile {
+ public:
+  explicit TableFile(const std::filesystem::path& path);
+
+  void write(const Columns& table);
+  void commit();
+
+ private:
+  std::unique_ptr<os::OutputFile> file_;
+};
+
+}  // namespace voxmill::io
