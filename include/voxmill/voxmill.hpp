@@ -34,6 +34,7 @@
 #include "voxmill/io/batch.hpp"
 #include "voxmill/io/files.hpp"
 #include "voxmill/io/preview.hpp"
+#include "voxmill/io/tables.hpp"
 #include "voxmill/io/video.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
