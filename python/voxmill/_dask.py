@@ -6,12 +6,13 @@ Boxes have all five axes. Tasks are plain tuples, whose arguments other than key
 import importlib
 import itertools
 import math
+import operator
 import os
 import pickle
 import threading
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,23 +21,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxmill import _core, _pickles
-from voxmill._core import Blocks, Graph, Image, SharedStore
+from voxmill._core import Blocks, Graph, Image, Rounds, Seams, SharedStore
 from voxmill._regions import current_worker
 
 Box = tuple[Sequence[int], Sequence[int]]
 """A start and a shape."""
 Piece = tuple[Box, NDArray[Any]]
 Tasks = dict[Any, Any]
+Rows = list[bytes]
+State = tuple[Rows, dict[int, bytes]]
+"""A block's layers in the rounds, and its rim for each block that is near."""
 
 _AXES = "tzyxc"
 _MOST_SAMPLES = 1 << 26
 _LEAST_BLOCK = 1 << 14
 _LARGEST_BLOCK = 1 << 24
+_LARGEST_IN_ROUNDS = 1 << 23
 _TASKS_FOR_A_THREAD = 4
 _MERGED_AT_ONCE = 16
-_MERGES = {"sum": np.add, "min": np.minimum, "max": np.maximum}
-_INT64 = np.iinfo(np.int64)
-_NEUTRAL = {"sum": 0, "min": _INT64.max, "max": _INT64.min}
 
 
 class _Parcel:
@@ -71,36 +73,44 @@ class _Layout:
 
     number: int
     domain: Box
-    samples: int
+    block: Sequence[int]
 
-    def open(self, parcel: _Parcel) -> Blocks:
-        return Blocks(parcel.open(), self.number, self.domain, self.samples)
+    def seams(self, parcel: _Parcel) -> Seams:
+        return Seams(parcel.open(), self.number, self.domain, self.block)
+
+    def rounds(self, parcel: _Parcel) -> Rounds:
+        return Rounds(parcel.open(), self.number, self.domain, self.block)
+
+    def image(self, parcel: _Parcel, digests: dict[int, Rows], patches: dict[int, Rows]) -> Image:
+        if Rounds.are_needed(parcel.open(), self.number):
+            return self.rounds(parcel).image(digests)
+        return self.seams(parcel).image(digests, patches)
 
 
 @dataclass(frozen=True)
-class _Row:
-    """The digest of a block, or its patch. The two give its pixels."""
+class _Share:
+    """What gives the pixels of a block: its digest and its patch, or what the rounds leave."""
 
     layout: _Layout
     is_patch: bool
     block: int
-    data: bytes
+    rows: Rows
 
     def __sizeof__(self) -> int:
-        return len(self.data)  # Workers spill by size.
+        return sum(map(len, self.rows))  # Workers spill by size.
 
 
 def _known(parcel: _Parcel, results: Sequence[Any]) -> dict[int, Image]:
-    """The images of earlier vertices, from their whole arrays or from rows of their blocks."""
+    """The images of earlier vertices, from their whole arrays or from shares of their blocks."""
     known: dict[int, Image] = {}
-    rows: dict[int, tuple[_Layout, list[dict[int, bytes]]]] = {}
+    rows: dict[int, tuple[_Layout, list[dict[int, Rows]]]] = {}
     for result in results:
-        if isinstance(result, _Row):
+        if isinstance(result, _Share):
             _, both = rows.setdefault(result.layout.number, (result.layout, [{}, {}]))
-            both[result.is_patch][result.block] = result.data
+            both[result.is_patch][result.block] = result.rows
         else:
             known[result[0]] = _core.asimage(result[1], axes=_AXES, copy=False)
-    return known | {k: layout.open(parcel).image(*both) for k, (layout, both) in rows.items()}
+    return known | {k: layout.image(parcel, *both) for k, (layout, both) in rows.items()}
 
 
 def _split(box: Box, unit: Sequence[int], least: int, first: str = "t") -> Iterator[Box]:
@@ -129,13 +139,18 @@ def _key(box: Box, origin: Sequence[int] = (0,) * 5) -> tuple[slice, ...]:
     return tuple(slice(a - o, a - o + n) for a, n, o in zip(*box, origin, strict=True))
 
 
-@contextmanager
-def _part(number: int, box: Box, parcel: _Parcel, *results: Any) -> Iterator[Image]:
-    """The lazy image of a box of a vertex, under this task's share of the worker's memory."""
+def _budget() -> AbstractContextManager[Any]:
+    """This task's share of the worker's memory."""
     worker = current_worker()
     limit = worker and "VOXMILL_MEMORY" not in os.environ and worker.memory_manager.memory_limit
+    return _core.use(memory=limit // 2 // worker.state.nthreads if limit else None)
+
+
+@contextmanager
+def _part(number: int, box: Box, parcel: _Parcel, *results: Any) -> Iterator[Image]:
+    """The lazy image of a box of a vertex, under this task's budget."""
     known = _known(parcel, results)
-    with _core.use(memory=limit // 2 // worker.state.nthreads if limit else None):
+    with _budget():
         yield parcel.open().part(number, box, known)
 
 
@@ -146,18 +161,9 @@ def _table(number: int, box: Box, shape: Sequence[int], *inputs: Any) -> Piece:
     return (start, table.shape), table
 
 
-def _merge(merges: Sequence[str], *pieces: Piece) -> Piece:
-    """Tables are integers, so their order does not matter."""
-    start = np.min([box[0] for box, _ in pieces], axis=0).tolist()
-    end = np.max([np.add(*box) for box, _ in pieces], axis=0)
-    merged: NDArray[Any] = np.empty(end - start, np.int64)
-    for x, merge in enumerate(merges):
-        results = np.s_[..., x : x + 1, :] if len(merges) > 1 else np.s_[...]
-        merged[results] = _NEUTRAL[merge]
-        for box, table in pieces:
-            room = merged[_key(box, start)][results]
-            _MERGES[merge](room, table[results], out=room)
-    return (start, merged.shape), merged
+def _merge(number: int, parcel: _Parcel, *pieces: Piece) -> Piece:
+    tables = [(box, _core.asimage(table, axes=_AXES, copy=False)) for box, table in pieces]
+    return _core.merge_tables(parcel.open(), number, tables)
 
 
 def _result(number: int, shape: Sequence[int], piece: Piece) -> tuple[int, NDArray[Any]]:
@@ -168,90 +174,183 @@ def _result(number: int, shape: Sequence[int], piece: Piece) -> tuple[int, NDArr
     return number, whole
 
 
-def _digest(layout: _Layout, block: int, box: Box, *inputs: Any) -> _Row:
-    with _part(layout.number, box, *inputs) as part:
-        return _Row(layout, False, block, layout.open(inputs[0]).digest(block, part))
+def _digest(layout: _Layout, block: int, parcel: _Parcel, *results: Any) -> _Share:
+    with _budget():
+        rows = layout.seams(parcel).digest(block, _known(parcel, results))
+    return _Share(layout, False, block, rows)
 
 
-def _summary(layout: _Layout, block: int, parcel: _Parcel, *digests: _Row) -> bytes:
-    return layout.open(parcel).summarise(block, {row.block: row.data for row in digests})
+def _summary(layout: _Layout, block: int, parcel: _Parcel, *digests: _Share) -> Rows:
+    return layout.seams(parcel).summarise(block, {share.block: share.rows for share in digests})
 
 
-def _patches(layout: _Layout, parcel: _Parcel, *summaries: bytes) -> list[bytes]:
-    return layout.open(parcel).merge(summaries)
+def _patches(layout: _Layout, parcel: _Parcel, *summaries: Rows) -> list[Rows]:
+    return layout.seams(parcel).merge(summaries)
 
 
-def _patch(layout: _Layout, block: int, patches: list[bytes]) -> _Row:
-    return _Row(layout, True, block, patches[block % len(patches)])
+def _share(layout: _Layout, is_patch: bool, block: int, of_all: list[Rows]) -> _Share:
+    return _Share(layout, is_patch, block, of_all[block % len(of_all)])
+
+
+def _begin(layout: _Layout, block: int, parcel: _Parcel, *results: Any) -> State:
+    with _budget():
+        return layout.rounds(parcel).begin(block, _known(parcel, results))
+
+
+def _advance(
+    layout: _Layout, block: int, phase: int, is_first: bool, parcel: _Parcel, *inputs: Any
+) -> tuple[Rows, dict[int, bytes], list[int]]:
+    """From a block's state and the rims of those near it, its next state and whom that wakes."""
+    state, *rims = inputs
+    given = [each[block] for each in rims]
+    return layout.rounds(parcel).advance(block, phase, is_first, given, state[0], state[1])
+
+
+def _finish(layout: _Layout, block: int, parcel: _Parcel, state: State) -> _Share:
+    return _Share(layout, False, block, layout.rounds(parcel).finish(block, state[0]))
+
+
+def _settle_here(layout: _Layout, parcel: _Parcel, *states: State) -> list[Rows]:
+    with _budget():
+        return layout.rounds(parcel).settle(states)
+
+
+def _settle_on(
+    client: Any, layout: _Layout, rounds: Rounds, graph: Any, states: list[Any]
+) -> list[Any]:
+    """Runs the rounds on futures of the blocks' states. Only numbers come back to the client."""
+
+    def submit(name: str, function: Any, *futures: Any) -> Any:
+        return client.submit(function, *futures, key=f"{name}-{uuid.uuid4().hex}")
+
+    rims = [submit("rims", operator.itemgetter(1), state) for state in states]
+    for phase in range(rounds.phases):
+        due, is_first = set(range(len(states))), True
+        while due:
+            for k in sorted(due):
+                step = partial(_advance, layout, k, phase, is_first)
+                states[k] = submit(
+                    "advance", step, graph, states[k], *(rims[n] for n in rounds.near(k))
+                )
+            for k in due:
+                rims[k] = submit("rims", operator.itemgetter(1), states[k])
+            woken = [submit("woken", operator.itemgetter(2), states[k]) for k in due]
+            due, is_first = set().union(*client.gather(woken)), False
+    return [submit("finish", partial(_finish, layout, k), graph, s) for k, s in enumerate(states)]
 
 
 class _Plan:
-    """The tasks that all boxes of the output share, and the keys that each box needs."""
+    """The tasks that all boxes of the output share, and the keys that each box needs.
 
-    def __init__(self, parcel: _Parcel, name: str, threads: int) -> None:
-        self.tasks: Tasks = {f"graph-{name}": (parcel,)}
-        self._parcel, self._name, self._threads = parcel, name, threads
+    How many rounds an iterative operator takes depends on the data. With a client they are run at
+    once, with all that they need, and futures stand for those tasks. Without, they are one task.
+    """
+
+    def __init__(self, parcel: _Parcel, name: str, threads: int, client: Any = None) -> None:
+        self._graph = f"graph-{name}"
+        self.tasks: Tasks = {self._graph: (parcel,)}
+        self._parcel, self._name, self._threads, self._client = parcel, name, threads, client
         self._blocks: dict[int, Blocks] = {}
-        *earlier, (self.output, self._needs, self.whole, _, _) = parcel.open().globals()
-        for number, needs, domain, shape, merges in earlier:
-            if Blocks.are_needed(parcel.open(), number):
-                self._add_blocks(number, needs, domain)
+        self._shares: dict[int, list[list[Any]]] = {}
+        *earlier, (self.output, self._needs, self.whole, _, _) = every = parcel.open().globals()
+        for k, (number, needs, domain, shape, merges) in enumerate(earlier):
+            if Rounds.are_needed(parcel.open(), number):
+                later = {each for _, wanted, *_ in every[k + 1 :] for each in wanted}
+                self._add_rounds(number, needs, domain, later)
+            elif Seams.are_needed(parcel.open(), number):
+                self._add_seams(number, needs, domain)
             else:
                 self._add_result(number, needs, domain, shape, merges)
 
     def keys_for(self, box: Box) -> list[Any]:
         return self._keys(self.output, box, self._needs)
 
+    def _key(self, kind: str, number: int, block: int = 0) -> tuple[str, int, int]:
+        return f"{kind}-{self._name}", number, block
+
     def _keys(self, number: int, box: Box, needs: list[int]) -> list[Any]:
-        keys: list[Any] = [f"graph-{self._name}"]
-        keys += [(f"result-{self._name}", k) for k in needs if k not in self._blocks]
+        keys = [self._graph, *(self._shares[k][0][0] for k in needs if k not in self._blocks)]
         if self._blocks.keys().isdisjoint(needs):
             return keys
         for k, part in _core.boxes_needed(self._parcel.open(), number, box, needs).items():
             for block in self._blocks[k].meeting(part) if k in self._blocks else []:
-                keys += [(f"{kind}-{self._name}", k, block) for kind in ("digest", "patch")]
+                keys += self._shares[k][block]
         return keys
 
+    def _add(self, kind: str, number: int, block: int, *task: Any) -> Any:
+        self.tasks[self._key(kind, number, block)] = task
+        return self._key(kind, number, block)
+
     def _add_result(
-        self, number: int, needs: list[int], domain: Box, shape: list[int], merges: list[str]
+        self, number: int, needs: list[int], domain: Box, shape: list[int], merges: bool
     ) -> None:
-        tasks, name = self.tasks, self._name
         # A table's own reductions, as in Otsu's method, are too small to spread.
         least = min(_TASKS_FOR_A_THREAD * self._threads, math.prod(domain[1]) >> 17)
-        keys: list[Any] = []
         groups = "".join(
             axis for axis, n in zip(_AXES, shape, strict=True) if n > 1 and axis != "x"
         )
+        keys = []
         for k, box in enumerate(
             _split(domain, [1] * 5, least, "t" + groups) if merges else [domain]
         ):
-            keys.append((f"reduce-{name}", number, k))
-            tasks[keys[-1]] = (partial(_table, number, box, shape), *self._keys(number, box, needs))
+            task = partial(_table, number, box, shape), *self._keys(number, box, needs)
+            keys.append(self._add("reduce", number, k, *task))
         while len(keys) > 1:
-            keys.append((f"merge-{name}", number, len(tasks)))
-            taken = min(_MERGED_AT_ONCE, len(keys) - 1)
-            tasks[keys[-1]] = (partial(_merge, merges), *keys[:taken])
-            del keys[:taken]
-        tasks[f"result-{name}", number] = (partial(_result, number, shape), keys[0])
+            task = partial(_merge, number), self._graph, *keys[:_MERGED_AT_ONCE]
+            keys = [*keys[_MERGED_AT_ONCE:], self._add("merge", number, len(self.tasks), *task)]
+        result = self._add("result", number, 0, partial(_result, number, shape), keys[0])
+        self._shares[number] = [[result]]
 
-    def _add_blocks(self, number: int, needs: list[int], domain: Box) -> None:
-        def key(kind: str, block: int) -> tuple[str, int, int]:
-            return f"{kind}-{self._name}", number, block
-
+    def _layout(self, number: int, domain: Box, most: int) -> _Layout:
         share = math.prod(domain[1]) // (_TASKS_FOR_A_THREAD * self._threads)
-        layout = _Layout(number, domain, min(max(share, _LEAST_BLOCK), _LARGEST_BLOCK))
-        blocks, graph = layout.open(self._parcel), f"graph-{self._name}"
-        for k in range(len(blocks)):
-            box, first = blocks.box(k), k - k % blocks.in_a_frame
-            inputs = self._keys(number, box, needs)
-            self.tasks[key("digest", k)] = (partial(_digest, layout, k, box), *inputs)
-            near = [key("digest", other) for other in blocks.near(k)]
-            self.tasks[key("summary", k)] = (partial(_summary, layout, k), graph, *near)
-            self.tasks[key("patch", k)] = (partial(_patch, layout, k), key("seams", first))
+        samples = min(max(share, _LEAST_BLOCK), most)
+        return _Layout(number, domain, _core.block_within(self._parcel.open(), number, samples))
+
+    def _add_seams(self, number: int, needs: list[int], domain: Box) -> None:
+        layout = self._layout(number, domain, _LARGEST_BLOCK)
+        seams = self._blocks[number] = layout.seams(self._parcel)
+        self._shares[number] = []
+        for k in range(len(seams)):
+            inputs, first = self._keys(number, seams.box(k), needs), k - k % seams.in_a_frame
+            digest = self._add("digest", number, k, partial(_digest, layout, k), *inputs)
+            near = [self._key("digest", number, other) for other in seams.near(k)]
+            self._add("summary", number, k, partial(_summary, layout, k), self._graph, *near)
             if k == first:
-                frame = [key("summary", k + other) for other in range(blocks.in_a_frame)]
-                self.tasks[key("seams", k)] = (partial(_patches, layout), graph, *frame)
-        self._blocks[number] = blocks
+                frame = [self._key("summary", number, k + n) for n in range(seams.in_a_frame)]
+                self._add("seams", number, k, partial(_patches, layout), self._graph, *frame)
+            merged = self._key("seams", number, first)
+            patch = self._add("patch", number, k, partial(_share, layout, True, k), merged)
+            self._shares[number].append([digest, patch])
+
+    def _add_rounds(self, number: int, needs: list[int], domain: Box, later: set[int]) -> None:
+        layout = self._layout(number, domain, _LARGEST_IN_ROUNDS)
+        rounds = self._blocks[number] = layout.rounds(self._parcel)
+        states = []
+        for k in range(len(rounds)):
+            inputs = self._keys(number, rounds.box(k), needs)
+            states.append(self._add("begin", number, k, partial(_begin, layout, k), *inputs))
+        if self._client is None:
+            task = partial(_settle_here, layout), self._graph, *states
+            settled = self._add("rounds", number, 0, *task)
+            self._shares[number] = [
+                [self._add("sheets", number, k, partial(_share, layout, False, k), settled)]
+                for k in range(len(states))
+            ]
+            return
+        states = self._start(states, later)
+        results = _settle_on(self._client, layout, rounds, self.tasks[self._graph], states)
+        self.tasks |= {future.key: future for future in results}
+        self._shares[number] = [[future.key] for future in results]
+
+    def _start(self, keys: list[Any], later: set[int]) -> list[Any]:
+        """Gives futures of the keys. Of the tasks so far, only those of `later` vertices stay."""
+        kept = [self._graph]
+        kept += [
+            key for k in later & self._shares.keys() for each in self._shares[k] for key in each
+        ]
+        futures: list[Any] = self._client.get(self.tasks, kept + keys, sync=False)
+        self.tasks = dict(zip(kept, futures, strict=False))
+        return futures[len(kept) :]
 
 
 def _block(number: int, box: Box, *inputs: Any) -> NDArray[Any]:
@@ -298,7 +397,7 @@ def write(image: Any, path: Any, client: Any, **options: Any) -> None:
         parcel.pack()  # What cannot be pickled is reported as itself.
         name = f"voxmill-{uuid.uuid4().hex}"
         threads = max(sum(client.nthreads().values()), 1)
-        plan = _Plan(parcel, name, threads)
+        plan = _Plan(parcel, name, threads, client)
         joining = options | {"path": path, "work": store.work}
         keys = []
         for k, box in enumerate(_split(plan.whole, store.chunk, _TASKS_FOR_A_THREAD * threads)):

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <set>
 
+#include "backends/cpu/cpu.hpp"
 #include "core/grid.hpp"
 #include "io/origin.hpp"
-#include "io/serial/names.hpp"
 #include "runtime/blocks.hpp"
+#include "runtime/outlets.hpp"
 #include "runtime/regions.hpp"
 #include "voxmill/runtime/compute.hpp"
 
@@ -34,16 +35,6 @@ bool has_blocks(const Vertex& vertex) {
   if (runtime::global_of(vertex) == nullptr) return false;
   const std::int64_t frame = sample_count(runtime::global_of(vertex)->frame_shape());
   return frame > 1 << 18 || sample_count(vertex.info().shape) <= 256 * frame;
-}
-
-std::vector<std::string_view> merges_of(const pattern::Pattern& reduction) {
-  const auto* fold = std::get_if<pattern::Fold>(&reduction);
-  if (fold == nullptr) return {"sum"};
-  std::vector<std::string_view> names;
-  for (const pattern::Fold::Kind kind : fold->kinds) {
-    names.push_back(serial::stored_names(kind)[static_cast<int>(kind)]);
-  }
-  return names;
 }
 
 /// Along an axis of length 1, which repeats, the box may lie anywhere.
@@ -129,7 +120,7 @@ std::vector<Global> globals_of(const Walk& graph) {
     const runtime::Region& region = regions[number];
     if (vertex.reduces() && sample_count(region.domain.shape) > 0 &&
         !is_left_to_readers(region.box->shape)) {
-      globals.push_back({number, needs, region.domain, merges_of(vertex.apply()->pattern)});
+      globals.push_back({number, needs, region.domain, true});
     } else if (has_blocks(vertex) && sample_count(region.domain.shape) > 0) {
       globals.push_back({number, needs, region.domain});
     } else if (vertex.is_global() && region.box && sample_count(region.box->shape) > 0) {
@@ -149,11 +140,32 @@ std::vector<Global> globals_of(const Walk& graph) {
 Image part_of(const Walk& graph, int number, const Box& box, const std::map<int, Image>& known) {
   const Vertex& vertex = graph.vertices.at(number);
   const Image whole = rebuilt(graph, number, known);
-  if (known.contains(number)) return crop(whole, box);
-  if (vertex.reduces()) return partial_table(*whole.node(), box);
-  const bool is_loaded = has_blocks(vertex) && sample_count(box.shape) > 0;
-  return crop(is_loaded ? runtime::loaded_by(*whole.node(), whole.node()->state().inputs) : whole,
-              box);
+  if (vertex.reduces() && !known.contains(number)) return partial_table(*whole.node(), box);
+  return crop(whole, box);
+}
+
+std::vector<Buffer> loaded_in(const Walk& graph, int number, const Box& box,
+                              const std::map<int, Image>& known) {
+  const Image whole = rebuilt(graph, number, known);
+  std::vector<Output> values;
+  for (const Image& value : runtime::loaded_by(*whole.node(), whole.node()->state().inputs))
+    values.push_back({crop(value, box)});
+  if (values.size() > 1) compute_into(values);
+  std::vector<Buffer> loaded;
+  loaded.reserve(values.size());
+  for (const Output& value : values) loaded.push_back(read_pixels(value.image));
+  return loaded;
+}
+
+std::pair<Box, Buffer> merge_tables(const Vertex& reduction,
+                                    std::vector<std::pair<Box, Buffer>> tables) {
+  Box all = tables.at(0).first;
+  for (const auto& [box, table] : tables) all = bounds(all, box);
+  const auto store = std::make_shared<runtime::Store>(reduction.info().type, all);
+  const std::shared_ptr<runtime::Outlet> outlet = runtime::to_table(reduction.node, store, false);
+  outlet->begin(all.shape);
+  for (auto& [box, table] : tables) outlet->take(cpu::device(), box, {std::move(table)});
+  return {all, store->read(all)};
 }
 
 std::map<int, Box> boxes_needed(const Walk& graph, int number, const Box& box,
@@ -162,7 +174,11 @@ std::map<int, Box> boxes_needed(const Walk& graph, int number, const Box& box,
   for (const int each : known) part.vertices.at(each).inputs.clear();
   Vertex& vertex = part.vertices.at(number);
   const bool is_known = std::ranges::count(known, number) > 0;
-  if (has_blocks(vertex) && !is_known) vertex.node = runtime::loaded_by(*vertex.node, {}).node();
+  if (has_blocks(vertex) && !is_known) {
+    Apply load = *vertex.apply();
+    load.pattern = pattern::Stencil{};
+    vertex.node = std::make_shared<const Node>(vertex.info(), std::move(load), Node::State{});
+  }
   const runtime::Wanted wanted{box, vertex.reduces() && !is_known};
   const runtime::Regions regions = runtime::find_regions(runtime::make_outline(part), {&wanted, 1});
   std::map<int, Box> boxes;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/walk.hpp"
@@ -16,9 +16,8 @@ struct Global {
   std::vector<int> needs;
   /// What its parts must cover.
   Box domain;
-  /// How the tables of a reduction's parts merge: "sum", "min" or "max", for all the results or for
-  /// each. Empty for any other vertex.
-  std::vector<std::string_view> merges;
+  /// Whether it is a reduction, so that the tables of its parts merge.
+  bool merges = false;
 };
 
 /// The reductions, global kernels and global operators, each after those that it needs, and last
@@ -26,12 +25,19 @@ struct Global {
 std::vector<Global> globals_of(const runtime::Walk& graph);
 
 /// The image of `box` of a vertex or, for a reduction, the table of that box of its domain. The
-/// images in `known` stand for the vertices of their numbers. For a global operator that
-/// `globals_of` lists and that is not known, it is what the operator takes in.
+/// images in `known` stand for the vertices of their numbers.
 Image part_of(const runtime::Walk& graph, int number, const Box& box,
               const std::map<int, Image>& known);
 
-/// What `part_of` reads of each of the `known` vertices, if anything.
+/// Computes what a global operator takes in, in `box`.
+std::vector<Buffer> loaded_in(const runtime::Walk& graph, int number, const Box& box,
+                              const std::map<int, Image>& known);
+
+/// The tables of parts of a reduction's domain as one, with its box in the whole table.
+std::pair<Box, Buffer> merge_tables(const runtime::Vertex& reduction,
+                                    std::vector<std::pair<Box, Buffer>> tables);
+
+/// What `part_of` or `loaded_in` reads of each of the `known` vertices, if anything.
 std::map<int, Box> boxes_needed(const runtime::Walk& graph, int number, const Box& box,
                                 const std::vector<int>& known);
 

@@ -3,20 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "backends/cpu/cpu.hpp"
 #include "core/copy.hpp"
 #include "core/job.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/round_store.hpp"
+#include "runtime/seam_store.hpp"
+#include "runtime/sweep.hpp"
 #include "runtime/transfer.hpp"
-#include "voxmill/core/error.hpp"
 
 namespace voxmill::runtime {
 namespace {
 
-// A merge takes about this many times the bytes of its summaries, and may always take so little.
-constexpr std::int64_t kMergeFactor = 3;
-constexpr std::int64_t kSlightMerge = 64 << 20;
+// Blocks of this size count among the few megabytes that each thread may take.
+constexpr std::int64_t kSlightBlock = 1 << 12;
+constexpr std::int64_t kMostWithSeams = 1 << 22;
+// All of a block is unpacked again for any change in its rim.
+constexpr std::int64_t kMostInRounds = 1 << 21;
+constexpr std::int64_t kBytesToDigest = 8;
 
 class ToBlocks final : public Outlet {
  public:
@@ -24,101 +30,83 @@ class ToBlocks final : public Outlet {
       : node_(std::move(node)), store_(std::move(store)), keeps_(keeps) {}
 
   Shape unit() const override { return store_->blocks().block_shape(); }
+  std::int64_t voxels() const { return voxels_in(store_->blocks().domain()); }
+
   std::string describe() const override {
-    return fmt::format("{} on the host, in {} blocks of {}; a merge of their seams",
-                       pattern::operator_of(std::get<Apply>(node_->recipe).pattern)->describe(),
-                       store_->blocks().count(), to_text(unit(), node_->info.axes));
+    return fmt::format("{} on the host, in {} blocks of {}; {}",
+                       pattern::operator_of(apply().pattern)->describe(), store_->blocks().count(),
+                       to_text(unit(), node_->info.axes), store_->describe());
   }
+
   void take(Device& lane, const Box& box, Computed tile) override {
-    store_->add(box, move_to(lane, std::move(tile.buffer), {}));
+    const Arrays loaded = collect(box, move_to(lane, std::move(tile.buffer), {}));
+    if (loaded.empty()) return;
+    const Span span("digest", loaded[0].bytes());
+    const std::vector<std::int64_t> numbers = store_->blocks().meeting(box);
+    in_parallel(std::ssize(numbers), [&](std::int64_t k) {
+      Arrays parts = loaded;
+      for (Buffer& part : parts)
+        part = part.crop(relative(store_->blocks()[numbers[k]], box.start));
+      store_->add(numbers[k], std::move(parts));
+    });
   }
+
   void end() override {
-    store_->merge();
+    if (++ended_ < values()) return;
+    const Portion portion(voxels());
+    store_->settle();
     if (keeps_ && store_->blocks().domain().shape == node_->info.shape) node_->keep(store_);
   }
 
  private:
+  const Apply& apply() const { return std::get<Apply>(node_->recipe); }
+  std::size_t values() const { return apply().program.outputs.size(); }
+
+  // A tile's values come one after another. Nothing, until the last has.
+  Arrays collect(const Box& box, Buffer value) {
+    const std::lock_guard lock(mutex_);
+    Arrays& arrived = tiles_[box.start];
+    arrived.push_back(std::move(value));
+    return arrived.size() < values() ? Arrays{} : std::move(tiles_.extract(box.start).mapped());
+  }
+
   std::shared_ptr<const Node> node_;
   std::shared_ptr<BlockStore> store_;
   bool keeps_;
+  std::mutex mutex_;
+  std::map<Index, Arrays> tiles_;
+  std::size_t ended_ = 0;
 };
 
 }  // namespace
 
-void Shelf::put(std::int64_t number, Buffer bytes) {
-  std::unique_lock lock(mutex_);
-  // Other stores and caches want their part too.
-  if (!room_) room_ = kept_share(budget_at({})) / 3;
-  if (Claim held = bytes.bytes() <= *room_ ? claim({}, bytes.bytes()) : nullptr) {
-    *room_ -= bytes.bytes();
-    entries_[number] = holding(std::move(bytes), std::move(held));
-    return;
+// Beside the tiles, blocks have the eighth of the budget that is for buffers. Rounds come after the
+// tiles, and have their share.
+std::shared_ptr<BlockStore> block_store(const Vertex& vertex, const Box& domain,
+                                        std::int64_t samples) {
+  const Shape frame = global_of(vertex)->frame_shape();
+  const std::int64_t budget = budget_at({}) / cpu::thread_count();
+  if (!is_iterative(vertex)) {
+    const std::int64_t most = std::clamp(budget / 8 / kBytesToDigest, kSlightBlock, kMostWithSeams);
+    return std::make_shared<SeamStore>(
+        Seams(*vertex.node, domain, block_within(frame, std::min(samples, most))));
   }
-  os::ScratchFile& file = file_ ? *file_ : file_.emplace();
-  const Spilled place{std::exchange(file_bytes_, file_bytes_ + bytes.bytes()), bytes.bytes()};
-  entries_[number] = place;
-  lock.unlock();
-  const Span span("spill", place.bytes);
-  file.write(place.offset, items_in<const std::byte>(bytes));
-}
-
-Buffer Shelf::get(std::int64_t number) const {
-  std::unique_lock lock(mutex_);
-  const auto& entry = entries_.at(number);
-  if (const auto* bytes = std::get_if<Buffer>(&entry)) return *bytes;
-  const Spilled place = std::get<Spilled>(entry);
-  lock.unlock();
-  Buffer bytes = array_for<std::byte>(place.bytes);
-  file_.value().read(place.offset, items_in<std::byte>(bytes));
-  return bytes;
-}
-
-void BlockStore::add(const Box& box, const Buffer& samples) {
-  const Span span("digest", samples.bytes());
-  const std::vector<std::int64_t> numbers = blocks_.meeting(box);
-  in_parallel(std::ssize(numbers), [&](std::int64_t k) {
-    const Box part = relative(blocks_[numbers[k]], box.start);
-    digests_.put(numbers[k], blocks_.digest(numbers[k], samples.crop(part)));
-  });
-}
-
-void BlockStore::merge() {
-  const Span span("merge");
-  const std::int64_t most = std::max(work_share(budget_at({})), kSlightMerge) / kMergeFactor;
-  for (std::int64_t first = 0; first < blocks_.count(); first += blocks_.in_a_frame()) {
-    std::vector<Buffer> summaries(blocks_.in_a_frame());
-    std::atomic<std::int64_t> bytes = 0;
-    in_parallel(std::ssize(summaries), [&](std::int64_t k) {
-      Buffer summary =
-          blocks_.summarise(first + k, [&](std::int64_t block) { return digests_.get(block); });
-      if ((bytes += summary.bytes()) <= most) summaries[k] = std::move(summary);
-    });
-    if (bytes > most) {
-      throw MemoryError(fmt::format(
-          "memory is {}, which is too small to merge the objects that cross between {} blocks; {} "
-          "would do",
-          bytes_text(budget_at({})), summaries.size(), bytes_text(2 * kMergeFactor * bytes)));
-    }
-    std::int64_t block = first;
-    for (Buffer& patch : blocks_.merge(std::move(summaries)))
-      patches_.put(block++, std::move(patch));
+  for (samples = std::min(samples, kMostInRounds);; samples /= 2) {
+    Rounds rounds(*vertex.node, domain, block_within(frame, samples));
+    if (samples <= kSlightBlock ||
+        (rounds.bytes_to_begin() <= budget / 8 && rounds.bytes_to_advance() <= work_share(budget)))
+      return std::make_shared<RoundStore>(std::move(rounds));
   }
-}
-
-Buffer BlockStore::read(const Box& box) const {
-  return blocks_.read(
-      box, [&](std::int64_t block) { return digests_.get(block); },
-      [&](std::int64_t block) { return patches_.get(block); });
-}
-
-std::int64_t block_samples() {
-  // They share the eighth of the budget that is for buffers, at some eight bytes a sample.
-  return std::clamp<std::int64_t>(budget_at({}) / 64 / cpu::thread_count(), 1 << 12, 1 << 22);
 }
 
 std::shared_ptr<Outlet> to_blocks(std::shared_ptr<const Node> node,
                                   std::shared_ptr<BlockStore> store, bool keeps) {
   return std::make_shared<ToBlocks>(std::move(node), std::move(store), keeps);
+}
+
+std::int64_t voxels_after(const Outlet& outlet) {
+  const auto* blocks = dynamic_cast<const ToBlocks*>(&outlet);
+  return blocks != nullptr ? blocks->voxels() : 0;
 }
 
 }  // namespace voxmill::runtime

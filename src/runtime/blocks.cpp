@@ -5,38 +5,53 @@
 #include <cstring>
 
 #include "core/copy.hpp"
-#include "core/job.hpp"
 
 namespace voxmill::runtime {
 namespace {
 
-using Word = std::int64_t;
-constexpr std::int64_t kWord = sizeof(Word);
-
-// Each array in whole words, after its length.
-Buffer packed(const Arrays& arrays) {
-  std::int64_t words = 0;
-  for (const Buffer& array : arrays) words += 1 + divide_up(array.bytes(), kWord);
-  Buffer all = array_for<Word>(words);
-  Word* to = all.data<Word>();
-  for (const Buffer& array : arrays) {
-    const std::int64_t length = divide_up(array.bytes(), kWord);
-    to[length] = 0;
-    to[0] = array.bytes();
-    if (length > 0) std::memcpy(to + 1, array.address(), array.bytes());
-    to += 1 + length;
+// The instructions that one output needs.
+expr::Program only(const expr::Program& program, std::size_t output) {
+  const std::int32_t last = program.outputs[output];
+  std::vector<bool> is_used(last + 1);
+  is_used[last] = true;
+  for (std::int32_t at = last; at >= 0; --at) {
+    for (int k = 0; k < operand_count(program.code[at].op) && is_used[at]; ++k)
+      is_used[program.code[at].operands[k]] = true;
   }
-  return all;
+  expr::Program part;
+  std::vector<std::int32_t> positions(last + 1);
+  for (std::int32_t at = 0; at <= last; ++at) {
+    if (!is_used[at]) continue;
+    positions[at] = static_cast<std::int32_t>(part.code.size());
+    expr::Instruction& step = part.code.emplace_back(program.code[at]);
+    for (int k = 0; k < operand_count(step.op); ++k) step.operands[k] = positions[step.operands[k]];
+  }
+  part.outputs = {positions[last]};
+  return part;
 }
 
-Arrays unpacked(const Buffer& all) {
-  Arrays arrays;
-  for (std::int64_t word = 0; word * kWord < all.bytes();) {
-    const std::int64_t bytes = all.data<Word>()[word++];
-    arrays.push_back(all.crop({{0, 0, 0, word * kWord, 0}, {1, 1, 1, bytes, 1}}));
-    word += divide_up(bytes, kWord);
+// It links only the inputs that this output reads, so that the others can still fuse.
+Image loaded_by(const Node& node, const Node::Inputs& inputs, std::size_t output) {
+  const auto& apply = std::get<Apply>(node.recipe);
+  expr::Program program = only(apply.program, output);
+  Node::Inputs used;
+  for (expr::Instruction& instruction : program.code) {
+    if (instruction.op != expr::Op::input) continue;
+    const std::shared_ptr<const Node>& input = inputs[instruction.immediate];
+    instruction.immediate = std::ranges::find(used, input) - used.begin();
+    if (instruction.immediate == used.size()) used.push_back(input);
   }
-  return arrays;
+  ImageInfo info = node.info;
+  info.type = program.type();
+  return Image(std::make_shared<const Node>(
+      std::move(info), Apply{pattern::Stencil{}, std::move(program), apply.domain},
+      Node::State{.inputs = std::move(used)}));
+}
+
+void clear(const Buffer& room) {
+  Buffer zeros = array_of<std::int64_t>({0});
+  std::tie(zeros.type, zeros.shape, zeros.strides) = std::tuple(room.type, room.shape, Index{});
+  copy_samples_serially(zeros, room);
 }
 
 }  // namespace
@@ -47,13 +62,15 @@ const pattern::Global* global_of(const Vertex& vertex) {
                           : nullptr;
 }
 
-Image loaded_by(const Node& node, Node::Inputs inputs) {
-  const auto& apply = std::get<Apply>(node.recipe);
-  ImageInfo info = node.info;
-  info.type = apply.program.type();
-  return Image(std::make_shared<const Node>(std::move(info),
-                                            Apply{pattern::Stencil{}, apply.program, apply.domain},
-                                            Node::State{.inputs = std::move(inputs)}));
+bool is_iterative(const Vertex& vertex) {
+  return dynamic_cast<const pattern::Iterative*>(global_of(vertex)) != nullptr;
+}
+
+std::vector<Image> loaded_by(const Node& node, const Node::Inputs& inputs) {
+  std::vector<Image> images;
+  while (images.size() < std::get<Apply>(node.recipe).program.outputs.size())
+    images.push_back(loaded_by(node, inputs, images.size()));
+  return images;
 }
 
 Shape block_within(const Shape& frame, std::int64_t samples) {
@@ -71,8 +88,7 @@ Blocks::Blocks(const Node& node, const Box& domain, const Shape& block)
     : pattern_(std::get<pattern::SharedOperator>(std::get<Apply>(node.recipe).pattern)),
       type_(node.info.type),
       frames_(domain, dynamic_cast<const pattern::Global&>(*pattern_).frame_shape()),
-      grid_({{}, frames_[0].shape}, block),
-      steps_(MakeBlockwise::call(*pattern_, type_, grid_)) {}
+      grid_({{}, frames_[0].shape}, block) {}
 
 Box Blocks::operator[](std::int64_t block) const {
   Box box = grid_[block % in_a_frame()];
@@ -90,7 +106,23 @@ std::vector<std::int64_t> Blocks::meeting(const Box& box) const {
   return blocks;
 }
 
-std::vector<std::int64_t> Blocks::near(std::int64_t block) const {
+Buffer Blocks::read(const Box& box, const Serve& serve) const {
+  Buffer pixels = allocate_host(type_, box.shape);
+  if (overlap(box, domain()) != box) std::memset(pixels.address(), 0, pixels.bytes());
+  const std::vector<std::int64_t> blocks = meeting(box);
+  in_parallel(std::ssize(blocks), [&](std::int64_t k) {
+    const Box whole = (*this)[blocks[k]];
+    const Box part = overlap(box, whole);
+    const Buffer room = pixels.crop(relative(part, box.start));
+    if (!serve(blocks[k], relative(part, whole.start).start, room)) clear(room);
+  });
+  return pixels;
+}
+
+Seams::Seams(const Node& node, const Box& domain, const Shape& block)
+    : Blocks(node, domain, block), steps_(MakeBlockwise::call(*pattern_, type_, grid_)) {}
+
+std::vector<std::int64_t> Seams::near(std::int64_t block) const {
   const std::int64_t own = block % in_a_frame();
   std::vector<std::int64_t> blocks = earlier_neighbours(grid_, own);
   for (std::int64_t& other : blocks) other += block - own;
@@ -98,42 +130,22 @@ std::vector<std::int64_t> Blocks::near(std::int64_t block) const {
   return blocks;
 }
 
-Buffer Blocks::digest(std::int64_t block, const Buffer& samples) const {
-  return packed(steps_->digest(block % in_a_frame(), samples));
+Arrays Seams::digest(std::int64_t block, const Buffer& samples) const {
+  return steps_->digest(block % in_a_frame(), samples);
 }
 
-Buffer Blocks::summarise(std::int64_t block, const Fetch& digests) const {
+Arrays Seams::summarise(std::int64_t block, const Blockwise::Fetch& digests) const {
   const std::int64_t own = block % in_a_frame();
-  return packed(steps_->summarise(
-      own, [&](std::int64_t other) { return unpacked(digests(block - own + other).value()); }));
+  return steps_->summarise(own, [&](std::int64_t other) { return digests(block - own + other); });
 }
 
-std::vector<Buffer> Blocks::merge(std::vector<Buffer> summaries) const {
-  std::vector<Arrays> all(summaries.size());
-  for (std::size_t k = 0; k < all.size(); ++k) all[k] = unpacked(std::exchange(summaries[k], {}));
-  all = steps_->merge(std::move(all));
-  for (std::size_t k = 0; k < all.size(); ++k) summaries[k] = packed(std::exchange(all[k], {}));
-  return summaries;
+std::vector<Arrays> Seams::merge(std::vector<Arrays> summaries) const {
+  return steps_->merge(std::move(summaries));
 }
 
-Buffer Blocks::read(const Box& box, const Fetch& digests, const Fetch& patches) const {
-  Buffer pixels = allocate_host(type_, box.shape);
-  if (overlap(box, domain()) != box) std::memset(pixels.address(), 0, pixels.bytes());
-  const std::vector<std::int64_t> blocks = meeting(box);
-  in_parallel(std::ssize(blocks), [&](std::int64_t k) {
-    const std::int64_t block = blocks[k];
-    const Box part = overlap(box, (*this)[block]);
-    const Buffer room = pixels.crop(relative(part, box.start));
-    if (const std::optional<Buffer> digest = digests(block)) {
-      return steps_->serve(block % in_a_frame(), unpacked(*digest),
-                           unpacked(patches(block).value()),
-                           relative(part, (*this)[block].start).start, room);
-    }
-    Buffer zeros = array_of<Word>({0});
-    std::tie(zeros.type, zeros.shape, zeros.strides) = std::tuple(type_, part.shape, Index{});
-    copy_samples_serially(zeros, room);
-  });
-  return pixels;
+void Seams::serve(std::int64_t block, const Arrays& digest, const Arrays& patch, const Index& start,
+                  const Buffer& room) const {
+  steps_->serve(block % in_a_frame(), digest, patch, start, room);
 }
 
 }  // namespace voxmill::runtime

@@ -116,8 +116,10 @@ std::string describe_sweep(const Sweep& sweep) {
     text +=
         stage.inputs.empty() ? "\n" : fmt::format("; from #{}\n", fmt::join(stage.inputs, ", #"));
   }
+  const Outlet* last = nullptr;
   for (const Target& target : sweep.targets) {
-    if (const std::string more = target.outlet->describe(); !more.empty())
+    const bool is_repeated = target.outlet.get() == std::exchange(last, target.outlet.get());
+    if (const std::string more = target.outlet->describe(); !more.empty() && !is_repeated)
       text += fmt::format("  then {}\n", more);
   }
   std::vector<std::string> devices;

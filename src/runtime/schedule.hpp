@@ -8,7 +8,7 @@
 namespace voxmill::runtime {
 
 /// `graph` is the walk of the request's targets. A budget that is too small is a `MemoryError` that
-/// names the least that would do.
+/// names the least that would do. The job's total rises by the work that comes between sweeps.
 std::vector<Sweep> schedule(Walk graph, const Request& request);
 
 /// Schedules the request and runs it, as this thread's job.
