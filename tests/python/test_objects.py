@@ -256,7 +256,10 @@ def test_physical_sizes():
     image = vm.asimage(mask, spacing=(2.5, np.float32(0.7), np.float32(0.7)), unit="mm")
     for size, axes in [("4.9mm3", None), ("0.004cm3", None), ("1.96mm2", "yx")]:
         assert np.asarray(vm.remove_small(image, size, axes=axes)).sum() == 4
-    assert np.asarray(vm.remove_small(image, "4.91mm3")).sum() == 0
+    for size in ("4.9ul", "4.9 \u00b5L", "0.0049ml", "4.9e-6l"):
+        assert np.asarray(vm.remove_small(image, size)).sum() == 4
+    for size in ("4.91mm3", "4.91ul", "0.00491ml", "4.91e-6l"):
+        assert np.asarray(vm.remove_small(image, size)).sum() == 0
 
 
 def test_region_grow():

@@ -77,7 +77,7 @@ Image clear_border(const Image& image, const ObjectOptions& options = {});
 /// Keeps the object with the most voxels; of several, the first.
 Image keep_largest(const Image& image, const ObjectOptions& options = {});
 
-/// A bare number is voxels; "200mm3" and "5um2" are physical.
+/// A bare number is voxels; "200mm3", "3ml", "5ul" and "5um2" are physical.
 struct Volume {
   constexpr Volume(double amount = 0, Unit in = Unit::none, int power = 3)
       : value(amount), unit(in), dimensions(power) {}

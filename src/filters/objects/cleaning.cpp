@@ -11,7 +11,7 @@ template <>
 struct Converter<Volume> {
   static void describe(Parameter& parameter) {
     Converter<Length>::describe(parameter);
-    parameter.takes = "a number of voxels, or a size such as 200mm3 or 5um2";
+    parameter.takes = "a number of voxels, or a size such as 200mm3, 3ml or 5um2";
   }
   static Volume from_argument(const Argument& given) {
     const auto* text = std::get_if<std::string>(&given.value);
@@ -28,9 +28,16 @@ Volume Volume::parse(std::string_view text) {
     const Length length = Length::parse(text.substr(0, text.size() - 1));
     return {length.value, length.unit, text.back() - '0'};
   }
-  const Length length = Length::parse(text);
-  if (length.unit == Unit::none) return length.value;
-  throw ValueError(fmt::format("\"{}\" is not a size such as 50, 200mm3 or 5um2", text));
+  if (text.ends_with('l') || text.ends_with('L')) {
+    // The prefix is that of a length.
+    const Length length = Length::parse(std::string(text.substr(0, text.size() - 1)) + "m");
+    if (length.unit == Unit::m) return {length.value * 1000, Unit::cm};
+    if (length.unit == Unit::mm) return {length.value, Unit::cm};
+    if (length.unit == Unit::um) return {length.value, Unit::mm};
+  } else if (const Length length = Length::parse(text); length.unit == Unit::none) {
+    return length.value;
+  }
+  throw ValueError(fmt::format("\"{}\" is not a size such as 50, 200mm3, 3ml or 5um2", text));
 }
 
 namespace {
@@ -87,10 +94,7 @@ Image keep_objects(const Scope& scope, const Image& image, std::optional<int> co
   components.answer = answer;
   components.least = least;
   const auto marks = components.has_marks() ? std::optional(rim_of(scope, image)) : std::nullopt;
-  Image stays = answer_for(std::move(components), image, marks);
-  if (image.dtype() == PixelType::boolean) return stays;
-  return graph::map(image.info(), {stays, image},
-                    select(expr::input(0, PixelType::boolean), expr::input(1, image.dtype()), 0));
+  return only_where(answer_for(std::move(components), image, marks), image);
 }
 
 std::int64_t voxels_in(const Volume& size, const Scope& scope, const Geometry& geometry) {

@@ -3,11 +3,9 @@
 #include "core/grid.hpp"
 
 namespace voxmill {
-namespace {
 
 using expr::Value;
 
-// Bits that are equal for equal samples, and zero for zero.
 Value key_of(const Value& sample, bool has_marks) {
   const int size = size_of(sample.type());
   const Value bits = reinterpret(is_float(sample.type()) ? select(sample == 0, 0, sample) : sample,
@@ -15,7 +13,11 @@ Value key_of(const Value& sample, bool has_marks) {
   return convert(bits, size + (has_marks ? 1 : 0) > 4 ? PixelType::uint64 : PixelType::uint32);
 }
 
-}  // namespace
+Image only_where(const Image& mask, const Image& image) {
+  if (image.dtype() == PixelType::boolean) return mask;
+  return graph::map(image.info(), {mask, image},
+                    select(expr::input(0, PixelType::boolean), expr::input(1, image.dtype()), 0));
+}
 
 pattern::Components components_of(const Scope& scope, const Shape& shape, int connectivity) {
   pattern::Components components;

@@ -10,6 +10,13 @@ namespace voxmill {
 inline constexpr const char* kObjectsTopic = "Objects";
 inline constexpr int kAllNeighbours = 4;
 
+/// Bits that are equal for equal samples, and zero for zero. Up to 32 of them leave room for a
+/// mark.
+expr::Value key_of(const expr::Value& sample, bool has_marks = false);
+
+/// `image` with zeros outside `mask`, which is a part of its foreground.
+Image only_where(const Image& mask, const Image& image);
+
 /// The components of frames along the scope's axes. The caller chooses the answer.
 pattern::Components components_of(const Scope& scope, const Shape& shape, int connectivity);
 
