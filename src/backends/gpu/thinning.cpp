@@ -3,7 +3,6 @@
 #include "voxmill/graph/operators/thinning.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
@@ -26,11 +25,6 @@ struct Tile {
   int width() const { return halo <= 4 ? 24 : 16; }
 };
 
-Tile knob(const char* name, Tile tile) {                                                     // KNOB
-  if (const char* text = std::getenv(name))                                                  // KNOB
-    std::sscanf(text, "%d,%d,%d,%d", &tile.threads, &tile.depth, &tile.height, &tile.halo);  // KNOB
-  return tile;                                                                               // KNOB
-}  // KNOB
 constexpr Tile kFlatTile{128, 1, 128, 8};
 constexpr Tile kDeepTile{256, 32, 32, 3};
 /// They reach no further than three of peeling.
@@ -161,7 +155,7 @@ class Thinner {
   const int64_t planes_ = shape_[kC] * shape_[kT] * shape_[kZ];
   const int64_t columns_ = divide_up(shape_[kX], 32);
   const int64_t words_ = planes_ * columns_ * shape_[kY];
-  const Tile tile_ = thinning_.is_flat() ? knob("FLAT", kFlatTile) : knob("DEEP", kDeepTile);
+  const Tile tile_ = thinning_.is_flat() ? kFlatTile : kDeepTile;
   const int64_t tiles_z_ =
       thinning_.is_flat() ? 1 : divide_up(shape_[kZ], tile_.depth - 2 * tile_.halo);
   const int64_t tiles_y_ = divide_up(shape_[kY], tile_.height - 2 * tile_.halo);
