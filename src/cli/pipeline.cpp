@@ -7,6 +7,7 @@
 #include "cli/report.hpp"
 #include "core/pipe.hpp"
 #include "filters/declare.hpp"
+#include "filters/gives_table.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/settings.hpp"
 #include "voxmill/core/error.hpp"

@@ -1,6 +1,5 @@
 #include "cli/table.hpp"
 
-#include "filters/declare.hpp"
 #include "voxmill/graph/build.hpp"
 #include "voxmill/runtime/settings.hpp"
 
@@ -29,8 +28,6 @@ void rehearse(const Step& step, std::vector<Argument> arguments) {
 }
 
 }  // namespace
-
-bool gives_table(const Step& step) { return step.python_type == kPythonType<Columns>; }
 
 Table::Table(const Step& step, std::vector<Argument> arguments)
     : step_(&step), arguments_(std::move(arguments)) {

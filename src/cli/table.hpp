@@ -9,8 +9,6 @@
 
 namespace voxmill::cli {
 
-bool gives_table(const Step& step);
-
 /// A call of a step that gives a table. Such a step computes at once, so the call is put off until
 /// the whole pipeline has been checked.
 class Table {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "filters/gives_table.hpp"
 #include "python/arguments.hpp"
 #include "python/call_built.hpp"
 #include "python/gil.hpp"
@@ -50,10 +51,9 @@ class Arguments {
 
   /// Needs no GIL.
   Result run() {
-    for (const Pending& pending : arrays_) {
-      pending.slot->value =
-          to_image(pending.borrowed, description_of(pending), lazy() ? Copy::yes : Copy::no);
-    }
+    const Copy copy = lazy() && !gives_table(step_) ? Copy::yes : Copy::no;
+    for (const Pending& pending : arrays_)
+      pending.slot->value = to_image(pending.borrowed, description_of(pending), copy);
     return step_.call(arguments_);
   }
 
