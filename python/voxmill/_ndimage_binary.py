@@ -16,6 +16,7 @@ __all__ = [
     "binary_erosion",
     "binary_fill_holes",
     "binary_opening",
+    "binary_propagation",
     "generate_binary_structure",
 ]
 
@@ -67,6 +68,20 @@ def _repeat(
             return image
 
 
+def _structure(given: Any, axes: Any) -> Any:
+    return generate_binary_structure(len(axes), 1) if given is None else on_host(given, bool)
+
+
+def _connectivity(call: Call, structure: Any, window: Window, axes: Any) -> int | None:
+    """What a step on objects takes for this structure, if it is one of the usual and centred."""
+    # Those steps take an axis of length 1 to have no edge.
+    is_plain = all(window.box.get(a) == (1, 1) and call.input.shape[a] > 1 for a in axes)
+    for k in range(1, len(axes) + 1) if is_plain and len(axes) <= 4 else ():
+        if np.array_equal(generate_binary_structure(len(axes), k), structure):
+            return k
+    return None
+
+
 def _call(name: str, input: Any, output: Any) -> Call:
     is_array = isinstance(output, library_of(output).ndarray)
     if is_array and output.dtype.kind == "c":
@@ -91,9 +106,8 @@ def _morphology(
     if not hasattr(iterations, "__index__"):
         raise TypeError(call.fault("iterations", iterations, "an integer"))
     count, axes = operator.index(iterations), call.axes(axes)
-    if structure is None:
-        structure = generate_binary_structure(len(axes), 1)
-    window = window_of(call, "structure", on_host(structure, bool), axes, origin)
+    structure = _structure(structure, axes)
+    window = window_of(call, "structure", structure, axes, origin)
     image = call.open(window.box)
     image = image if image.dtype == bool else image != 0
     if mask is not None:
@@ -101,6 +115,13 @@ def _morphology(
         if mask.shape != call.input.shape:
             raise RuntimeError(call.fault("mask", f"of shape {mask.shape}", f"{call.input.shape}"))
         mask = call.image(mask)
+    connectivity = _connectivity(call, structure, window, axes) if count < 1 else None
+    if turns == "dilate" and mask is not None and connectivity:
+        if border_value:
+            image = _repeat(call, image, window, 1, mask, True, is_dilation=True)
+        levels = vm.where(image, 2, mask)
+        shared = {"low": 0, "high": 1, "connectivity": connectivity}
+        return call.finish(call.apply(vm.hysteresis, levels, {a: {} for a in axes}, **shared))
     for turn in turns.split():
         is_dilation = turn == "dilate"
         image = _repeat(
@@ -177,21 +198,32 @@ def binary_closing(
     return _morphology("binary_closing", "dilate erode", input, *rest)
 
 
+def binary_propagation(
+    input: Any,
+    structure: Any = None,
+    mask: Any = None,
+    output: Any = None,
+    border_value: int = 0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    """Dilates within `mask` until nothing changes."""
+    rest = (structure, -1, mask, output, border_value, origin, axes)
+    return _morphology("binary_propagation", "dilate", input, *rest)
+
+
 def binary_fill_holes(
     input: Any, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
 ) -> Any:
     """Fills the background that cannot be reached from outside. Gives None if there is `output`."""
     call = _call("binary_fill_holes", input, output)
     axes = call.axes(axes)
-    usual = [generate_binary_structure(len(axes), 1 + k) for k in range(max(len(axes), 1))]
-    structure = usual[0] if structure is None else on_host(structure, bool)
+    structure = _structure(structure, axes)
     window = window_of(call, "structure", structure, axes, origin)
     image = call.open(window.box)
-    matches = [1 + k for k, each in enumerate(usual) if np.array_equal(each, structure)]
-    # The step takes an axis of length 1 to have no edge.
-    is_plain = all(window.box.get(a) == (1, 1) and call.input.shape[a] > 1 for a in axes)
-    if matches and is_plain and 0 < len(axes) <= 4:
-        filled = call.apply(vm.fill_holes, image, {a: {} for a in axes}, connectivity=matches[0])
+    if connectivity := _connectivity(call, structure, window, axes):
+        filled = call.apply(vm.fill_holes, image, {a: {} for a in axes}, connectivity=connectivity)
     else:
         background = image == 0
         nothing = background != background

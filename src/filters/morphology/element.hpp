@@ -34,6 +34,8 @@ class Element {
   /// Of an array, or of a ball that is off centre; else null.
   const Offsets* offsets() const { return window_.is_box() ? nullptr : &window_; }
   bool is_ball() const { return is_ball_; }
+  /// Only where `is_ball()`.
+  const Ball& ball() const { return *ball_; }
   /// The length along `axis`, in voxels, that counts as one unit of distance.
   double unit(Axis axis) const { return ball_ ? ball_->radius(axis) : 1; }
   /// The border that patterns apply, and what it holds if the caller asked for a constant.
