@@ -8,6 +8,7 @@
 #include "core/grid.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/late.hpp"
+#include "runtime/listing.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
@@ -98,6 +99,7 @@ class Meter {
   };
 
   std::int64_t bytes_at(int number) const {
+    if (per_label_of(plan_.stages[number]) != nullptr) return 0;
     return bytes_in(regions_[number].box.value_or(Box{}), plan_.stages[number]);
   }
 

@@ -8,6 +8,7 @@
 #include "runtime/budget.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/late.hpp"
+#include "runtime/listing.hpp"
 #include "runtime/transfer.hpp"
 
 namespace voxmill::runtime {
@@ -49,12 +50,12 @@ class Executor {
     std::vector<Computed> outputs;
     outputs.reserve(wanted.size());
     for (std::size_t k = 0; k < wanted.size(); ++k) {
-      const auto& [buffer, is_fresh] = results_[plan_.outputs[k]];
+      const auto& [buffer, is_fresh, rows] = results_[plan_.outputs[k]];
       const Box& held = regions_[plan_.outputs[k]].box.value();
       const Box& box = wanted[k].is_partial ? held : wanted[k].box;
       const bool is_alone = is_fresh && box == held && buffer.memory.use_count() == 1 &&
                             std::ranges::count(plan_.outputs, plan_.outputs[k]) == 1;
-      outputs.push_back({buffer.crop(relative(box, held.start)), is_alone});
+      outputs.push_back({buffer.crop(relative(box, held.start)), is_alone, rows});
     }
     return outputs;
   }
@@ -69,6 +70,7 @@ class Executor {
     if (const graph::View* view = stage.vertex.view())
       return {look_through(*view, input(number, 0), box.shape)};
     if (stage.is_alias) return {input(number, 0)};
+    if (const pattern::PerLabel* totals = per_label_of(stage)) return list(number, *totals);
     for (std::size_t k = 0; k < how_.rooms.size() && how_.device.place().is_host(); ++k) {
       const std::optional<Buffer>& room = how_.rooms[k];
       if (plan_.outputs[k] == number && wanted[k].box == box && room && room->is_dense())
@@ -143,14 +145,14 @@ class Executor {
     }
   }
 
-  Buffer run_stage(int number, std::optional<Buffer> room) {
+  // The stage's pass, with its inputs on the device and no output yet.
+  Pass prepare(int number) {
     stop_if_cancelled();
     const Stage& stage = plan_.stages[number];
-    const Box& box = *regions_[number].box;
-    const bool reduces = stage.vertex.reduces();
+    const Box& box = regions_[number].box.value();
     Pass pass = *stage.pass;
     pass.domain = regions_[number].domain;
-    if (!reduces) pass.offset = relative(box, pass.domain.start).start;
+    if (!stage.vertex.reduces()) pass.offset = relative(box, pass.domain.start).start;
     for (std::size_t k = 0; k < stage.given_count(); ++k) {
       bring(stage.inputs[k]);
       const bool loads = k < stage.load_input_count;
@@ -167,6 +169,23 @@ class Executor {
       part.shape = loads ? pass.domain.shape : box.shape;
       (loads ? pass.load : pass.store).inputs.push_back(std::move(part));
     }
+    return pass;
+  }
+
+  Computed list(int number, const pattern::PerLabel& totals) {
+    Pass pass = prepare(number);
+    Computed result;
+    pass.pattern = std::make_shared<label_rows::Listing>(totals, result.rows);
+    pass.output.shape = pass.domain.shape;
+    const Portion portion(share_);
+    run_pass(how_.device, pass);
+    return result;
+  }
+
+  Buffer run_stage(int number, std::optional<Buffer> room) {
+    const Stage& stage = plan_.stages[number];
+    const Box& box = regions_[number].box.value();
+    Pass pass = prepare(number);
     pass.output =
         room ? std::move(*room) : how_.device.allocate(stage.vertex.info().type, box.shape);
     const Portion portion(share_);
@@ -175,7 +194,8 @@ class Executor {
     } else {
       run_pass(how_.device, pass);
     }
-    if (reduces && how_.keeps_tables && pass.domain.shape == stage.vertex.apply()->domain)
+    if (stage.vertex.reduces() && how_.keeps_tables &&
+        pass.domain.shape == stage.vertex.apply()->domain)
       stage.vertex.node->keep(pass.output);
     return std::move(pass.output);
   }

@@ -13,6 +13,8 @@ struct Computed {
   Buffer buffer;
   /// Whether the plan allocated exactly this buffer, and nothing else refers to it.
   bool is_fresh = false;
+  /// What a per-label reduction gives in place of samples.
+  std::vector<Buffer> rows;
 };
 
 struct Execution {
