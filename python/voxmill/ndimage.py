@@ -7,6 +7,7 @@ Integer results are rounded once and saturate. What SciPy takes and Voxmill does
 """
 
 from voxmill._ndimage_binary import *  # noqa: F403
+from voxmill._ndimage_distance import *  # noqa: F403
 from voxmill._ndimage_interpolation import *  # noqa: F403
 from voxmill._ndimage_linear import *  # noqa: F403
 from voxmill._ndimage_measure import *  # noqa: F403

@@ -4,10 +4,14 @@
 #include <bit>
 #include <cmath>
 
+#include "filters/distance/transform.hpp"
+#include "voxmill/filters/resampling.hpp"
+
 namespace voxmill::morphology {
 namespace {
 
 using expr::Value;
+using nearest::bits_of;
 using Taps = std::vector<pattern::Envelope::Tap>;
 
 // The nearest object has the largest bid. From the top, a bid holds: whether it is an object's; a
@@ -52,7 +56,7 @@ Auction over_offsets(const Element& element) {
   return {{std::move(taps)}};
 }
 
-// Squared distances add up over the axes.
+// For a box, in which squared distances add up over the axes.
 Auction axis_by_axis(const Element& element) {
   const Reach& reach = element.reach();
   const auto tie_bits =
@@ -73,11 +77,6 @@ Auction axis_by_axis(const Element& element) {
     }
   }
   return auction;
-}
-
-// Background has no bits set, not even in a float.
-Value bits_of(const Value& label) {
-  return select(label == 0, 0, reinterpret(label, expr::key_type(label.type())));
 }
 
 std::uint64_t outside_bits(const Element& element, PixelType type) {
@@ -102,9 +101,33 @@ Image winning_bids(const Element& element, const Auction& auction, const Image& 
   return bids;
 }
 
+// A ball holds the nearest object if it holds any. Only a border with objects of its own matters.
+Image over_ball(const Element& element, const Image& labels) {
+  nearest::Steps radii{};
+  for (const Axis axis : kAllAxes) radii[axis] = element.ball().radius(axis);
+  const auto grow = [&](const Image& image) {
+    return nearest::nearest_labels("dilate", image, radii, element.ball().limit());
+  };
+  if (element.border() != Border::wrap && element.cval().value_or(0) == 0) return grow(labels);
+
+  const Index& reach = element.reach().before;
+  PerAxis<Margin> width;
+  Axes axes;
+  for (const Axis axis : kAllAxes) {
+    if (reach[axis] == 0) continue;
+    axes.set(axis, true);
+    width.values.emplace_back(static_cast<double>(reach[axis]));
+  }
+  const Image padded = pad(
+      labels,
+      {.width = width, .mode = element.border(), .cval = element.cval().value_or(0), .axes = axes});
+  return graph::viewed(labels.info(), grow(padded), {.start = reach});
+}
+
 }  // namespace
 
 Image dilate_labels(const Element& element, const Image& labels) {
+  if (element.is_ball()) return over_ball(element, labels);
   const PixelType type = labels.dtype();
   const Auction auction =
       element.offsets() != nullptr ? over_offsets(element) : axis_by_axis(element);
@@ -114,17 +137,8 @@ Image dilate_labels(const Element& element, const Image& labels) {
     parts.push_back(winning_bids(element, auction, labels, kPieceBits));
     bits = bits | expr::input(1, kBid) << kPieceBits;
   }
-  Value label = reinterpret(reinterpret(bits, expr::key_type(type)), type);
-  // The rounds searched the box around a ball.
-  if (element.is_ball()) {
-    const Image objects =
-        graph::map(labels, [](const Value& own) { return convert(own != 0, PixelType::uint8); });
-    const Value is_reached = expr::input(static_cast<int>(parts.size()), PixelType::uint8) != 0;
-    parts.push_back(
-        element.largest(objects, Facing::mirrored, outside_bits(element, type) != 0, true));
-    label = select(is_reached, label, 0);
-  }
-  return graph::map(labels.info(), parts, label);
+  return graph::map(labels.info(), parts,
+                    reinterpret(reinterpret(bits, expr::key_type(type)), type));
 }
 
 Image erode_labels(const Element& element, const Image& labels) {
