@@ -1,6 +1,6 @@
 // Thinning: STEPS steps from `members` to `next`. A block takes a tile and its halo into local
 // memory, one word wide and TILE_Y by TILE_Z *cells*, and works on the list of those with members.
-// A change wakes the tiles whose halo it lies in; all others return at once.
+// A change wakes the tiles whose halo it lies in; all others do nothing.
 
 #define CELLS (TILE_Y * TILE_Z)
 #define HALO_Z (IS_FLAT ? 0 : HALO)
@@ -8,6 +8,12 @@
 #define HALO_X ((32 - WIDTH) / 2)
 #define OWN_BITS (((1u << WIDTH) - 1) << HALO_X)
 #define CYCLE (IS_FLAT ? 4 : 6)
+
+#if FINISHES
+#define EACH_STEP NO_UNROLL
+#else
+#define EACH_STEP UNROLL
+#endif
 
 #ifdef __CUDA_ARCH__
 #define local_or atomicOr
@@ -35,12 +41,17 @@ INLINE int is_within(int cell, int z, int y) {
          (u32)(cell % TILE_Y - y) < (u32)(TILE_Y - 2 * y);
 }
 
+// Columns that do not exist repeat their neighbours.
 INLINE Bits read_cell(const Context* c, GLOBAL const Bits* layer, Tile tile, int cell) {
   const Position column = tile.x >> 5;
-  const Position word = word_of(c, tile, cell, column);
-  const Bits low = column >= 0 ? layer[word] : 0;
-  const Bits high = column + 1 < NUMBER(columns) ? layer[word + NUMBER(domain[3])] : 0;
+  const Bits low = layer[word_of(c, tile, cell, MAX(column, 0))];
+  const Bits high = layer[word_of(c, tile, cell, MIN(column + 1, NUMBER(columns) - 1))];
   return (Bits)(((u64)high << 32 | low) >> (tile.x & 31));
+}
+
+INLINE Bits bits_in_frame(const Context* c, Tile tile) {
+  const Position past = MAX(tile.x + 32 - NUMBER(domain[4]), 0);
+  return ~0u << MAX(-tile.x, 0) & (Bits)((u64)~0u >> past);
 }
 
 INLINE void write_cell(const Context* c, GLOBAL Bits* layer, Tile tile, int cell, Bits bits) {
@@ -64,7 +75,7 @@ INLINE void gather(const Context* c, Tile tile, LOCAL const Bits* cells, int cel
   }
 }
 
-INLINE Bits spare_in(const Context* c, Tile tile, LOCAL const Bits* cells, LOCAL Bits* buried,
+INLINE Bits spare_in(const Context* c, Tile tile, LOCAL const Bits* cells, LOCAL Bits* inner,
                      int cell, int step) {
   Bits near[27];
 #if FINISHES
@@ -78,8 +89,8 @@ INLINE Bits spare_in(const Context* c, Tile tile, LOCAL const Bits* cells, LOCAL
   const int number = (FIRST_STEP + step) % CYCLE;
   if (!is_within(cell, IS_FLAT ? 0 : step + 1, step + 1)) return 0;
   gather(c, tile, cells, cell, near);
-  if (number == 0) buried[cell] = has_no_open_face(near, IS_FLAT);
-  return peels(near, 6 - CYCLE + number) & ~buried[cell];
+  if (number == 0) inner[cell] = has_no_open_face(near, IS_FLAT);
+  return peels(near, 6 - CYCLE + number) & ~inner[cell];
 #endif
 }
 
@@ -111,12 +122,14 @@ INLINE void wake(const Context* c, const Position* number, u32 sides, u32 due_un
 KERNEL {
   BEGIN(c);
   LOCAL_MEMORY(Bits, cells);
-  LOCAL Bits* const buried = cells + 2 * CELLS;
-  LOCAL u32* const list = buried + CELLS;
+  LOCAL Bits* const inner = cells + 2 * CELLS;
+  LOCAL u32* const list = inner + CELLS;
   LOCAL u32* const listed = list + CELLS;
   LOCAL u32* const sides = listed + 1;
   const u32 due_until = c->due[1 + (NUMBER(launch) & 1) * NUMBER(tiles) + (Position)BLOCK];
-  if (MAX(due_until, (u32)NUMBER(all_until)) < (u32)NUMBER(launch)) return;
+  const int is_due = MAX(due_until, (u32)NUMBER(all_until)) >= (u32)NUMBER(launch);
+  // PoCL miscompiles a return before barriers.
+  if (NVIDIA_GENERATION > 0 && !is_due) return;
 
   Position rest = (Position)BLOCK;
   Position number[3];
@@ -129,26 +142,26 @@ KERNEL {
   Bits before[CELLS / THREADS];
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
     const int cell = THREAD + k * THREADS;
-    const int is_there = exists(c, tile, cell);
-    before[k] = is_there ? read_cell(c, c->members, tile, cell) : 0;
-    if (FIRST_STEP > 0) buried[cell] = is_there ? read_cell(c, c->buried, tile, cell) : 0;
+    const int is_there = is_due && exists(c, tile, cell);
+    before[k] = is_there ? read_cell(c, c->members, tile, cell) & bits_in_frame(c, tile) : 0;
+    if (FIRST_STEP > 0) inner[cell] = is_there ? read_cell(c, c->buried, tile, cell) : 0;
   }
   BARRIER();
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
     const int cell = THREAD + k * THREADS;
     cells[cell] = cells[CELLS + cell] = before[k];
-    const Bits exposed = FIRST_STEP > 0 && STEPS < CYCLE ? before[k] & ~buried[cell] : before[k];
+    const Bits exposed = FIRST_STEP > 0 && STEPS < CYCLE ? before[k] & ~inner[cell] : before[k];
     if (exposed != 0) list[local_increment(listed)] = cell;
   }
   BARRIER();
 
   const int count = *listed;
-  UNROLL for (int step = 0; step < STEPS; ++step) {
+  EACH_STEP for (int step = 0; step < STEPS; ++step) {
     LOCAL const Bits* const from = cells + step % 2 * CELLS;
     NO_UNROLL for (int k = THREAD; k < count; k += THREADS) {
       const int cell = list[k];
       cells[(step + 1) % 2 * CELLS + cell] =
-          from[cell] & ~spare_in(c, tile, from, buried, cell, step);
+          from[cell] & ~spare_in(c, tile, from, inner, cell, step);
     }
     BARRIER();
   }
@@ -156,13 +169,13 @@ KERNEL {
   u32 changed = 0;
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
     const int cell = THREAD + k * THREADS;
-    if (!is_within(cell, HALO_Z, HALO) || !exists(c, tile, cell)) continue;
+    if (!is_due || !is_within(cell, HALO_Z, HALO) || !exists(c, tile, cell)) continue;
     const Bits after = cells[STEPS % 2 * CELLS + cell];
     const Bits gone = (before[k] ^ after) & OWN_BITS;
     if (gone != 0) changed |= sides_near(cell, gone);
     write_cell(c, c->next, tile, cell, after);
     if (!FINISHES && FIRST_STEP == 0 && STEPS < CYCLE)
-      write_cell(c, c->buried, tile, cell, before[k] != 0 ? buried[cell] : 0);
+      write_cell(c, c->buried, tile, cell, before[k] != 0 ? inner[cell] : 0);
   }
   if (changed != 0) local_or(sides, changed);
   BARRIER();
