@@ -15,6 +15,8 @@ namespace {
 /// Pairs of sweeps, and floods of all slabs, before one thread floods what is left.
 constexpr int kMostSweeps = 24;
 constexpr int kMostFloods = 8;
+/// How many groups a sweep fetches ahead.
+constexpr std::int64_t kAhead = 8;
 
 }  // namespace
 
@@ -68,10 +70,11 @@ void Levels::set(const Index& at, const std::byte* seeds, const std::byte* limit
   for (std::int64_t x = 0; x < count; x += kGroup) {
     const std::int64_t part = std::min(kGroup, count - x);
     const std::int64_t bytes = x * size_;
-    if (!kernels_.begin(seeds + bytes, limits + bytes, part, to_levels + bytes, to_limits + bytes))
-      continue;
-    for (const std::int64_t place : {first + x, first + x + part - 1})
-      std::atomic_ref(is_open_[place / kGroup]).store(1, std::memory_order_relaxed);
+    const std::uint64_t open =
+        kernels_.begin(seeds + bytes, limits + bytes, part, to_levels + bytes, to_limits + bytes);
+    if (open == 0) continue;
+    for (const int bit : {std::countr_zero(open), 63 - std::countl_zero(open)})
+      std::atomic_ref(is_open_[(first + x + bit) / kGroup]).store(1, std::memory_order_relaxed);
   }
   if (at[kX] + count + 1 == lattice_.padded[kX] && at[kX] + count == lattice_.shape[kX]) {
     std::memset(to_levels + count * size_, 0, size_);
@@ -91,6 +94,13 @@ std::int64_t Levels::sweep(Range groups, Way way, const auto& rose) {
     is_due[group] = 0;
     if (++visits % (1 << 18) == 0) stop_if_cancelled();
     const std::int64_t bytes = group * kGroup * size_;
+    if (left > kAhead && is_due[group + kAhead * step] != 0) {
+      const std::int64_t ahead = bytes + kAhead * step * kGroup * size_;
+      for (std::int64_t line = 0; line < size_; ++line) {
+        __builtin_prefetch(levels + ahead + line * kCacheLine);
+        __builtin_prefetch(limits + ahead + line * kCacheLine);
+      }
+    }
     const std::uint64_t risen =
         kernels_.raise(levels + bytes, limits + bytes, taken_[way], has_rows_);
     if (risen != 0) rose(group, risen);

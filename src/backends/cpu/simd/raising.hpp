@@ -10,10 +10,10 @@
 namespace voxmill::cpu {
 
 struct RaisingKernels {
-  /// Copies `count` limits, and seeds that are cut to them. Gives whether a level is below its
-  /// limit. It reads a whole group.
-  bool (*begin)(const std::byte* seeds, const std::byte* limits, std::int64_t count,
-                std::byte* to_levels, std::byte* to_limits);
+  /// Copies `count` limits, and seeds that are cut to them. Gives the levels that are below their
+  /// limits. It reads a whole group.
+  std::uint64_t (*begin)(const std::byte* seeds, const std::byte* limits, std::int64_t count,
+                         std::byte* to_levels, std::byte* to_limits);
   /// Raises each level, up to its limit, to those that are `steps` samples away. `has_rows` says
   /// that 1 and -1 are among them; levels then spread all along the group. Gives those that rose.
   std::uint64_t (*raise)(std::byte* levels, const std::byte* limits,
