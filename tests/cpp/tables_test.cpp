@@ -34,6 +34,13 @@ std::vector<Bits> look_up(const Lookup& lookup, const Pass& pass) {
       const auto x = static_cast<std::int64_t>(key);
       return results.push_back(x < table.shape[kX] ? entry_for(table, at, x) : 0);
     }
+    if (lookup.kind == Lookup::Kind::hashed) {
+      Bits value = 0;
+      for (std::int64_t x = 0; x < table.shape[kX]; x += 2) {
+        if (entry_for(table, at, x) == key) value = entry_for(table, at, x + 1);
+      }
+      return results.push_back(value & ~Bits{} >> (64 - 8 * size_of(pass.output.type)));
+    }
     std::uint32_t count = 0;
     std::uint32_t match = ~0U;
     for (std::uint32_t x = 0; x < table.shape[kX]; ++x) {
@@ -153,6 +160,19 @@ Pass searching(Lookup::Kind kind, const Shape& shape, const Shape& table, Layout
   return pass;
 }
 
+/// A full table, so that probes go around its end, and some find nothing.
+Pass probing(PixelType key, PixelType type, const Shape& shape, const Shape& table, Layout layout) {
+  const auto pairs = [](const Index& at) -> Bits {
+    return at[kX] % 2 == 0 ? 1 + at[kX] + at[kC] : 0x0123456789ABCDEF * (at[kX] + at[kT]);
+  };
+  const expr::Value sample = convert(input(0, PixelType::uint8) >> 3, key);
+  Pass pass = make_pass(std::make_shared<Lookup>(Lookup::Kind::hashed, table), compile(sample),
+                        {noise(PixelType::uint8, shape, layout)});
+  pass.tables = {{generated(PixelType::int64, table, pairs, layout)}};
+  pass.output.type = type;
+  return pass;
+}
+
 /// A part of an image that is a step longer at each end.
 Pass blending(const Shape& shape, const Shape& cells, const Shape& groups, std::int64_t length,
               Layout layout) {
@@ -199,6 +219,8 @@ Pass partitioning(const Shape& shape, int parts) {
 std::vector<Pass> samples() {
   return {looking_up(PixelType::float32, {2, 1, 3, 8, 1}, {2, 1, 1, 100, 1}, Layout::dense),
           searching(Lookup::Kind::match, {1, 1, 3, 5, 2}, {1, 1, 1, 37, 2}, Layout::dense),
+          probing(PixelType::uint32, PixelType::int32, {1, 1, 3, 8, 1}, {1, 1, 1, 16, 1},
+                  Layout::dense),
           blending({1, 3, 10, 5, 2}, {1, 2, 3, 2, 1}, {1, 1, 1, 1, 2}, 200, Layout::dense),
           summarising({1, 2, 130, 3, 1}, 1, Layout::dense),
           partitioning({1, 1, 1, 12, 2}, 3),
@@ -219,6 +241,17 @@ TEST(Lookup, ReadsAndSearchesEachGroupsRow) {
         expect_exact(looking_up(pick(kKeyTypes, turn), shape, table, layout));
       }
     }
+  }
+}
+
+TEST(Lookup, FindsHashedKeys) {
+  std::size_t turn = 0;
+  for (const PixelType type : kKeyTypes) {
+    const std::int64_t channels = 1 + turn / 2;
+    expect_exact(probing(turn % 2 == 0 ? PixelType::uint32 : PixelType::uint64, type,
+                         {2, 1, 3, 70, channels}, {2, 1, 1, 4 << turn, channels},
+                         pick(kLayouts, turn)));
+    ++turn;
   }
 }
 

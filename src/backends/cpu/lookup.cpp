@@ -72,6 +72,34 @@ void match(Entries<std::int64_t> row, const std::int64_t* values, std::int32_t* 
     out[i] = (row[std::max(out[i] - 1, 0)] == values[i] ? out[i] : 0) - 1;
 }
 
+// Labels come in long stretches, so a group of equal keys takes one probe.
+template <class Key, class Result>
+void probe(Entries<std::uint64_t> row, const Key* keys, Result* out, std::int64_t count,
+           std::int64_t step) {
+  constexpr std::int64_t kGroup = 16;
+  const std::int64_t slots = row.length / 2;
+  const auto value_of = [&](std::uint64_t key) {
+    auto slot = static_cast<std::int64_t>(Lookup::first_slot(key, slots));
+    // One test for both ends of the search, since either may come next.
+    for (std::int64_t left = slots; std::min(row[2 * slot], row[2 * slot] ^ key) != 0;) {
+      if (--left == 0) return Result{};
+      slot = (slot + 1) & (slots - 1);
+    }
+    return static_cast<Result>(row[2 * slot + 1]);
+  };
+  std::int64_t i = 0;
+  for (; step == 1 && i + kGroup <= count; i += kGroup) {
+    Key differences = 0;
+    for (std::int64_t k = 0; k < kGroup; ++k) differences |= keys[i + k] ^ keys[i];
+    if (differences == 0) {
+      std::fill_n(out + i, kGroup, value_of(keys[i]));
+    } else {
+      for (std::int64_t k = 0; k < kGroup; ++k) out[i + k] = value_of(keys[i + k]);
+    }
+  }
+  for (; i < count; i += step) out[i] = value_of(keys[i]);
+}
+
 template <class T, class Key, class Result, auto consult>
 void consult_all(const Pass& pass) {
   const Routine routine(pass.load, {.domain = pass.domain});
@@ -109,18 +137,26 @@ void consult_all(const Pass& pass) {
   });
 }
 
-template <class T>
-constexpr auto kEntries = consult_all<T, std::int32_t, T, read<T>>;
 template <auto search>
 constexpr auto kSearches = consult_all<std::int64_t, std::int64_t, std::int32_t, search>;
+
+template <class Key, class Result>
+constexpr auto kProbes = consult_all<std::uint64_t, Key, Result, probe<Key, Result>>;
+
+template <class T>
+void copy_entries(const Lookup& lookup, const Pass& pass) {
+  if (lookup.kind == Lookup::Kind::entry) return consult_all<T, std::int32_t, T, read<T>>(pass);
+  const bool is_wide = pass.load.program.type() == PixelType::uint64;
+  (is_wide ? kProbes<std::uint64_t, T> : kProbes<std::uint32_t, T>)(pass);
+}
 
 void run_lookup(const Lookup& lookup, const Pass& pass) {
   if (lookup.kind == Lookup::Kind::count) return kSearches<tally>(pass);
   if (lookup.kind == Lookup::Kind::match) return kSearches<match>(pass);
   const int size = size_of(pass.output.type);
-  if (size == 1) return kEntries<std::uint8_t>(pass);
-  if (size == 2) return kEntries<std::uint16_t>(pass);
-  (size == 4 ? kEntries<std::uint32_t> : kEntries<std::uint64_t>)(pass);
+  if (size == 1) return copy_entries<std::uint8_t>(lookup, pass);
+  if (size == 2) return copy_entries<std::uint16_t>(lookup, pass);
+  (size == 4 ? copy_entries<std::uint32_t> : copy_entries<std::uint64_t>)(lookup, pass);
 }
 
 const Runs<Lookup> kRuns(&run_lookup);

@@ -36,6 +36,10 @@ void run_lookup(const Lookup& lookup, GpuDevice& device, const Pass& given) {
   launch.number("entry_count", table.shape[kX]);
   launch.number("entry_stride", table.strides[kX]);
   launch.number("top_power", std::bit_floor(static_cast<std::uint32_t>(table.shape[kX])));
+  if (lookup.kind == Lookup::Kind::hashed) {
+    launch.number("spread", static_cast<std::int64_t>(Lookup::kSpread));
+    launch.number("shift", std::countl_zero(static_cast<std::uint64_t>(table.shape[kX])) + 1);
+  }
   for (const Axis axis : kAllAxes) launch.dimensions.push_back(launch.plain_dimension(axis));
   launch.dimensions = collapse(std::move(launch.dimensions));
   launch.grid.blocks = lay_runs(launch, pass, 0, true);

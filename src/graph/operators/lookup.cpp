@@ -35,13 +35,15 @@ bool gives(const expr::Program& load, PixelType type) {
 }  // namespace
 
 std::string Lookup::describe() const {
+  if (kind == Kind::hashed) return fmt::format("look-up in {} hashed slots", table[kX] / 2);
   return fmt::format("{} in {} entries", kind == Kind::entry ? "look-up" : "search", table[kX]);
 }
 
 Traits Lookup::traits() const {
   const auto steps = std::bit_width(static_cast<std::uint64_t>(table[kX]));
+  const bool searches = kind == Kind::count || kind == Kind::match;
   return {.hooks = Traits::Hooks::load,
-          .operations = kind == Kind::entry ? 12 : 20 * static_cast<double>(steps)};
+          .operations = searches ? 20 * static_cast<double>(steps) : 12};
 }
 
 std::optional<Box> Lookup::table_for(const Box& box, std::size_t /*k*/) const {
@@ -52,6 +54,11 @@ bool Lookup::fits(const expr::Program& load, const Shape& domain, std::span<cons
                   const ImageInfo& result) const {
   if (result.shape != domain || !has_rows_for(domain, tables, table, {kX})) return false;
   if (kind == Kind::entry) return gives(load, PixelType::int32) && result.type == tables[0].type;
+  if (kind == Kind::hashed) {
+    return (gives(load, PixelType::uint32) || gives(load, PixelType::uint64)) &&
+           tables[0].type == PixelType::int64 && result.type != PixelType::boolean &&
+           table[kX] >= 4 && std::has_single_bit(static_cast<std::uint64_t>(table[kX]));
+  }
   return gives(load, PixelType::int64) && tables[0].type == PixelType::int64 &&
          result.type == PixelType::int32;
 }

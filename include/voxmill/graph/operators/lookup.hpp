@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <string_view>
 
 #include "voxmill/graph/operator.hpp"
@@ -19,8 +20,18 @@ struct Lookup final : Operator {
     /// `n + power - 1` and that is at most the value, `n += power`.
     count,
     /// One less than that if the entry there equals the value, else -1.
-    match
+    match,
+    /// The value for a uint32 or uint64 key, in an int64 row of pairs of a key and a value: a power
+    /// of two of them, and at least two. It is that of the first pair from `first_slot` on, and
+    /// around the end, whose key is this one or 0; else 0. A result takes the value's low bytes.
+    hashed
   };
+
+  /// The top bits of a product with the golden ratio, which spreads keys in even steps evenly.
+  static constexpr std::uint64_t kSpread = 0x9E3779B97F4A7C15;
+  static constexpr std::uint64_t first_slot(std::uint64_t key, std::uint64_t slots) {
+    return key * kSpread >> (std::countl_zero(slots) + 1);
+  }
 
   Lookup() = default;
   Lookup(Kind what, const Shape& table_shape) : kind(what), table(table_shape) {}
@@ -35,8 +46,8 @@ struct Lookup final : Operator {
   Shape table = kOneSample;
 };
 
-constexpr std::array<std::string_view, 3> names_of(Lookup::Kind /*tag*/) {
-  return {"entry", "count", "match"};
+constexpr std::array<std::string_view, 4> names_of(Lookup::Kind /*tag*/) {
+  return {"entry", "count", "match", "hashed"};
 }
 
 /// Local. The image is cut into equal cells, each with a row of the one float32 table; the cells
