@@ -122,6 +122,31 @@ def test_each_result_is_a_line_of_json(run):
     assert (summary["min"], summary["max"], summary["std"]) == ("-Infinity", "Infinity", None)
 
 
+def test_a_table_is_printed_or_written(run):
+    expected = vm.measure(vm.label(vm.read("a.nii") > 300), vm.read("b.nii"))
+    vm.write(expected, "expected.csv")
+    steps = "read a.nii ! threshold --above 300 ! label ! measure --intensity b.nii"
+    assert run(steps) == Path("expected.csv").read_text()
+    assert run(f"{steps} ! write t.csv ! write t.json ! write b.nii") == ""
+    assert Path("t.csv").read_text() == Path("expected.csv").read_text()
+    assert json.loads(Path("t.json").read_text())["sum"] == expected["sum"].tolist()
+    assert_same_bits(load("b.nii"), ndimage.label(A > 300)[0])
+
+    printed = run("--json read b.nii ! otsu ! overlap b.nii --hausdorff=false ! statistics")
+    _, table, summary = map(json.loads, printed.splitlines())
+    assert table["dice"] == [1] * summary["max"]
+
+
+def test_a_table_waits_until_every_step_is_checked(run):
+    run("read a.nii ! write cut.nii.gz")
+    os.truncate("cut.nii.gz", os.path.getsize("cut.nii.gz") - 20)
+    assert "No such file" in run("read cut.nii.gz ! measure ! write absent/t.csv", fails=True)
+    assert "hue" in run("read cut.nii.gz ! measure ! measure --columns hue", fails=True)
+    assert "cpu" in run("--explain read cut.nii.gz ! label ! measure ! write t.csv")
+    assert "truncated" in run("read a.nii ! measure ! write t.csv ! add cut.nii.gz ! otsu", True)
+    assert not Path("t.csv").exists()
+
+
 def test_budgets_and_devices_change_no_result(run):
     big = noise((24, 200, 240), "int16")
     vm.write(big, "big.nii")
@@ -169,6 +194,9 @@ def test_explain_writes_nothing(run):
         ("read a.nii", "first step"),
         ("write c.png", "cannot hold int16"),
         ("write absent/c.nii", "No such file"),
+        ("measure ! write c.xlsx", r"\.csv or \.json"),
+        ("measure ! write c.csv --compression zstd", "left out for a table"),
+        ("overlap thin.nii ! write c.csv", "overlap: .*3x5x6"),
         ("write c.csv", "no step before it gives one"),
         ("statistics --json", "--json goes before the first step"),
         ("write c.nii !", "step is missing"),
