@@ -1,4 +1,4 @@
-"""SciPy's `label`, and its measurements of a whole array."""
+"""SciPy's `label`, and its measurements."""
 
 import math
 from typing import Any
@@ -7,12 +7,18 @@ import numpy as np
 
 import voxmill as vm
 from voxmill._ndimage_call import Call, library_of, on_host
+from voxmill._ndimage_groups import Groups, as_volume, coordinates
 
 __all__ = [
+    "center_of_mass",
+    "extrema",
+    "find_objects",
     "label",
     "maximum",
+    "maximum_position",
     "mean",
     "minimum",
+    "minimum_position",
     "standard_deviation",
     "sum",
     "sum_labels",
@@ -60,56 +66,120 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     return count if is_given else (result, count)
 
 
-def _measure(name: str, field: str, input: Any, labels: Any) -> Any:
-    """A field of `statistics`. Without labels SciPy ignores `index`, and one NaN gives NaN."""
-    call = Call(name, input, linear=True)
-    if labels is not None:
-        raise NotImplementedError(call.fault("labels", "given", "None"))
-    array, dtype = call.input, call.dtype
-    if field == "sum":
-        dtype = np.zeros(0, dtype).sum().dtype
-    elif field not in ("min", "max"):
-        dtype = np.dtype(float)
-    elif array.size == 0:
-        raise ValueError(call.fault("input", "empty", "at least one sample"))
-    if array.size == 0:
-        value = 0 if field == "sum" else math.nan
-    else:
+def _of_whole(call: Call, field: str, dtype: np.dtype[Any]) -> Any:
+    """A field of `statistics`, except that one NaN gives NaN."""
+    array = call.input
+    if array.size > 0:
         found = vm.statistics(array if 0 < array.ndim <= 3 else array.reshape(-1))
-        value = found[field] if found["count"] == array.size else math.nan
+        value = found["std"] ** 2 if field == "variance" else found[field]
+        value = value if found["count"] == array.size else math.nan
+    elif field in ("min", "max"):
+        raise ValueError(call.fault("input", "empty", "at least one sample"))
+    else:
+        value = 0 if field == "sum" else math.nan
     return dtype.type(value) if call.xp is np else call.xp.asarray(value, dtype)
 
 
+def _measure(name: str, field: str, input: Any, labels: Any, index: Any) -> Any:
+    call = Call(name, input, linear=True)
+    dtype = call.dtype if field in ("min", "max") else np.dtype(float)
+    if field == "sum" and (labels is None or np.ndim(index) == 0):
+        dtype = np.zeros(0, call.dtype).sum().dtype
+    if labels is None:
+        return _of_whole(call, field, dtype)
+    groups = Groups(call, labels, index)
+    absent = 0 if field in ("sum", "min", "max") else math.nan
+    return groups.finish(groups.measure(groups.values, field, absent), dtype)
+
+
 def sum_labels(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The sum of the array."""
-    return _measure("sum_labels", "sum", input, labels)
+    """The sum over each label in `index`; without it over all above 0, or the whole array."""
+    return _measure("sum_labels", "sum", input, labels, index)
 
 
 def sum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """Another name for `sum_labels`."""
-    return _measure("sum", "sum", input, labels)
+    return _measure("sum", "sum", input, labels, index)
 
 
 def mean(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The mean of the array."""
-    return _measure("mean", "mean", input, labels)
+    """The mean, of the groups that `sum_labels` takes."""
+    return _measure("mean", "mean", input, labels, index)
 
 
 def variance(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The population variance of the array."""
-    return _measure("variance", "std", input, labels) ** 2
+    """The population's variance, of the groups that `sum_labels` takes."""
+    return _measure("variance", "variance", input, labels, index)
 
 
 def standard_deviation(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The population's standard deviation of the array."""
-    return _measure("standard_deviation", "std", input, labels)
+    """The population's standard deviation, of the groups that `sum_labels` takes."""
+    return _measure("standard_deviation", "std", input, labels, index)
 
 
 def minimum(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The least sample."""
-    return _measure("minimum", "min", input, labels)
+    """The least sample, of the groups that `sum_labels` takes."""
+    return _measure("minimum", "min", input, labels, index)
 
 
 def maximum(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """The greatest sample."""
-    return _measure("maximum", "max", input, labels)
+    """The greatest sample, of the groups that `sum_labels` takes."""
+    return _measure("maximum", "max", input, labels, index)
+
+
+def minimum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
+    """Where each group's least sample first occurs."""
+    return Groups(Call("minimum_position", input, linear=True), labels, index).extreme("min")[1]
+
+
+def maximum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
+    """Where each group's greatest sample first occurs."""
+    return Groups(Call("maximum_position", input, linear=True), labels, index).extreme("max")[1]
+
+
+def extrema(input: Any, labels: Any = None, index: Any = None) -> Any:
+    """The least and the greatest samples, and then their positions."""
+    call = Call("extrema", input, linear=True)
+    groups = Groups(call, labels, index)
+    (low, lowest), (high, highest) = groups.extreme("min"), groups.extreme("max")
+    return groups.finish(low, call.dtype), groups.finish(high, call.dtype), lowest, highest
+
+
+def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
+    """Each group's mean position, weighted by its samples."""
+    call = Call("center_of_mass", input, linear=True)
+    groups = Groups(call, labels, index)
+    weights = groups.values.astype("float64")
+    mass = groups.measure(weights, "sum").ravel()
+    moments = [
+        groups.measure(weights * coordinates(call.xp, groups.shape, axis), "sum").ravel()
+        for axis in range(len(groups.shape))
+    ]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        centres = list(zip(*(moment / mass for moment in moments), strict=True)) or [()] * mass.size
+    return centres[0] if groups.is_single else centres
+
+
+def find_objects(input: Any, max_label: int = 0) -> list[Any]:
+    """The slices around each label from 1 to `max_label` or the greatest; None where it is absent."""
+    call = Call("find_objects", input)
+    if max_label < 1 and call.input.size == 0:
+        raise ValueError(call.fault("input", "empty", "at least one sample"))
+    if max_label < 1 and call.dtype.kind == "f":
+        raise TypeError(call.fault("input", f"of dtype {call.dtype}", "of an integer type"))
+    labels, shape = as_volume(call.input), call.input.shape
+    if call.dtype.kind == "f":
+        labels = vm.floor(labels).astype("int64")
+    table = vm.measure(labels, columns=["bbox"])
+    ends = [(table[f"bbox_start_{axis}"], table[f"bbox_stop_{axis}"]) for axis in "zyx"]
+    if call.ndim > 3:
+        leading = (coordinates(call.xp, shape, axis) for axis in range(call.ndim - 2))
+        spans = [vm.measure(labels, along, columns=["min", "max"]) for along in leading]
+        ends[:1] = [(span["min"], span["max"] + 1) for span in spans]
+    numbers = table["label"].tolist()
+    slices = [map(slice, a.tolist(), b.tolist()) for a, b in ends[len(ends) - call.ndim :]]
+    boxes: list[Any] = [None] * (max_label if max_label > 0 else max(numbers, default=0))
+    for number, *box in zip(numbers, *slices, strict=True):
+        if 0 < number <= len(boxes):
+            boxes[number - 1] = tuple(box)
+    return boxes

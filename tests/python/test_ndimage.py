@@ -266,7 +266,6 @@ def test_measurements(shape, dtype):
         ("correlate1d", {"weights": [1j]}, "weights"),
         ("correlate1d", {"weights": [np.inf]}, "weights"),
         ("laplace", {"output": np.float16}, "output"),
-        ("mean", {"labels": np.ones((5, 5))}, "labels"),
     ],
 )
 def test_what_is_unsupported_is_named(name, options, argument):

@@ -25,7 +25,6 @@ REASONS = {
     "integers are rounded once and saturate": "integers",
     "complex data": r"refused \w+: (input|output|weights) is (of dtype )?complex",
     "a spline of order 2, 4 or 5": r"refused \w+: order is [245],",
-    "measurements by label": r"refused \w+: labels is given",
     "float16": r"refused \w+: (input|output) is of dtype float16",
     "an error of the right type, worded as in another version of SciPy": "wording",
 }
@@ -68,6 +67,4 @@ def test_scipys_own_tests_pass(tmp_path):
     assert {test: tests[test]["verdict"] for test in tests if not reasons[test]} == {}
     assert counts["passed"] > 1000
     passing = [found["functions"] for found in tests.values() if found["verdict"] == "passed"]
-    # SciPy tests these only with labels, which are refused.
-    untested = {"mean", "minimum", "sum_labels"}
-    assert set(ndimage.__all__) - untested <= set().union(*passing)
+    assert set(ndimage.__all__) <= set().union(*passing)
