@@ -19,6 +19,9 @@ using runtime::Vertex;
 using runtime::Walk;
 
 constexpr double kOperationsPerByteRead = 16;
+// Parts seldom cut a shorter line, and would take less time over a smaller image than tasks do.
+constexpr std::int64_t kLongLine = 32;
+constexpr std::int64_t kSmallImage = 1 << 18;
 
 runtime::Regions regions_of(const runtime::Plan& outline) {
   const runtime::Wanted all{{{}, outline.stages[outline.outputs[0]].shape()}};
@@ -34,7 +37,7 @@ bool is_left_to_readers(const Shape& table) {
 bool has_blocks(const Vertex& vertex) {
   if (runtime::global_of(vertex) == nullptr) return false;
   const std::int64_t frame = sample_count(runtime::global_of(vertex)->frame_shape());
-  return frame > 1 << 18 || sample_count(vertex.info().shape) <= 256 * frame;
+  return frame > kSmallImage || sample_count(vertex.info().shape) <= 256 * frame;
 }
 
 /// Along an axis of length 1, which repeats, the box may lie anywhere.
@@ -91,7 +94,7 @@ Image rebuilt(const Walk& graph, int last, const std::map<int, Image>& known) {
     const Vertex& vertex = graph.vertices[number];
     if (!is_needed[number]) continue;
     if (const auto found = known.find(number); found != known.end()) {
-      nodes[number] = runtime::global_of(vertex) != nullptr
+      nodes[number] = runtime::global_of(vertex) != nullptr || !spanned_by(vertex).empty()
                           ? found->second.node()
                           : graph::stored(vertex.info(), read_pixels(found->second)).node();
     } else if (vertex.is_leaf()) {
@@ -108,6 +111,17 @@ Image rebuilt(const Walk& graph, int last, const std::map<int, Image>& known) {
 
 }  // namespace
 
+Axes spanned_by(const Vertex& vertex) {
+  const Apply* apply = vertex.apply();
+  const pattern::Operator* given = apply != nullptr ? operator_of(apply->pattern) : nullptr;
+  if (given == nullptr || runtime::global_of(vertex) != nullptr ||
+      apply->domain != vertex.info().shape || sample_count(apply->domain) <= kSmallImage)
+    return {};
+  const Axes whole = given->traits().whole;
+  const auto is_long = [&](Axis axis) { return apply->domain[axis] >= kLongLine; };
+  return std::ranges::any_of(whole.list(), is_long) ? whole : Axes{};
+}
+
 std::vector<Global> globals_of(const Walk& graph) {
   const runtime::Regions regions = regions_of(runtime::make_outline(graph));
   std::vector<Global> globals;
@@ -123,6 +137,8 @@ std::vector<Global> globals_of(const Walk& graph) {
       globals.push_back({number, needs, region.domain, true});
     } else if (has_blocks(vertex) && sample_count(region.domain.shape) > 0) {
       globals.push_back({number, needs, region.domain});
+    } else if (!spanned_by(vertex).empty() && region.box && sample_count(region.box->shape) > 0) {
+      globals.push_back({number, needs, *region.box});
     } else if (vertex.is_global() && region.box && sample_count(region.box->shape) > 0) {
       globals.push_back({number, needs, {{}, vertex.info().shape}});
     } else {

@@ -20,8 +20,12 @@ struct Global {
   bool merges = false;
 };
 
-/// The reductions, global kernels and global operators, each after those that it needs, and last
-/// the graph's first output.
+/// The axes that an operator needs all of, if it is computed once, in boxes that span them, for
+/// later parts to take their pieces from. Else none.
+Axes spanned_by(const runtime::Vertex& vertex);
+
+/// The reductions, global kernels, global operators and those that span axes, each after those that
+/// it needs, and last the graph's first output.
 std::vector<Global> globals_of(const runtime::Walk& graph);
 
 /// The image of `box` of a vertex or, for a reduction, the table of that box of its domain. The

@@ -1,12 +1,14 @@
-// The steps of the tasks of `voxmill._dask`: a global operator's vertex in blocks, and the merge of
-// a reduction's tables. Boxes have all five axes, and rows are bytes.
+// The steps of the tasks of `voxmill._dask`: a global operator's vertex in blocks, a vertex in
+// pieces, and the merge of a reduction's tables. Boxes have all five axes, and rows are bytes.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
 
+#include "core/copy.hpp"
 #include "io/parts.hpp"
 #include "python/arrays.hpp"
 #include "python/bindings.hpp"
@@ -24,6 +26,8 @@ using runtime::Seams;
 using runtime::Walk;
 using std::int64_t;
 using Corners = std::pair<Index, Shape>;
+using Pieces = std::vector<std::pair<Box, Buffer>>;
+using Placed = std::vector<std::pair<Corners, Image>>;
 using Known = std::map<int, Image>;
 
 Box box_of(const Corners& corners) { return {corners.first, corners.second}; }
@@ -61,6 +65,27 @@ class Served final : public graph::Source {
  private:
   std::shared_ptr<const Blocks> blocks_;
   Blocks::Serve serve_;
+};
+
+/// Zeros lie between the pieces.
+class Pieced final : public graph::Source {
+ public:
+  Pieced(PixelType type, Pieces pieces) : type_(type), pieces_(std::move(pieces)) {}
+
+  Buffer read(const Box& box) const override {
+    Buffer pixels = allocate_host(type_, box.shape);
+    std::memset(pixels.address(), 0, pixels.bytes());
+    for (const auto& [place, piece] : pieces_) {
+      const Box part = overlap(place, box);
+      if (sample_count(part.shape) == 0) continue;
+      copy_samples(piece.crop(relative(part, place.start)), pixels.crop(relative(part, box.start)));
+    }
+    return pixels;
+  }
+
+ private:
+  PixelType type_;
+  Pieces pieces_;
 };
 
 /// Python keeps its graph alive.
@@ -188,14 +213,22 @@ Image settled(const With<Rounds>& self, const nb::dict& sheets) {
   });
 }
 
-nb::tuple merge_tables(const Walk& graph, int number,
-                       const std::vector<std::pair<Corners, Image>>& given) {
-  const auto [box, merged] = without_gil([&] {
-    std::vector<std::pair<Box, Buffer>> tables;
-    tables.reserve(given.size());
-    for (const auto& [part, table] : given) tables.emplace_back(box_of(part), copy_pixels(table));
-    return io::merge_tables(graph.vertices.at(number), std::move(tables));
-  });
+Pieces pieces_of(const Placed& given, Buffer (*pixels_of)(const Image&, Place)) {
+  Pieces pieces;
+  pieces.reserve(given.size());
+  for (const auto& [box, image] : given) pieces.emplace_back(box_of(box), pixels_of(image, {}));
+  return pieces;
+}
+
+Image pieced(const Walk& graph, int number, const Placed& given) {
+  const ImageInfo& info = graph.vertices.at(number).info();
+  Pieces pieces = without_gil([&] { return pieces_of(given, read_pixels); });
+  return graph::sourced(info, std::make_shared<Pieced>(info.type, std::move(pieces)));
+}
+
+nb::tuple merge_tables(const Walk& graph, int number, const Placed& given) {
+  const auto [box, merged] = without_gil(
+      [&] { return io::merge_tables(graph.vertices.at(number), pieces_of(given, copy_pixels)); });
   return nb::make_tuple(corners_of(box),
                         to_numpy(merged, {kAllAxes.begin(), kAllAxes.end()}, Access::read));
 }
@@ -232,6 +265,10 @@ void bind_blocks(nb::module_& module) {
       boxes[vertex] = corners_of(part);
     return boxes;
   });
+  module.def("spanned_by", [](const Walk& graph, int number) {
+    return io::spanned_by(graph.vertices.at(number)).letters();
+  });
+  module.def("pieced", pieced);
   module.def("merge_tables", merge_tables);
 }
 

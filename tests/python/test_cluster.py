@@ -153,6 +153,16 @@ def test_objects_are_numbered_across_workers(client, tmp_path):
     assert_same_bits(vm.read(tmp_path / "labels.ome.zarr"), labels)
 
 
+def test_rounds_run_on_the_workers(client, tmp_path):
+    def build():
+        smooth = vm.gaussian(vm.asimage(ARRAY[:20, :60]), 2)
+        objects = vm.split_touching(smooth > vm.otsu(smooth))
+        return vm.where(vm.skeletonize(objects > 0), 0, objects)
+
+    assert count(lambda: vm.write(build(), tmp_path / "a.zarr", client=client, chunks=32)) == 0
+    assert_same_bits(vm.read(tmp_path / "a.zarr"), build())
+
+
 def test_users_stencils(client, tmp_path):
     @vm.stencil
     def heat(u, dt):
