@@ -34,7 +34,7 @@ STEPS = {
 }
 
 
-def in_rounds(image, memory="200kB"):
+def in_rounds(image, memory="80kB"):
     with vm.use(memory=memory):
         assert ROUNDS in image.explain()
         return np.asarray(image)
@@ -111,16 +111,16 @@ def snake(shape):
     seed, mask = np.zeros((2, *shape), "uint8")
     mask[::2] = mask[1::4, -1] = mask[3::4, 0] = 2
     seed[0, 0] = 1
-    return vm.asimage(seed), mask
+    return seed, mask
 
 
 def test_only_blocks_whose_rims_have_changed_advance(tmp_path):
-    seed, mask = snake((64, 2048))
+    seed, mask = (np.pad(each, ((0, 448), (0, 0))) for each in snake((64, 2048)))
     with vm.use(trace=tmp_path / "trace.json"):
-        assert_same_bits(in_rounds(vm.reconstruct(seed, mask), "100kB"), mask // 2)
+        assert_same_bits(in_rounds(vm.reconstruct(vm.asimage(seed), mask)), mask // 2)
     blocks = mask.size // 4096
     rounds, turns = (events(tmp_path / "trace.json", name) for name in ("round", "advance"))
-    assert blocks < turns < rounds * blocks / 3
+    assert blocks < turns < rounds * blocks / 4
 
 
 def test_only_busy_blocks_are_spilled(tmp_path):
@@ -136,7 +136,7 @@ def test_a_result_is_found_once_and_pickles():
     field = clouds((30, 40, 50))
     image = STEPS["reconstruct"](vm.asimage(field))
     in_rounds(image[3])
-    assert count(lambda: np.asarray(image[20])) == 0
+    assert "a stored result" in image[20].explain()
     assert_same_bits(pickle.loads(pickle.dumps(image)), vm.reconstruct(field - 1, field))
 
 
@@ -147,7 +147,7 @@ def test_rounds_report_progress_and_can_be_stopped():
 
     seed, mask = snake((4096, 4096))
     with vm.use(memory="200kB", progress=stop), pytest.raises(LookupError):
-        np.asarray(vm.reconstruct(seed, mask)[0])
+        np.asarray(vm.reconstruct(vm.asimage(seed), mask)[0])
 
 
 def test_a_chain_reads_its_input_once_and_finds_distances_once():
