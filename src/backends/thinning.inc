@@ -9,10 +9,8 @@
 // From a voxel's number to that of the neighbour on a side: -z, +z, -y, +y, -x or +x.
 INLINE int towards(int side) { return (side < 2 ? 9 : side < 4 ? 3 : 1) * (side % 2 * 2 - 1); }
 
-INLINE Bits has_no_open_face(const Bits* near, int is_flat) {
-  const Bits around = near[10] & near[12] & near[14] & near[16];
-  return is_flat ? around : around & near[4] & near[22];
-}
+// Whether a step of peeling can find a side open that was not when the cycle began.
+INLINE int looks_back(int step) { return step >= 2; }
 
 // Calling `side` up, a voxel with an open top goes if it has two neighbours or more, and either
 //  - stands on one, and nothing overhangs it: an edge neighbour above has one below it, and a

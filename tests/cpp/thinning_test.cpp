@@ -113,7 +113,7 @@ class Frame {
   struct Member {
     std::int64_t place;
     int parities;
-    bool is_exposed = false;
+    Set earlier = 0;
   };
 
   static int parities(const Index& at) { return at[kZ] % 2 * 4 + at[kY] % 2 * 2 + at[kX] % 2; }
@@ -127,13 +127,16 @@ class Frame {
 
   bool cycle(Thinning::Stage stage) {
     const int first = thinning_.is_flat() ? 1 : 0;
-    const Set faces = touching(13, 1) & where([&](const Step& s) { return s[0] * first == 0; });
-    for (Member& member : members_) member.is_exposed = (~around(member.place) & faces) != 0;
+    for (Member& member : members_) member.earlier = around(member.place);
     const std::size_t before = members_.size();
     for (int step = 0; step < thinning_.steps(stage); ++step) {
       const auto spare = std::partition(members_.begin(), members_.end(), [&](const Member& one) {
-        if (stage == Thinning::kPeel)
-          return !one.is_exposed || !peels(around(one.place), first + step / 2, step % 2 * 2 - 1);
+        if (stage == Thinning::kPeel) {
+          const int axis = first + step / 2;
+          Step side{};
+          side[axis] = step % 2 * 2 - 1;
+          return (one.earlier & only(side)) != 0 || !peels(around(one.place), axis, side[axis]);
+        }
         if (one.parities != (step ^ step >> 1)) return true;
         return std::popcount(around(one.place)) < 2 || !is_simple(around(one.place));
       });

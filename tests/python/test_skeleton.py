@@ -88,6 +88,11 @@ def test_a_box_leaves_a_line_in_its_middle(shape):
     assert (abs(points[:, :-1] - (np.array(shape[:-1]) - 1) / 2) <= 0.5).all()
 
 
+def test_a_coin_has_no_branches():
+    along, across = along_and_across((1, 0, 0))
+    assert vm.skeletonize((abs(along) < 2) & (across < 20)).sum() <= 3
+
+
 def test_a_thin_line_stays_whole():
     mask = np.zeros((20, 30, 70), bool)
     steps = np.arange(70)
@@ -113,8 +118,24 @@ def test_threads_share_a_frame():
 @pytest.mark.parametrize("shape", [(20, 30, 70), (90, 140)])
 def test_labels_thin_apart(shape):
     labels = (clouds(shape, 3, 0.7) * (1 + clouds(shape, 2, seed=1) * 999)).astype(np.int32)
-    lines = everywhere(vm.skeletonize, vm.asimage(labels, labels=True))
+    lines = vm.skeletonize(vm.asimage(labels, labels=True))
     assert_same_bits(lines, sum(vm.skeletonize(labels == k) * np.int32(k) for k in (1, 1000)))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("shape", [(30, 40, 70), (190, 140)])
+def test_labels_on_every_device(shape):
+    labels = np.random.default_rng(0).integers(0, 3, shape, np.uint8).repeat(2, axis=-1)
+    assert everywhere(vm.skeletonize, vm.asimage(labels, labels=True)).max() == 2
+
+
+@pytest.mark.exhaustive
+def test_a_rod_past_32_bits():
+    rod = np.zeros((1100, 2048, 2048), bool)
+    rod[-5:, -5:, -40:] = True
+    with vm.use(device="cpu", memory="1GB"):
+        corner = np.asarray(vm.skeletonize(vm.asimage(rod, copy=False))[-8:, -8:, -64:])
+    assert_same_bits(corner, vm.skeletonize(rod[-8:, -8:, -64:]))
 
 
 @pytest.mark.parametrize("dtype", PIXEL_TYPES)

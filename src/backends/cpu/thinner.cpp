@@ -37,7 +37,7 @@ Thinner::Thinner(const Thinning& thinning, const Box& box, int64_t threads)
     items = array.data<T>() + before * per_cell;
   };
   make(cells_.members, kCellRows, true);
-  make(cells_.buried, kCellRows, false);
+  make(cells_.earlier, kCellRows, true);
   if (thinning.has_strangers) make(cells_.strangers, Thinning::kNeighbours * kCellRows, false);
   make(cells_.has_members, 1, true);
   make(cells_.meets_strangers, 1, true);

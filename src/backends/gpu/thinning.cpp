@@ -15,7 +15,7 @@ namespace {
 using pattern::Thinning;
 using std::int64_t;
 
-/// With its halo, which is also the steps in a launch of peeling.
+/// With its halo, which is also the steps in a launch of peeling: half a cycle, or whole ones.
 struct Tile {
   int threads;
   int depth;
@@ -37,9 +37,8 @@ class Thinner {
     const auto layers = [&](int64_t count) {
       return device.allocate(PixelType::uint32, {1, 1, 1, std::max<int64_t>(count, 1), 1});
     };
-    members_ = layers(words_);
-    next_ = layers(words_);
-    buried_ = layers(thinning.is_flat() ? 0 : words_);
+    for (int k = 0; k <= divide_up(thinning.steps(Thinning::kPeel), tile_.halo); ++k)
+      members_.push_back(layers(words_));
     strangers_ = layers(thinning.has_strangers ? Thinning::kNeighbours * words_ : 0);
     due_ = layers(1 + 2 * tiles_);
   }
@@ -59,7 +58,7 @@ class Thinner {
       launch.dimensions.push_back(launch.dimension(axis));
     launch.number("columns", columns_);
     launch.number("words", words_);
-    launch.attach("members", members_);
+    launch.attach("members", members_[0]);
     launch.attach("strangers", strangers_);
     return launch;
   }
@@ -118,12 +117,12 @@ class Thinner {
                                                                 {"all_until", all_until},
                                                                 {"until", until}})
       launch.number(name, value);
-    launch.attach("next", next_);
-    launch.attach("buried", buried_);
+    launch.attach("next", members_[1]);
+    if (stage == Thinning::kPeel && first > 0) launch.attach("earlier", members_.back());
     launch.attach("due", due_);
     launch.grid = {tiles_, tile_.threads, 16 * tile_.depth * tile_.height + 8};
     device_.submit(launch);
-    std::swap(members_, next_);
+    std::rotate(members_.begin(), members_.begin() + 1, members_.end());
   }
 
   void paint() {
@@ -162,7 +161,10 @@ class Thinner {
   const int64_t tiles_x_ = divide_up(32 * columns_, tile_.width());
   const int64_t tiles_ = planes_ / thinning_.frame[kZ] * tiles_z_ * tiles_y_ * tiles_x_;
   int64_t launches_ = 0;
-  Buffer members_, next_, buried_, strangers_;
+  /// A ring, with the latest first and the one before it last. A tile runs on for a cycle after a
+  /// change, which brings all of them up to date.
+  std::vector<Buffer> members_;
+  Buffer strangers_;
   /// The last launch that any tile is due for, and then each tile's, twice.
   Buffer due_;
 };

@@ -10,8 +10,8 @@ namespace voxmill::pattern {
 /// What lies outside the frame is no member. The result is bool.
 struct Thinning final : Iterative {
   enum Stage : std::uint8_t {
-    /// A step for each side, in the order -z, +z, -y, +y, -x, +x. Only members that had an open
-    /// face when the cycle began may go, so a cycle takes one layer whichever way it slopes.
+    /// A step for each side, in the order -z, +z, -y, +y, -x, +x. Only members that were open on
+    /// that side when the cycle began may go, so a cycle takes one layer whichever way it slopes.
     kPeel,
     /// A step for each combination of odd and even positions, in the order of the Gray code of the
     /// bits zyx. It takes every simple member that is not the end of a line.
@@ -29,7 +29,7 @@ struct Thinning final : Iterative {
   Shape frame = kOneSample;
 
   PixelType type() const { return has_strangers ? PixelType::uint32 : PixelType::boolean; }
-  /// A flat frame has no faces, steps or positions along z.
+  /// A flat frame has no steps or positions along z.
   bool is_flat() const { return frame[kZ] == 1; }
   int steps(Stage stage) const { return is_flat() ? 4 : stage == kPeel ? 6 : 8; }
 

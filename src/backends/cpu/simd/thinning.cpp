@@ -27,6 +27,8 @@ using Bits [[gnu::vector_size(8 * kRows)]] = uint64_t;
 #include "backends/thinning.inc"
 #undef INLINE
 
+#define ALWAYS_INLINE __attribute__((always_inline))
+
 HWY_INLINE Bits rows_at(const uint64_t* from) {
   Bits bits;
   std::memcpy(&bits, from, sizeof bits);
@@ -93,6 +95,19 @@ void paint(const Cells& cells, int64_t cell, int64_t y, int64_t words, std::byte
   }
 }
 
+void remember(const Cells& cells, uint8_t cycle, int64_t first, int64_t count) {
+  const Tag<uint8_t> tag;
+  for (int64_t at = first; at < first + count; at += 64) {
+    uint64_t changed = bits_where<uint8_t>([&](int i) {
+      return hn::Eq(hn::LoadU(tag, cells.changed_in + at + i), hn::Set(tag, cycle - 1));
+    });
+    for (; changed != 0; changed &= changed - 1) {
+      const int64_t word = (at + std::countr_zero(changed)) * kCellRows;
+      std::memcpy(cells.earlier + word, cells.members + word, 8 * kCellRows);
+    }
+  }
+}
+
 // The cells with members, around which something changed in this cycle or the one before.
 int64_t list_due(const Cells& cells, uint8_t cycle, int64_t first, int64_t count,
                  std::uint16_t* due) {
@@ -123,13 +138,13 @@ int64_t list_due(const Cells& cells, uint8_t cycle, int64_t first, int64_t count
 template <bool kIsFlat>
 struct Finder {
   // The compiler drops the neighbours that a caller has no need of.
-  HWY_INLINE void gather(int64_t cell, int64_t y, Bits* near) const {
+  HWY_INLINE void gather(const uint64_t* layer, int64_t cell, int64_t y, Bits* near) const {
     const int64_t column = cells.column * kCellRows;
     UNROLL for (int k = 0; k < 9; ++k) {
       near[3 * k] = near[3 * k + 1] = near[3 * k + 2] = Bits{};
       if (kIsFlat && k / 3 != 1) continue;
       const uint64_t* const rows =
-          cells.members + (cell + (k / 3 - 1) * cells.plane) * kCellRows + y + k % 3 - 1;
+          layer + (cell + (k / 3 - 1) * cells.plane) * kCellRows + y + k % 3 - 1;
       near[3 * k + 1] = rows_at(rows);
       near[3 * k] = rows_at(rows) << 1 | rows_at(rows - column) >> 63;
       near[3 * k + 2] = rows_at(rows) >> 1 | rows_at(rows + column) << 63;
@@ -142,19 +157,22 @@ struct Finder {
     }
   }
 
-  // Keeps the cells in which `choose(near, word)` finds a sample.
+  // Keeps the cells in which `choose(near, cell, y)` finds a sample, and the rest of each in
+  // `left`.
   HWY_INLINE void keep(const auto& choose) {
     int64_t kept = 0;
     for (int64_t k = 0; k < count; ++k) {
       const int64_t cell = first + list[k];
-      Bits chosen{};
+      Bits any{};
       for (int64_t y = 0; y < kCellRows; y += kRows) {
         Bits near[Thinning::kNeighbours];
-        gather(cell, y, near);
-        chosen |= choose(near, cell * kCellRows + y, left + kept * kCellRows + y);
+        gather(cells.members, cell, y, near);
+        const Bits chosen = choose(near, cell, y);
+        put(near[13] & ~chosen, left + kept * kCellRows + y);
+        any |= chosen;
       }
       list[kept] = list[k];
-      kept += has_any(chosen) ? 1 : 0;
+      kept += has_any(any) ? 1 : 0;
     }
     count = kept;
   }
@@ -162,18 +180,16 @@ struct Finder {
   template <int kSide>
   HWY_NOINLINE int64_t peel() const {
     Finder own = *this;
-    uint64_t* const buried = cells.buried;
-    own.keep([&](const Bits* near, int64_t word, uint64_t* /*stays*/)
-                 __attribute__((always_inline)) {
-                   if (kSide == (kIsFlat ? 2 : 0))
-                     put(has_no_open_face(near, kIsFlat), buried + word);
-                   return near[13] & ~near[13 + towards(kSide)] & ~rows_at(buried + word);
-                 });
-    own.keep([&](const Bits* near, int64_t word, uint64_t* stays) __attribute__((always_inline)) {
-      const Bits spare = peels(near, kSide) & ~rows_at(buried + word);
-      put(near[13] & ~spare, stays);
-      return spare;
-    });
+    const uint64_t* const layer =
+        looks_back(kSide - (kIsFlat ? 2 : 0)) ? cells.earlier : cells.members;
+    const auto exposed = [&](const Bits* near, int64_t cell, int64_t y) ALWAYS_INLINE {
+      Bits earlier[Thinning::kNeighbours];
+      own.gather(layer, cell, y, earlier);
+      return near[13] & ~earlier[13 + towards(kSide)];
+    };
+    own.keep(exposed);
+    own.keep([&](const Bits* near, int64_t cell, int64_t y)
+                 ALWAYS_INLINE { return peels(near, kSide) & exposed(near, cell, y); });
     return own.count;
   }
 
@@ -188,11 +204,8 @@ struct Finder {
     std::array<uint64_t, kCellRows> field{};
     for (int y = parities >> 1 & 1; y < kCellRows; y += 2)
       field[y] = uint64_t{0x5555555555555555} << (parities & 1);
-    own.keep([&](const Bits* near, int64_t word, uint64_t* stays) __attribute__((always_inline)) {
-      const Bits spare = finishes(near) & rows_at(&field[word % kCellRows]);
-      put(near[13] & ~spare, stays);
-      return spare;
-    });
+    own.keep([&](const Bits* near, int64_t /*cell*/, int64_t y)
+                 ALWAYS_INLINE { return finishes(near) & rows_at(&field[y]); });
     return own.count;
   }
 
@@ -215,6 +228,7 @@ struct Finder {
 
 int64_t find(const Cells& cells, const ThinningStep& step, int64_t first, int64_t count,
              std::uint16_t* found, uint64_t* left) {
+  if (step.stage == Thinning::kPeel && step.number == 0) remember(cells, step.cycle, first, count);
   const int64_t due = list_due(cells, step.cycle, first, count, found);
   return cells.is_flat ? Finder<true>{cells, first, found, due, left}.take(step)
                        : Finder<false>{cells, first, found, due, left}.take(step);

@@ -21,8 +21,8 @@ struct Cells {
   std::int64_t depth = 1;
 
   std::uint64_t* members = nullptr;
-  /// The samples that had no open face when the cycle began.
-  std::uint64_t* buried = nullptr;
+  /// The members when the cycle of peeling began. Its first step brings them up to date.
+  std::uint64_t* earlier = nullptr;
   /// By cell, a cell for each neighbour's number; only where `meets_strangers`.
   std::uint64_t* strangers = nullptr;
 

@@ -21,28 +21,28 @@
 #define local_or atomic_or
 #endif
 
-// Where the first cell lies.
+// Where the first cell lies, and the word that its row begins with.
 typedef struct {
-  Position first_plane, z, y, x;
+  Position z, y, x, row;
 } Tile;
 
-INLINE Position word_of(const Context* c, Tile tile, int cell, Position column) {
-  return word_at(c, tile.first_plane + tile.z + cell / TILE_Y, tile.y + cell % TILE_Y, column);
+INLINE Position word_of(const Context* c, Tile tile, u32 cell, Position column) {
+  return tile.row + word_at(c, cell / TILE_Y, cell % TILE_Y, column);
 }
 
-INLINE int exists(const Context* c, Tile tile, int cell) {
-  return WRAPPING(tile.z + cell / TILE_Y) < WRAPPING(NUMBER(depth)) &&
-         WRAPPING(tile.y + cell % TILE_Y) < WRAPPING(NUMBER(domain[3]));
+INLINE int exists(const Context* c, Tile tile, u32 cell) {
+  return WRAPPING(tile.z + (int)(cell / TILE_Y)) < WRAPPING(NUMBER(depth)) &&
+         WRAPPING(tile.y + (int)(cell % TILE_Y)) < WRAPPING(NUMBER(domain[3]));
 }
 
 // Whether a cell is at least this far from the ends of the halo.
-INLINE int is_within(int cell, int z, int y) {
+INLINE int is_within(u32 cell, int z, int y) {
   return (u32)(cell / TILE_Y - z) < (u32)(TILE_Z - 2 * z) &&
          (u32)(cell % TILE_Y - y) < (u32)(TILE_Y - 2 * y);
 }
 
 // Columns that do not exist repeat their neighbours.
-INLINE Bits read_cell(const Context* c, GLOBAL const Bits* layer, Tile tile, int cell) {
+INLINE Bits read_cell(const Context* c, GLOBAL const Bits* layer, Tile tile, u32 cell) {
   const Position column = tile.x >> 5;
   const Bits low = layer[word_of(c, tile, cell, MAX(column, 0))];
   const Bits high = layer[word_of(c, tile, cell, MIN(column + 1, NUMBER(columns) - 1))];
@@ -54,48 +54,55 @@ INLINE Bits bits_in_frame(const Context* c, Tile tile) {
   return ~0u << MAX(-tile.x, 0) & (Bits)((u64)~0u >> past);
 }
 
-INLINE void write_cell(const Context* c, GLOBAL Bits* layer, Tile tile, int cell, Bits bits) {
+INLINE void write_cell(const Context* c, Tile tile, u32 cell, Bits bits) {
   UNROLL for (int bit = HALO_X; bit < HALO_X + WIDTH; bit += 8) {
     const Position column = (tile.x + bit) >> 5;
-    GLOBAL u8* const bytes = (GLOBAL u8*)(layer + word_of(c, tile, cell, column));
+    GLOBAL u8* const bytes = (GLOBAL u8*)(c->next + word_of(c, tile, cell, column));
     if (column < NUMBER(columns)) bytes[(tile.x + bit) >> 3 & 3] = (u8)(bits >> bit);
   }
 }
 
-INLINE void gather(const Context* c, Tile tile, LOCAL const Bits* cells, int cell, Bits* near) {
-  UNROLL for (int k = 0; k < 9; ++k) {
-    const Bits row = IS_FLAT && k / 3 != 1 ? 0 : cells[cell + (k / 3 - 1) * TILE_Y + k % 3 - 1];
-    near[3 * k] = row << 1;
-    near[3 * k + 1] = row;
-    near[3 * k + 2] = row >> 1;
-  }
-  if (!HAS_STRANGERS || (read_cell(c, STRANGERS(13), tile, cell) & near[13]) == 0) return;
-  UNROLL for (int k = IS_FLAT ? 9 : 0; k < (IS_FLAT ? 18 : 27); ++k) {
-    if (k != 13) near[k] &= ~read_cell(c, STRANGERS(k), tile, cell);
-  }
+INLINE Bits neighbour(LOCAL const Bits* cells, int cell, int k) {
+  if (IS_FLAT && k / 9 != 1) return 0;
+  const Bits row = cells[cell + (k / 9 - 1) * TILE_Y + k / 3 % 3 - 1];
+  return k % 3 == 0 ? row << 1 : k % 3 == 1 ? row : row >> 1;
 }
 
-INLINE Bits spare_in(const Context* c, Tile tile, LOCAL const Bits* cells, LOCAL Bits* inner,
-                     int cell, int step) {
-  Bits near[27];
+// `start` has the members when the cycle began.
+INLINE Bits spare_in(const Context* c, Tile tile, LOCAL const Bits* cells, LOCAL Bits* start,
+                     u32 cell, int step) {
 #if FINISHES
   const int parities = parities_of((int)NUMBER(first_step) + step);
-  if (((tile.z + cell / TILE_Y) & 1) != parities >> 2) return 0;
-  if (((tile.y + cell % TILE_Y) & 1) != (parities >> 1 & 1)) return 0;
-  if (!is_within(cell, IS_FLAT ? 0 : 1, 1)) return 0;
-  gather(c, tile, cells, cell, near);
-  return finishes(near) & 0x55555555u << (parities & 1);
+  const int own = (int)((tile.z + cell / TILE_Y) & 1) * 2 + (int)((tile.y + cell % TILE_Y) & 1);
+  if (own != parities >> 1 || !is_within(cell, IS_FLAT ? 0 : 1, 1)) return 0;
+  const Bits candidates = cells[cell] & 0x55555555u << (parities & 1);
 #else
   const int number = (FIRST_STEP + step) % CYCLE;
+  const int side = 6 - CYCLE + number;
+  if (number == 0 && step > 0) start[cell] = cells[cell];
   if (!is_within(cell, IS_FLAT ? 0 : step + 1, step + 1)) return 0;
-  gather(c, tile, cells, cell, near);
-  if (number == 0) inner[cell] = has_no_open_face(near, IS_FLAT);
-  return peels(near, 6 - CYCLE + number) & ~inner[cell];
+  Bits cover = neighbour(looks_back(number) ? start : cells, cell, 13 + towards(side));
+  if (HAS_STRANGERS) cover &= ~read_cell(c, STRANGERS(13 + towards(side)), tile, cell);
+  const Bits candidates = cells[cell] & ~cover;
+#endif
+  if (candidates == 0) return 0;
+
+  Bits near[27];
+  UNROLL for (int k = 0; k < 27; ++k) near[k] = neighbour(cells, cell, k);
+  if (HAS_STRANGERS && (read_cell(c, STRANGERS(13), tile, cell) & candidates) != 0) {
+    UNROLL for (int k = IS_FLAT ? 9 : 0; k < (IS_FLAT ? 18 : 27); ++k) {
+      if (k != 13) near[k] &= ~read_cell(c, STRANGERS(k), tile, cell);
+    }
+  }
+#if FINISHES
+  return candidates & finishes(near);
+#else
+  return candidates & peels(near, side);
 #endif
 }
 
 // Bit 6, and one for each side of the tile whose neighbour has one of `gone` in its halo.
-INLINE u32 sides_near(int cell, Bits gone) {
+INLINE u32 sides_near(u32 cell, Bits gone) {
   const int z = cell / TILE_Y, y = cell % TILE_Y;
   return 64 | (z < 2 * HALO_Z) | (z >= TILE_Z - 2 * HALO_Z) << 1 | (y < 2 * HALO) << 2 |
          (y >= TILE_Y - 2 * HALO) << 3 | (gone << (32 - 2 * HALO_X) != 0) << 4 |
@@ -122,8 +129,8 @@ INLINE void wake(const Context* c, const Position* number, u32 sides, u32 due_un
 KERNEL {
   BEGIN(c);
   LOCAL_MEMORY(Bits, cells);
-  LOCAL Bits* const inner = cells + 2 * CELLS;
-  LOCAL u32* const list = inner + CELLS;
+  LOCAL Bits* const start = cells + 2 * CELLS;
+  LOCAL u32* const list = start + CELLS;
   LOCAL u32* const listed = list + CELLS;
   LOCAL u32* const sides = listed + 1;
   const u32 due_until = c->due[1 + (NUMBER(launch) & 1) * NUMBER(tiles) + (Position)BLOCK];
@@ -136,22 +143,26 @@ KERNEL {
   number[2] = take_digit(&rest, NUMBER(tiles_x));
   number[1] = take_digit(&rest, NUMBER(tiles_y));
   number[0] = IS_FLAT ? 0 : take_digit(&rest, NUMBER(tiles_z));
-  const Tile tile = {rest * NUMBER(depth), number[0] * (TILE_Z - 2 * HALO_Z) - HALO_Z,
-                     number[1] * (TILE_Y - 2 * HALO) - HALO, number[2] * WIDTH - HALO_X};
+  Tile tile = {number[0] * (TILE_Z - 2 * HALO_Z) - HALO_Z, number[1] * (TILE_Y - 2 * HALO) - HALO,
+               number[2] * WIDTH - HALO_X, 0};
+  tile.row = word_at(c, rest * NUMBER(depth) + tile.z, tile.y, 0);
+  const Bits inside = bits_in_frame(c, tile);
   if (THREAD < 2) listed[THREAD] = 0;
   Bits before[CELLS / THREADS];
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
-    const int cell = THREAD + k * THREADS;
+    const u32 cell = THREAD + k * THREADS;
     const int is_there = is_due && exists(c, tile, cell);
-    before[k] = is_there ? read_cell(c, c->members, tile, cell) & bits_in_frame(c, tile) : 0;
-    if (FIRST_STEP > 0) inner[cell] = is_there ? read_cell(c, c->buried, tile, cell) : 0;
+    cells[cell] = cells[CELLS + cell] = before[k] =
+        is_there ? read_cell(c, c->members, tile, cell) & inside : 0;
+#if FIRST_STEP > 0
+    start[cell] = is_there ? read_cell(c, c->earlier, tile, cell) & inside : 0;
+#else
+    start[cell] = before[k];
+#endif
   }
   BARRIER();
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
-    const int cell = THREAD + k * THREADS;
-    cells[cell] = cells[CELLS + cell] = before[k];
-    const Bits exposed = FIRST_STEP > 0 && STEPS < CYCLE ? before[k] & ~inner[cell] : before[k];
-    if (exposed != 0) list[local_increment(listed)] = cell;
+    if (before[k] != 0) list[local_increment(listed)] = THREAD + k * THREADS;
   }
   BARRIER();
 
@@ -159,23 +170,21 @@ KERNEL {
   EACH_STEP for (int step = 0; step < STEPS; ++step) {
     LOCAL const Bits* const from = cells + step % 2 * CELLS;
     NO_UNROLL for (int k = THREAD; k < count; k += THREADS) {
-      const int cell = list[k];
+      const u32 cell = list[k];
       cells[(step + 1) % 2 * CELLS + cell] =
-          from[cell] & ~spare_in(c, tile, from, inner, cell, step);
+          from[cell] & ~spare_in(c, tile, from, start, cell, step);
     }
     BARRIER();
   }
 
   u32 changed = 0;
   UNROLL for (int k = 0; k < CELLS / THREADS; ++k) {
-    const int cell = THREAD + k * THREADS;
+    const u32 cell = THREAD + k * THREADS;
     if (!is_due || !is_within(cell, HALO_Z, HALO) || !exists(c, tile, cell)) continue;
     const Bits after = cells[STEPS % 2 * CELLS + cell];
     const Bits gone = (before[k] ^ after) & OWN_BITS;
     if (gone != 0) changed |= sides_near(cell, gone);
-    write_cell(c, c->next, tile, cell, after);
-    if (!FINISHES && FIRST_STEP == 0 && STEPS < CYCLE)
-      write_cell(c, c->buried, tile, cell, before[k] != 0 ? inner[cell] : 0);
+    write_cell(c, tile, cell, after);
   }
   if (changed != 0) local_or(sides, changed);
   BARRIER();
