@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from skimage import morphology
+from skimage.morphology import h_maxima, reconstruction
 
 import voxmill as vm
 from row import Row
@@ -32,7 +32,7 @@ def reconstruct(key: str, title: str, depth: int) -> Row:
         title,
         "float32",
         work,
-        on_a_corner(work, lambda x: with_skimage(morphology, x, depth)()),
+        on_a_corner(work, lambda x: reconstruction(x - depth, x)),
         itk={"": lambda sitk, x: sitk.ReconstructionByDilation(x - depth, x, True)},
         lazy=True,
         cpu={
@@ -56,7 +56,7 @@ def peaks(dtype: str) -> Row:
         f"h_maxima {DEPTH}, {dtype}",
         dtype,
         work,
-        on_a_corner(work, lambda x: morphology.h_maxima(x, DEPTH)),
+        on_a_corner(work, lambda x: h_maxima(x, DEPTH)),
         itk={"": lambda sitk, x: sitk.HConvex(x, DEPTH, True) >= DEPTH},
         cpu={
             "diplib": lambda dip, x: partial(dip.HMaxima, x, DEPTH, x.ndim),

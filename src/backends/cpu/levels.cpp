@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "backends/cpu/falling_queue.hpp"
+#include "backends/shared/blanks.hpp"
 #include "core/copy.hpp"
 #include "core/job.hpp"
 
@@ -41,24 +42,10 @@ Levels::Levels(const pattern::Reconstruction& reconstruction, const Shape& shape
       rows_.push_back({step, step + 1});
     }
   }
-  clear_blanks();
-}
-
-void Levels::clear_blanks() {
-  const auto clear = [&](std::int64_t first, std::int64_t count) {
+  each_blank(lattice_, [&](std::int64_t first, std::int64_t count) {
     for (const Buffer* places : {&levels_, &limits_})
       std::memset(places->data<std::byte>() + first * size_, 0, count * size_);
-  };
-  const std::int64_t end = lattice_.margin + sample_count(lattice_.padded);
-  clear(0, lattice_.margin);
-  clear(end, lattice_.count - end);
-  // `set` clears the blanks that follow rows.
-  for (const Axis axis : {kT, kZ, kY}) {
-    if (lattice_.padded[axis] == lattice_.shape[axis]) continue;
-    const std::int64_t stride = lattice_.strides[axis];
-    for (std::int64_t at = end - stride; at > lattice_.margin; at -= lattice_.padded[axis] * stride)
-      clear(at, stride);
-  }
+  });
 }
 
 void Levels::set(const Index& at, const std::byte* seeds, const std::byte* limits,

@@ -35,7 +35,6 @@ class Levels {
     std::int64_t end = 0;
   };
 
-  void clear_blanks();
   /// Raises the groups that are due, and gives their number. `rose` hears of those that changed.
   std::int64_t sweep(Range groups, Way way, const auto& rose);
   void alert_neighbours(std::int64_t group, std::uint64_t risen);

@@ -71,7 +71,7 @@ class Joiner {
   bool is_wide() const { return size_of(type_) == 8; }
 
   Launch prepare(const Pass& pass, std::string_view file, int local_bytes) const {
-    Launch launch(pass, {"forest.cl", "groups.cl", file}, key_word(type_));
+    Launch launch(pass, {"forest.cl", "lattice.cl", "groups.cl", file}, key_word(type_));
     if (&pass == &bare_) launch.dimensions = {launch.dimension(kC)};
     launch.define("IS_LOCAL", 0);
     launch.define("IS_WIDE", is_wide() ? 1 : 0);

@@ -65,7 +65,7 @@ Image reconstruct(const Image& seed, const Image& mask, const ReconstructOptions
                    : marked_objects(scope, connectivity, whole_mask == 0, seed == 0) == 0;
   }
   const expr::Order order = dilates ? expr::Order::ascending : expr::Order::descending;
-  const Image keys =
+  Image keys =
       reconstructed_keys(scope, connectivity, info, {seed, mask},
                          passing_key(seeds.as(type), order), passing_key(limits.as(type), order));
   if (dilates && keys.dtype() == type) return keys;
