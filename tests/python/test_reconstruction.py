@@ -63,6 +63,17 @@ def test_noise_on_every_device():
     assert_same_bits(result, by_ranks(seed, mask, connectivity=1))
 
 
+@pytest.mark.parametrize(("dtype", "connectivity"), sampled(["uint8", "int16", "float64"], [2, 3]))
+def test_a_maze_that_sweeps_cannot_finish(dtype, connectivity):
+    walls = snake((13, 41, 30)) == 0
+    mask = (noise(walls.shape, "uint8") // 8 + np.where(walls, 0, 30)).astype(dtype)
+    seed = np.zeros_like(mask)
+    seed[0, 0, 0] = mask[0, 0, 0] = 99
+    with vm.use(device="cpu"):
+        result = vm.reconstruct(seed, mask, connectivity=connectivity)
+    assert_same_bits(result, by_ranks(seed, mask, connectivity=connectivity))
+
+
 @pytest.mark.parametrize("relief", ["flat", "rising", "falling", "rough"])
 def test_a_long_path(relief):
     places = snake((41, 41, 100))

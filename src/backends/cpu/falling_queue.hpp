@@ -15,7 +15,7 @@ class FallingQueue {
  public:
   struct Entry {
     Key key;
-    std::int64_t place;
+    std::int64_t item;
   };
 
   void push(Entry entry) { buckets_[std::bit_width<Key>(entry.key ^ last_)].push_back(entry); }

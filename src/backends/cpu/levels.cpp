@@ -19,6 +19,23 @@ constexpr int kMostFloods = 8;
 /// How many groups a sweep fetches ahead.
 constexpr std::int64_t kAhead = 8;
 
+/// A place in the queue, times this, leaves room for the number of the step that led to it.
+constexpr std::int64_t kArrivals = 128;
+
+/// For each step, the numbers of those that lead on from its end to where no step from its start
+/// does. A flood has offered the others as much already. The last entry has them all.
+std::vector<std::vector<int>> onward_steps(const std::vector<std::int64_t>& steps) {
+  std::vector<std::vector<int>> onward(steps.size() + 1);
+  for (int next = 0; next < std::ssize(steps); ++next) {
+    onward.back().push_back(next);
+    for (std::size_t last = 0; last < steps.size(); ++last) {
+      const std::int64_t both = steps[last] + steps[next];
+      if (both != 0 && std::ranges::count(steps, both) == 0) onward[last].push_back(next);
+    }
+  }
+  return onward;
+}
+
 }  // namespace
 
 Levels::Levels(const pattern::Reconstruction& reconstruction, const Shape& shape)
@@ -123,16 +140,18 @@ std::int64_t Levels::flood(Range groups) {
     visits += sweep(groups, way, [&](std::int64_t group, std::uint64_t risen) {
       for (; risen != 0; risen &= risen - 1) {
         const std::int64_t place = group * kGroup + std::countr_zero(risen);
-        queue.push({levels[place], place});
+        queue.push({levels[place], place * kArrivals + std::ssize(steps_)});
       }
     });
   }
   const std::span<const std::int64_t> steps = steps_;
+  const std::vector<std::vector<int>> onward = onward_steps(steps_);
   for (typename FallingQueue<T>::Entry from{}; queue.pop(from);) {
     if (++visits % (1 << 18) == 0) stop_if_cancelled();
-    if (levels[from.place] != from.key) continue;
-    for (const std::int64_t step : steps) {
-      const std::int64_t place = from.place + step;
+    const std::int64_t start = from.item / kArrivals;
+    if (levels[start] != from.key) continue;
+    for (const int step : onward[from.item % kArrivals]) {
+      const std::int64_t place = start + steps[step];
       const T level = std::min(from.key, limits[place]);
       if (level <= levels[place]) continue;
       if (place < groups.first * kGroup) {
@@ -141,7 +160,7 @@ std::int64_t Levels::flood(Range groups) {
         is_due_[kForwards][place / kGroup] = 1;
       } else {
         levels[place] = level;
-        queue.push({level, place});
+        queue.push({level, place * kArrivals + step});
       }
     }
   }
