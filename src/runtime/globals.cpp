@@ -9,8 +9,11 @@ namespace voxmill::runtime {
 namespace {
 
 constexpr std::int64_t kLeastBlock = 64;
-// In operations, as for `Demand`.
-constexpr double kPerByteRead = 8;
+// In operations: reading a store or a file again, and a new store in memory or on disk.
+constexpr double kPerByteHeld = 8;
+constexpr double kPerByteRead = 24;
+constexpr double kPerByteStored = 12;
+constexpr double kPerByteSpilled = 24;
 
 // Gives each global kernel a sweep in one piece, into stores, and each global operator its blocks.
 // What is costly on the way to one of them, and is read again later, is stored first.
@@ -60,13 +63,16 @@ class Globals {
       if (!is_needed[other] || stage.vertex.pixels || stage.vertex.reduces()) continue;
       // Tiles that need whole axes are cut at stores of their own.
       if (!is_at_hand(other) && !stage.traits.whole.empty() && stage.op) return true;
-      operations += is_at_hand(other) ? kPerByteRead * size_of(stage.vertex.info().type)
-                                      : stage.traits.operations;
+      const graph::Source* source = stage.vertex.source.get();
+      const bool is_file = source != nullptr && dynamic_cast<const Held*>(source) == nullptr;
+      const double reading =
+          (is_file ? kPerByteRead : kPerByteHeld) * size_of(stage.vertex.info().type);
+      operations += is_at_hand(other) ? reading : stage.traits.operations;
     }
     const PixelType type = vertex(number).info().type;
     const bool is_small = checked_bytes(type, shape) <= scheduler_.shaper.kept_memory() / 2;
     return sample_count(shape) > 1 &&
-           operations > (is_small ? kWorthStoring : kWorthSpilling / 4) * size_of(type);
+           operations > (is_small ? kPerByteStored : kPerByteSpilled) * size_of(type);
   }
 
   // Stores what the vertex needs, if others will need it too.

@@ -15,6 +15,10 @@ namespace {
 // Past this many times the work, storing an image in between costs less.
 constexpr double kMostRedundancy = 3;
 constexpr int kMostWindows = 32;
+// Operations a sample that are not done again after a reduction, with a store in memory and on
+// disk.
+constexpr double kWorthStoring = 20;
+constexpr double kWorthSpilling = 200;
 
 std::vector<std::vector<Target>> by_box(std::vector<Target> targets) {
   std::vector<std::vector<Target>> groups;

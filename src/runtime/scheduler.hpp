@@ -13,10 +13,6 @@ struct TooSmall {
   std::string what = "one tile";
 };
 
-/// Operations a sample that are worth a store to save them, in memory and on disk.
-inline constexpr double kWorthStoring = 20;
-inline constexpr double kWorthSpilling = 200;
-
 class Scheduler {
  public:
   /// A target that fills a store, and the node that reads it.

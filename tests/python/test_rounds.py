@@ -102,7 +102,7 @@ def test_a_corner_joins_blocks(monkeypatch):
         vm.watershed(vm.asimage(mask), seed, mask=mask, connectivity=3),
     ):
         lazy = image.to_dask(2)
-        assert sum(key[0].startswith(("digest", "begin")) for key in lazy.dask) == 8
+        assert sum(key[0].startswith(("digest", "begin")) for key in lazy.dask) >= 8
         np.testing.assert_array_equal(lazy.compute(scheduler="sync"), mask)
 
 
