@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "core/job.hpp"
 #include "core/os.hpp"
 #include "core/pool.hpp"
 #include "voxmill/core/error.hpp"
@@ -14,12 +15,22 @@ namespace {
 
 // Below this the C library's heap is quicker than asking the system for pages.
 constexpr std::size_t kSmallBytes = std::size_t{1} << 18;
+// The heap holds on to freed blocks, which would be resident beside the pages of a whole budget.
+constexpr std::size_t kSlightHeap = std::size_t{4} << 20;
+std::atomic<std::size_t> freed_to_heap;
 
 void* acquire_host(std::size_t bytes) {
-  return bytes < kSmallBytes ? std::aligned_alloc(64, bytes) : os::map_pages(bytes);
+  if (bytes < kSmallBytes) return std::aligned_alloc(64, bytes);
+  const bool has_budget = Job::current() != nullptr && Job::current()->memory;
+  if (has_budget && freed_to_heap > kSlightHeap) {
+    freed_to_heap = 0;
+    os::shrink_heap();
+  }
+  return os::map_pages(bytes);
 }
 
 void release_host(void* block, std::size_t bytes) {
+  if (bytes < kSmallBytes) freed_to_heap += bytes;
   bytes < kSmallBytes ? std::free(block) : os::unmap_pages(block, bytes);
 }
 

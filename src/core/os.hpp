@@ -16,6 +16,8 @@ std::optional<std::string> environment(const char* name);
 /// Fresh pages, huge ones where the size allows; null if there are none.
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* pages, std::size_t bytes);
+/// Gives the unused pages of the C library's heap back to the system, where that can be done.
+void shrink_heap();
 
 std::int64_t physical_memory();
 /// What this process could still take without swapping or passing its container's limit. The
