@@ -1,5 +1,5 @@
-// A code is a list of phrases: a head, then the words that the head counts in its low half. The
-// last of them repeats as often as the high half says.
+// A code is a list of phrases: a head, then as many *groups* of words as its low half counts. The
+// high half counts the groups that follow them, and only repeat their last word.
 #include "runtime/packing.hpp"
 
 #include <algorithm>
@@ -13,17 +13,23 @@ namespace {
 using Word = std::uint64_t;
 constexpr std::int64_t kWord = sizeof(Word);
 constexpr Word kOnes = 0x0101010101010101;
-// A shorter stretch of equal words is not worth a phrase.
-constexpr std::int64_t kLeastRun = 4;
+// Single words would save a little room, for many more branches.
+constexpr std::int64_t kGroup = 4;
 
 // Eight words of bool make one of bits.
 std::int64_t words_to_a_word(const Buffer& part) { return part.type == PixelType::boolean ? 8 : 1; }
 
 std::int64_t words_in(const Buffer& part) {
-  return divide_up(part.bytes(), kWord * words_to_a_word(part));
+  return divide_up(part.bytes(), kGroup * kWord * words_to_a_word(part)) * kGroup;
 }
 
-// Room for the part's samples without gaps, and zeros from there to a whole word.
+// Whether the part's own memory is its words.
+bool is_plain(const Buffer& part) {
+  return part.is_dense() && part.bytes() == words_in(part) * kWord && words_to_a_word(part) == 1 &&
+         reinterpret_cast<std::uintptr_t>(part.address()) % kWord == 0;
+}
+
+// Room for the part's samples without gaps, and zeros from there to a whole group.
 Buffer padded_like(const Buffer& part) {
   Buffer dense = array_for<Word>(words_in(part) * words_to_a_word(part));
   std::memset(dense.address() + part.bytes(), 0, dense.bytes() - part.bytes());
@@ -47,21 +53,25 @@ void from_bits(Word* words, std::int64_t count) {
   }
 }
 
-// The first word of the next run, or the last word if there is none.
-const Word* next_run(const Word* at, const Word* end) {
-  for (; end - at >= kLeastRun; ++at) {
-    if (((at[0] ^ at[1]) | (at[0] ^ at[2]) | (at[0] ^ at[3])) == 0) return at;
-  }
-  return end - 1;
+bool repeats(const Word* group, Word word) {
+  Word differences = 0;
+  for (int k = 0; k < kGroup; ++k) differences |= group[k] ^ word;
+  return differences == 0;
 }
 
 Word* encode(const Word* from, const Word* end, Word* to) {
   while (from < end) {
-    const Word* run = next_run(from, end);
-    const Word* past = std::find_if(run, end, [first = *run](Word word) { return word != first; });
-    *to++ = static_cast<Word>(past - run - 1) << 32 | static_cast<Word>(run + 1 - from);
-    to = std::copy(from, run + 1, to);
-    from = past;
+    Word* const head = to++;
+    Word copied = 0;
+    Word repeated = 0;
+    do {
+      std::memcpy(to, from, kGroup * kWord);
+      to += kGroup;
+      from += kGroup;
+      ++copied;
+    } while (from < end && !repeats(from, from[-1]));
+    for (const Word last = from[-1]; from < end && repeats(from, last); from += kGroup) ++repeated;
+    *head = repeated << 32 | copied;
   }
   return to;
 }
@@ -69,10 +79,13 @@ Word* encode(const Word* from, const Word* end, Word* to) {
 const Word* decode(const Word* from, Word* to, const Word* end) {
   while (to < end) {
     const Word head = *from++;
-    const auto count = static_cast<std::uint32_t>(head);
-    to = std::copy_n(from, count, to);
-    from += count;
-    to = std::fill_n(to, head >> 32, Word{from[-1]});
+    for (auto left = static_cast<std::uint32_t>(head); left > 0; --left) {
+      std::memcpy(to, from, kGroup * kWord);
+      to += kGroup;
+      from += kGroup;
+    }
+    const Word last = from[-1];
+    for (Word left = head >> 32; left > 0; --left) to = std::fill_n(to, kGroup, last);
   }
   return from;
 }
@@ -85,8 +98,8 @@ Buffer pack(std::span<const Buffer> parts) {
   const Buffer code = array_for<Word>(most);
   Word* to = code.data<Word>();
   for (const Buffer& part : parts) {
-    const Buffer dense = padded_like(part);
-    copy_samples_serially(part, dense);
+    const Buffer dense = is_plain(part) ? part : padded_like(part);
+    if (!is_plain(part)) copy_samples_serially(part, dense);
     Word* words = dense.data<Word>();
     if (part.type == PixelType::boolean) to_bits(words, words_in(part));
     to = encode(words, words + words_in(part), to);
@@ -97,11 +110,11 @@ Buffer pack(std::span<const Buffer> parts) {
 void unpack(const Buffer& code, std::span<const Buffer> rooms) {
   const Word* from = code.data<Word>();
   for (const Buffer& room : rooms) {
-    const Buffer dense = padded_like(room);
+    const Buffer dense = is_plain(room) ? room : padded_like(room);
     Word* words = dense.data<Word>();
     from = decode(from, words, words + words_in(room));
     if (room.type == PixelType::boolean) from_bits(words, words_in(room));
-    copy_samples_serially(dense, room);
+    if (!is_plain(room)) copy_samples_serially(dense, room);
   }
 }
 

@@ -31,15 +31,11 @@ class Shelf::Entry {
     for (const Buffer& row : rows) ends_.push_back(start(ends_.size()) + row.bytes());
     const std::int64_t bytes = start(rows.size());
     take_place(place_for(bytes));
-    const Buffer all = array_for<std::byte>(bytes);
-    for (std::size_t k = 0; k < rows.size(); ++k) {
-      if (rows[k].bytes() > 0)
-        std::memcpy(all.address() + start(k), rows[k].address(), rows[k].bytes());
-    }
     if (claim_) {
-      memory_ = all;
+      memory_ = gathered(rows);
     } else {
       const Span span("spill", bytes);
+      const Buffer all = rows.size() == 1 ? rows[0] : gathered(rows);
       shelf_.file_.value().write(offset_, items_in<const std::byte>(all));
     }
   }
@@ -67,6 +63,15 @@ class Shelf::Entry {
 
  private:
   std::int64_t start(std::size_t k) const { return k == 0 ? 0 : aligned(ends_[k - 1]); }
+
+  Buffer gathered(const Arrays& rows) const {
+    Buffer all = array_for<std::byte>(start(rows.size()));
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      if (rows[k].bytes() > 0)
+        std::memcpy(all.address() + start(k), rows[k].address(), rows[k].bytes());
+    }
+    return all;
+  }
 
   void take_place(std::int64_t length) {
     length_ = length;

@@ -168,7 +168,7 @@ TEST(Packing, GivesBackAnySamples) {
 }
 
 TEST(Packing, TakesNoRoomForEqualSamples) {
-  EXPECT_EQ(pack(Arrays{filled(PixelType::int32, {1, 20, 30, 40, 1}, 7)}).bytes(), 16);
+  EXPECT_EQ(pack(Arrays{filled(PixelType::int32, {1, 20, 30, 40, 1}, 7)}).bytes(), 40);
 }
 
 }  // namespace

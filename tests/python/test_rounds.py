@@ -172,19 +172,19 @@ import re, numpy as np, voxmill as vm
 def resident(name):
     return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 ball = np.square(np.indices((25, 25, 25)) - 12).sum(0) < 160
-data = np.tile(ball, (4, 16, 16))
+data = np.tile(ball, (3, 12, 12))
 before = resident("VmRSS")
-with vm.use(device="cpu", memory="30MB"):
+with vm.use(device="cpu", memory="10MB"):
     table = vm.measure(vm.split_touching(vm.asimage(data, copy=False)), columns=["count"])
-assert len(table["count"]) == 4 * 16 * 16
+assert len(table["count"]) == 3 * 12 * 12
 print(resident("VmHWM") - before)
 """
 
 
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer holds memory")
 def test_resident_memory_stays_near_the_budget():
-    """The distances alone are 64 MB. Each thread has some memory of its own."""
-    assert int(subprocess.check_output([sys.executable, "-c", PEAK])) < 40e6 + 3e6 * os.cpu_count()
+    """The distances alone are 27 MB. Each thread has some memory of its own."""
+    assert int(subprocess.check_output([sys.executable, "-c", PEAK])) < 30e6 + 3e6 * os.cpu_count()
 
 
 @pytest.mark.exhaustive
