@@ -9,8 +9,8 @@ import math
 import operator
 import os
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,8 @@ Tasks = dict[Any, Any]
 _MOST_SAMPLES = 1 << 26
 _LEAST_BLOCK = 1 << 14
 _LARGEST_BLOCK = 1 << 24
-_LARGEST_IN_ROUNDS = 1 << 23
+_IN_ROUNDS = 1 << 20, 1 << 23
+"""The least and the most samples of a block, which takes several tasks in every round."""
 _TASKS_FOR_A_THREAD = 4
 _MERGED_AT_ONCE = 16
 
@@ -59,30 +60,42 @@ def _overlap(one: Box, other: Box) -> Box:
     return start, tuple(max(end - first, 0) for first, end in zip(start, ends, strict=True))
 
 
+@contextmanager
+def _cancelling(client: Any, futures: Iterable[Any]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        client.cancel(list(futures))
+        raise
+
+
 def _settle_on(
-    client: Any, layout: Layout, rounds: Rounds, graph: Any, states: list[Any]
-) -> list[Any]:
+    client: Any, layout: Layout, rounds: Rounds, graph: Any, states: dict[int, Any]
+) -> dict[int, Any]:
     """Runs the rounds on futures of the blocks' states. Only numbers come back to the client."""
 
-    def submit(name: str, function: Any, *futures: Any) -> Any:
-        return client.submit(function, *futures, key=f"{name}-{uuid.uuid4().hex}")
+    def submit(kind: str, tasks: dict[int, Any]) -> dict[int, Any]:
+        name = f"{kind}-{uuid.uuid4().hex}"
+        named = {(name, k): task for k, task in tasks.items()}
+        return dict(zip(tasks, client.get(named, list(named), sync=False), strict=True))
 
-    rims = [submit("rims", operator.itemgetter(1), state) for state in states]
+    def take(kind: str, item: int, blocks: Iterable[int]) -> dict[int, Any]:
+        return submit(kind, {k: (operator.itemgetter(item), states[k]) for k in blocks})
+
+    def advance(k: int, phase: int, is_first: bool) -> Any:
+        step = partial(steps.advance, layout, k, phase, is_first)
+        return step, graph, states[k], *(rims[other] for other in rounds.near(k))
+
+    rims = take("rims", 1, states)
     for phase in range(rounds.phases):
-        due, is_first = set(range(len(states))), True
+        due, is_first = set(states), True
         while due:
-            for k in sorted(due):
-                step = partial(steps.advance, layout, k, phase, is_first)
-                states[k] = submit(
-                    "advance", step, graph, states[k], *(rims[n] for n in rounds.near(k))
-                )
-            for k in due:
-                rims[k] = submit("rims", operator.itemgetter(1), states[k])
-            woken = [submit("woken", operator.itemgetter(2), states[k]) for k in due]
-            due, is_first = set().union(*client.gather(woken)), False
-    return [
-        submit("finish", partial(steps.finish, layout, k), graph, s) for k, s in enumerate(states)
-    ]
+            states |= submit("advance", {k: advance(k, phase, is_first) for k in due})
+            rims |= take("rims", 1, due)
+            due, is_first = set().union(*client.gather(take("woken", 2, due)).values()), False
+    return submit(
+        "finish", {k: (partial(steps.finish, layout, k), graph, states[k]) for k in states}
+    )
 
 
 class _Plan:
@@ -170,13 +183,13 @@ class _Plan:
             task = partial(steps.span, number, box), *self._keys(number, box, needs)
             self._shares[number].append([self._add("span", number, k, *task)])
 
-    def _layout(self, number: int, domain: Box, most: int) -> Layout:
+    def _layout(self, number: int, domain: Box, least: int, most: int) -> Layout:
         share = math.prod(domain[1]) // (_TASKS_FOR_A_THREAD * self._threads)
-        samples = min(max(share, _LEAST_BLOCK), most)
+        samples = min(max(share, least), most)
         return Layout(number, domain, _core.block_within(self._parcel.open(), number, samples))
 
     def _add_seams(self, number: int, needs: list[int], domain: Box) -> None:
-        layout = self._layout(number, domain, _LARGEST_BLOCK)
+        layout = self._layout(number, domain, _LEAST_BLOCK, _LARGEST_BLOCK)
         seams = self._blocks[number] = layout.seams(self._parcel)
         self._shares[number] = []
         for k in range(len(seams)):
@@ -194,7 +207,7 @@ class _Plan:
             self._shares[number].append([digest, patch])
 
     def _add_rounds(self, number: int, needs: list[int], domain: Box, later: set[int]) -> None:
-        layout = self._layout(number, domain, _LARGEST_IN_ROUNDS)
+        layout = self._layout(number, domain, *_IN_ROUNDS)
         rounds = self._blocks[number] = layout.rounds(self._parcel)
         states = []
         for k in range(len(rounds)):
@@ -208,10 +221,11 @@ class _Plan:
                 for k in range(len(states))
             ]
             return
-        states = self._start(states, later)
-        results = _settle_on(self._client, layout, rounds, self.tasks[self._graph], states)
-        self.tasks |= {future.key: future for future in results}
-        self._shares[number] = [[future.key] for future in results]
+        begun = dict(enumerate(self._start(states, later)))
+        with _cancelling(self._client, begun.values()):
+            results = _settle_on(self._client, layout, rounds, self.tasks[self._graph], begun)
+        self.tasks |= {future.key: future for future in results.values()}
+        self._shares[number] = [[future.key] for future in results.values()]
 
     def _start(self, keys: list[Any], later: set[int]) -> list[Any]:
         """Gives futures of the keys. Of the tasks so far, only those of `later` vertices stay."""
@@ -265,9 +279,6 @@ def write(image: Any, path: Any, client: Any, **options: Any) -> None:
                 *plan.keys_for(box),
             )
         futures = client.get(plan.tasks, keys, sync=False)
-        try:
+        with _cancelling(client, futures):
             client.gather(futures)
-        except BaseException:
-            client.cancel(futures)
-            raise
         store.finish()

@@ -153,9 +153,11 @@ def test_objects_are_numbered_across_workers(client, tmp_path):
     assert_same_bits(vm.read(tmp_path / "labels.ome.zarr"), labels)
 
 
-def test_rounds_run_on_the_workers(client, tmp_path):
+def test_rounds_run_on_the_workers(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(_core, "block_within", lambda *_: (1, 1, 70, 70, 1))
+
     def build():
-        smooth = vm.gaussian(vm.asimage(ARRAY[:20, :60]), 2)
+        smooth = vm.gaussian(vm.asimage(ARRAY[0]), 2)
         objects = vm.split_touching(smooth > vm.otsu(smooth))
         return vm.where(vm.skeletonize(objects > 0), 0, objects)
 
@@ -214,6 +216,15 @@ def test_a_failure_leaves_the_earlier_output(client, tmp_path):
         vm.write(troubled(tmp_path, fail), tmp_path / "a.zarr", client=client, chunks=20)
     assert contents(tmp_path / "a.zarr") == before
     assert sorted(os.listdir(tmp_path)) == ["a.zarr", "opened"]
+
+
+def test_a_failure_ends_the_rounds(client, tmp_path):
+    def fail():
+        raise KeyError("the source failed")
+
+    with pytest.raises(KeyError, match="the source failed"):
+        vm.write(vm.skeletonize(troubled(tmp_path, fail)), tmp_path / "a.zarr", client=client)
+    assert os.listdir(tmp_path) == ["opened"]
 
 
 def test_refusals(client, tmp_path):

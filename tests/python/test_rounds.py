@@ -74,8 +74,9 @@ def test_blocks_of_any_shape(name, block, monkeypatch):
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_dask(name):
+def test_dask(name, monkeypatch):
     pytest.importorskip("dask.array")
+    monkeypatch.setattr(_core, "block_within", lambda *_: (1, 16, 32, 64, 1))
     image = STEPS[name](vm.asimage(clouds((2, 30, 40, 70)), axes="tzyx"))[:, 3:]
     assert_same_bits(image.to_dask((1, 16, 25, 70)).compute(scheduler="threads"), image)
 
