@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "backends/cpu/cpu.hpp"
 #include "passes.hpp"
 #include "samples.hpp"
 
@@ -151,7 +152,7 @@ TEST(Parabolas, TakeLinesThatDisagreeOneAtATime) {
   pass.load.inputs[0] = generated(PixelType::int32, shape, [](const Index& at) {
     return at[kY] == 699 * at[kX] ? 0 : 3 * 700 * 700;
   });
-  expect_exact(pass);
+  expect_exact(pass, [](const auto& check) { check(cpu::device()); });
 }
 
 }  // namespace
