@@ -90,7 +90,8 @@ Pass parabolas_pass(Parabolas::Answer answer, PixelType type, Axis axis, const S
   std::mt19937_64 random(apart);
   const auto cost = [&](const Index& /*at*/) -> Bits {
     if (random() % apart != 0) return parabolas->cap;
-    return std::min<Bits>(parabolas->cap, random() % 4 * parabolas->weight * (1 + apart / 50 * 900));
+    return std::min<Bits>(parabolas->cap,
+                          random() % 4 * parabolas->weight * (1 + apart / 50 * 900));
   };
   const auto tag = [&](const Index& at) -> Bits {
     const auto stretch = static_cast<Bits>(at[axis] + at[kX]) / (2 * Bits{apart});
@@ -128,7 +129,7 @@ TEST(Gap, FindsTheNearestKeyInRowsOfAnyLength) {
 
 TEST(Parabolas, FindTheLeastOfferNearAndFar) {
   std::size_t turn = 0;
-  for (const std::int64_t length : {130, 1, 7, 8, 34, 64, 65, 521}) {
+  for (const std::int64_t length : {130, 1, 7, 8, 26, 64, 65, 521}) {
     for (int answer = 0; answer < 3; ++answer) {
       for (const PixelType type : {PixelType::int32, PixelType::int64}) {
         const Axis axis = pick(std::array{kY, kZ, kT, kY, kZ}, turn);
@@ -136,7 +137,7 @@ TEST(Parabolas, FindTheLeastOfferNearAndFar) {
         shape[axis] = length;
         Pass pass = parabolas_pass(
             static_cast<Parabolas::Answer>(answer), type, axis, shape,
-            pick(std::array<std::int64_t, 7>{length + 60, 33, 5, length, 32, length, 90}, turn),
+            pick(std::array<std::int64_t, 7>{length + 60, 25, 5, length, 24, length, 90}, turn),
             pick(std::array{100U, 1U, 60U, 9U, 200U}, turn), pick(kLayouts, turn / 2));
         if (turn++ % 4 == 1) shrink(pass);
         expect_exact(pass);

@@ -204,6 +204,16 @@ def test_tiles_and_pickles_give_the_same_bits(name):
     assert_same_bits(STEPS[name](image)[3:9, 70:, 5:190:2], whole[3:9, 70:, 5:190:2])
 
 
+@pytest.mark.exhaustive
+def test_an_object_in_the_last_slices_of_more_than_2_to_the_32_voxels():
+    array = np.zeros((1030, 2048, 2048), "uint8")
+    array[-14:, -19:, -19:] = 200
+    corner = (slice(-32, None),) * 3
+    image = vm.asimage(array, copy=False)
+    for step in (vm.distance, lambda x: vm.expand_labels(x, np.inf)):
+        assert_same_bits(step(image)[corner], step(array[corner]))
+
+
 def test_each_axis_is_one_pass():
     image = vm.asimage(noise((9, 20, 31), "float32"))
     assert count(lambda: (vm.distance(image > -90) > 2).to_numpy()) == 3

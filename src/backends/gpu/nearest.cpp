@@ -63,7 +63,7 @@ void run_gap(const Gap& gap, GpuDevice& device, const Pass& pass) {
     device.submit(launch);
   }
   const Buffer& output = pass.output;
-  const int piece = 16 / size_of(output.type);
+  const int piece = 32 / size_of(output.type);
   const bool is_wide =
       output.shape[kC] == 1 && (output.shape[kX] | output.offset | pass.offset[kX]) % piece == 0;
   Launch launch = prepare(true, parts_met(pass, kX, piece));
@@ -72,6 +72,14 @@ void run_gap(const Gap& gap, GpuDevice& device, const Pass& pass) {
   launch.number("pieces", parts_met(pass, kX, piece));
   launch.number("reach", gap.reach);
   device.submit(launch);
+}
+
+/// How many loads a thread has in flight. With few lines, all wait for the longest searches.
+int batch_for(Stage stage, std::int64_t lines, const Hardware& hardware) {
+  if (hardware.kind == Hardware::Kind::emulated) return 2;
+  if (stage == kNear) return 4;
+  if (lines < 128 * std::int64_t{hardware.units}) return 16;
+  return stage == kAnchors ? 8 : 2;
 }
 
 void run_parabolas(const Parabolas& parabolas, GpuDevice& device, const Pass& pass) {
@@ -98,7 +106,7 @@ void run_parabolas(const Parabolas& parabolas, GpuDevice& device, const Pass& pa
     launch.define("ANSWER", static_cast<int>(parabolas.answer));
     launch.define("STRIP", kStripLength);
     launch.define("NEAR", kNearSteps);
-    launch.define("BATCH", 4);
+    launch.define("BATCH", batch_for(stage, lines, device.hardware()));
     launch.define("LANES", lanes);
     launch.define("MAY_BE_FAR", may_be_far ? 1 : 0);
     launch.define_type("UnsignedCost", integer_type(size_of(type), false));

@@ -17,7 +17,7 @@ Traits along(Axis axis, std::int64_t length, std::int64_t reach, Traits traits) 
   } else {
     traits.whole = {axis};
   }
-  if (std::min(length, 2 * reach) > kShortLine) traits.scratch += 16;
+  if (length > kShortLine) traits.scratch += 16;
   return traits;
 }
 

@@ -114,7 +114,7 @@ KERNEL {
   }
   union {
     Out samples[PIECE];
-    uint4 all;
+    uint4 wide[PIECE * sizeof(Out) / 16];
   } results;
   const Position previous = next_bit(c, words, first, -1);
   steps = previous < 0 ? far : first - 1 - previous + TO_OTHER;
@@ -126,7 +126,9 @@ KERNEL {
   }
 
   const Position x = first - NUMBER(offset[LINE]);
-  if (IS_WIDE) *(GLOBAL uint4*)(c->out + moved(c, start, LINE, x).of[OUT]) = results.all;
+  UNROLL for (int i = 0; i < PIECE * (int)sizeof(Out) / 16; ++i) {
+    if (IS_WIDE) ((GLOBAL uint4*)(c->out + moved(c, start, LINE, x).of[OUT]))[i] = results.wide[i];
+  }
   UNROLL for (int i = 0; i < PIECE; ++i) {
     if (!IS_WIDE && x + i >= 0 && x + i < NUMBER(extent[LINE]))
       c->out[moved(c, start, LINE, x + i).of[OUT]] = results.samples[i];
