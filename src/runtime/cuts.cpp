@@ -14,6 +14,29 @@ bool is_window(const Stage& stage) {
                          : stage.op || stage.traits.reach != Index{};
 }
 
+// Which of `marks` begins the second half. Stages that need all of the slowest axis are parted from
+// those that need others whole, since tiles that had both would be slivers across memory.
+std::size_t choose_mark(const Plan& outline, std::span<const int> marks) {
+  const auto whole = [&](int mark) {
+    return mark < std::ssize(outline.stages) ? outline.stages[mark].traits.whole : Axes{};
+  };
+  Axes all;
+  for (const int mark : marks) all = all | whole(mark);
+  const std::int64_t middle = std::ssize(marks) / 2;
+  if (all.empty()) return middle;
+  const Axis slowest = all.list()[0];
+  std::optional<std::int64_t> best;
+  Axes before;
+  for (std::int64_t k = 0; k < std::ssize(marks); ++k) {
+    const Axes own = whole(marks[k]);
+    if (own.empty()) continue;
+    const bool turns = !before.empty() && own.has(slowest) != before.has(slowest);
+    if (turns && (!best || std::abs(k - middle) < std::abs(*best - middle))) best = k;
+    before = own;
+  }
+  return best.value_or(middle);
+}
+
 }  // namespace
 
 int count_windows(const Plan& outline) {
@@ -52,8 +75,9 @@ std::vector<int> find_cut(const Plan& outline, const Regions& regions, bool betw
   };
   std::vector<int> best;
   double best_bytes = std::numeric_limits<double>::infinity();
-  const int first = marks[marks.size() / 2 - 1];
-  for (int place = first; place < std::min(marks[marks.size() / 2], first + 32); ++place) {
+  const std::size_t second = choose_mark(outline, marks);
+  const int first = marks[second - 1];
+  for (int place = first; place < std::min(marks[second], first + 32); ++place) {
     std::vector<int> vertices = crossing(place);
     double bytes = 0;
     for (const int number : vertices) {

@@ -1,6 +1,7 @@
 """`distance`, `expand_labels` and `ndimage.distance_transform_edt`."""
 
 import pickle
+import re
 import subprocess
 
 import numpy as np
@@ -202,6 +203,21 @@ def test_tiles_and_pickles_give_the_same_bits(name):
     assert_same_bits(tiled, whole)
     assert_same_bits(pickle.loads(pickle.dumps(STEPS[name](image))), whole)
     assert_same_bits(STEPS[name](image)[3:9, 70:, 5:190:2], whole[3:9, 70:, 5:190:2])
+
+
+def test_a_large_volume_is_done_in_slices_and_then_in_whole_rows():
+    image = vm.asimage(np.broadcast_to(True, (600, 1000, 900)), copy=False)
+    with vm.use(memory="200MB"):
+        tiles = re.findall(r"tiles: \d+ of (\d+)x(\d+)x(\d+)", vm.distance(image).explain())
+    (_, *slices), (depth, _, width) = tiles
+    assert (slices, depth, width) == (["1000", "900"], "600", "900")
+
+
+@pytest.mark.parametrize("name", ["mask", "far"])
+def test_dask_gives_the_same_bits(name):
+    pytest.importorskip("dask.array")
+    image = STEPS[name](vm.asimage(seeds((20, 60, 70), share=0.0005)))
+    assert_same_bits(image.to_dask((8, 25, 32)).compute(scheduler="threads"), image)
 
 
 @pytest.mark.exhaustive

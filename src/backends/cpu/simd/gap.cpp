@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/gap.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/mask_bits.hpp"
+#include "backends/cpu/simd/bits.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
