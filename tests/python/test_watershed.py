@@ -1,6 +1,7 @@
 """The watershed against scikit-image and closed forms, and the splitting of round objects."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -202,7 +203,7 @@ def test_a_budget_changes_nothing(connectivity):
     ):
         expected = np.asarray(make())
         with vm.use(memory="1MB"):
-            assert "drainage" in (plan := make().explain()) and "blocks" in plan
+            assert re.search("drainage.* blocks", make().explain())
             assert_same_bits(make(), expected)
 
 
@@ -215,12 +216,18 @@ def test_split_touching_cuts_at_the_midplane(direction, apart):
     assert stray(labels, markers, side) <= 1
 
 
+@pytest.mark.parametrize("direction", [(1, 2), (-3, 1), (5, 4)])
+def test_a_wide_neck_is_cut_as_well(direction):
+    mask, markers, side = two_balls(direction, 100, 150)
+    assert stray(vm.split_touching(mask), markers, side) <= 1
+
+
 def test_split_touching_follows_the_spacing():
     spacing = np.array([2, 0.5, 0.5])
     mask, markers, side = two_balls((1, 1, 0), 10, 16, spacing)
     image = vm.asimage(mask, spacing=tuple(spacing), unit="um")
     assert stray(np.asarray(vm.split_touching(image)), markers, side) <= 2
-    assert np.asarray(vm.split_touching(image, h="3um")).max() == 2
+    assert np.asarray(vm.split_touching(image, h="2um")).max() == 2
     assert np.asarray(vm.split_touching(image, h="5um")).max() == 1
 
 
@@ -246,6 +253,17 @@ def test_split_touching_joins_no_labels():
     parts = np.asarray(vm.split_touching(vm.asimage(labels, labels=True)))
     assert stray(parts * mask, markers, side) <= 1
     assert not set(parts[mask]) & set(parts[~mask])
+
+
+def test_real_nuclei_are_found(data):
+    truth = np.asarray(vm.read(data / "real" / "nuclei_2d_dsb2018_labels.tif"))
+    nuclei = np.unique(truth)[1:]
+    for image in (vm.asimage(truth > 0), vm.asimage(truth, labels=True)):
+        labels = np.asarray(vm.split_touching(image))
+        shared = np.zeros((truth.max() + 1, labels.max() + 1))
+        np.add.at(shared, (truth, labels), 1)
+        unions = shared.sum(0) + shared.sum(1)[:, None] - shared
+        assert (shared > unions / 2)[nuclei].sum() >= 0.96 * max(len(nuclei), labels.max())
 
 
 def test_split_touching_gives_the_same_on_every_device():

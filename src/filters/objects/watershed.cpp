@@ -33,23 +33,15 @@ Image regional_minima(const Scope& scope, int connectivity, const Image& levels)
   const Value own = expr::input(0, levels.dtype());
   Value lowest = own;
   Value leaks = expr::constant(PixelType::boolean, 0);
-  for (expr::Offset offset : plateaus.neighbours) {
-    for (int side = 0; side < 2; ++side) {
-      const Value level = expr::input(0, levels.dtype(), offset);
-      lowest = min(lowest, level);
-      leaks = leaks | ((level == own) & !expr::input(1, PixelType::boolean, offset));
-      for (std::int32_t& step : offset) step = -step;
-    }
+  for (const expr::Offset& offset : both_ways(plateaus)) {
+    const Value level = expr::input(0, levels.dtype(), offset);
+    lowest = min(lowest, level);
+    leaks = leaks | ((level == own) & !expr::input(1, PixelType::boolean, offset));
   }
   // Neighbours that both have no lower one are at one level, so a mask holds their plateaus.
   const Image flat =
       graph::map(levels.info(), {levels}, (lowest == own) & (own != top_of(levels.dtype())));
   return answer_for(std::move(plateaus), flat, graph::map(levels.info(), {levels, flat}, leaks));
-}
-
-Image numbered(const Scope& scope, int connectivity, const Image& mask) {
-  return answer_for(components_of(scope, mask.info().shape, connectivity), mask, {},
-                    PixelType::int32);
 }
 
 /// Both zeros have one key, and NaN has the least.
@@ -59,6 +51,24 @@ Value depth_of(const Value& sample) {
 }
 
 }  // namespace
+
+Image foreground_of(const Image& image) {
+  return image.dtype() == PixelType::boolean ? image : image != 0;
+}
+
+Image numbered(const Scope& scope, int connectivity, const Image& image) {
+  return answer_for(components_of(scope, image.info().shape, connectivity), image, {},
+                    PixelType::int32);
+}
+
+std::vector<expr::Offset> both_ways(const pattern::Components& components) {
+  std::vector<expr::Offset> offsets = components.neighbours;
+  for (expr::Offset offset : components.neighbours) {
+    for (std::int32_t& step : offset) step = -step;
+    offsets.push_back(offset);
+  }
+  return offsets;
+}
 
 Image basins_of(const Scope& scope, int connectivity, const Image& depths, bool wide,
                 const std::optional<Image>& mask, const std::optional<Image>& markers) {
@@ -72,7 +82,8 @@ Image basins_of(const Scope& scope, int connectivity, const Image& depths, bool 
   if (mask) level = select(expr::input(1, PixelType::boolean), level, top_of(type));
   const Image levels = graph::map(info, {depths, mask.value_or(depths)}, level);
   const Image labels =
-      markers ? *markers : numbered(scope, connectivity, regional_minima(scope, connectivity, levels));
+      markers ? *markers
+              : numbered(scope, connectivity, regional_minima(scope, connectivity, levels));
   info.type = labels.dtype();
   info.labels = true;
   const Value own = expr::input(0, type);
@@ -90,8 +101,7 @@ Image watershed(const Image& image, const WatershedOptions& options) {
   const Image depths = graph::map(info, {image}, depth_of(expr::input(0, type)));
   const Scope scope(kWatershed.name(), depths, axes);
   const bool wide = size_of(type) > (is_float(type) ? 4 : 2);
-  std::optional<Image> mask = given_mask;
-  if (mask && mask->dtype() != PixelType::boolean) mask = *mask != 0;
+  const auto mask = given_mask ? std::optional(foreground_of(*given_mask)) : std::nullopt;
   if (!markers) return basins_of(scope, connectivity, depths, wide, mask, {});
 
   const Value is_inside =
