@@ -26,7 +26,8 @@ Index moved(Index at, const Index& way) {
 std::vector<Bits> drained(const Drainage& drainage, const Pass& pass) {
   const Box all{{}, pass.domain.shape};
   const auto loaded = [&](int k) {
-    return tabulate(all, [&](const Index& at) { return evaluate(pass.load, at, pass.domain.start)[k]; });
+    return tabulate(all,
+                    [&](const Index& at) { return evaluate(pass.load, at, pass.domain.start)[k]; });
   };
   const Field level = loaded(0);
   const Field marker = loaded(1);
@@ -48,7 +49,8 @@ std::vector<Bits> drained(const Drainage& drainage, const Pass& pass) {
   const auto steps_at = [&](const Index& at) -> std::int64_t& { return steps[place_in(all, at)]; };
   std::deque<Index> queue;
   each_position(all, [&](const Index& at) {
-    if (level(at) == top_of(drainage.type) || (marker(at) == 0 && lowest_near(at) == level(at))) return;
+    if (level(at) == top_of(drainage.type) || (marker(at) == 0 && lowest_near(at) == level(at)))
+      return;
     steps_at(at) = 0;
     queue.push_back(at);
   });
@@ -81,13 +83,15 @@ std::vector<Bits> drained(const Drainage& drainage, const Pass& pass) {
   std::vector<bool> is_known(steps.size());
   const std::function<Bits(const Index&)> label_at = [&](const Index& at) {
     const std::int64_t place = place_in(all, at);
-    if (steps[place] < 0 || marker(at) != 0) return marker(at);
+    if (steps[place] < 0) return Bits{0};
+    if (marker(at) != 0) return marker(at);
     if (!is_known[place]) labels[place] = label_at(downstream(at));
     is_known[place] = true;
     return labels[place];
   };
   std::vector<Bits> output;
-  each_position({pass.offset, pass.output.shape}, [&](const Index& at) { output.push_back(label_at(at)); });
+  each_position({pass.offset, pass.output.shape},
+                [&](const Index& at) { output.push_back(label_at(at)); });
   return output;
 }
 
@@ -102,17 +106,20 @@ struct Case {
 };
 
 /// `level` gives all bits for a sample that is outside.
-Pass pass_for(const Case& given, const Field& level, const Field& marker, Layout layout = Layout::dense) {
+Pass pass_for(const Case& given, const Field& level, const Field& marker,
+              Layout layout = Layout::dense) {
   const auto drainage = std::make_shared<Drainage>();
   drainage->type = given.levels;
   drainage->connectivity = given.connectivity;
   for (const Axis axis : given.axes.list()) drainage->frame[axis] = given.shape[axis];
   const Bits top = top_of(given.levels);
-  const Field levels = tabulate({{}, given.shape}, [&](const Index& at) { return level(at) & top; });
-  const auto within = [&](const Index& at) { return levels(at) == top ? 0 : marker(at); };
+  const Field levels =
+      tabulate({{}, given.shape}, [&](const Index& at) { return level(at) & top; });
   Pass pass = make_pass(
-      drainage, expr::compile(std::array{expr::input(0, given.levels), expr::input(1, given.labels)}),
-      {generated(given.levels, given.shape, levels, layout), generated(given.labels, given.shape, within)});
+      drainage,
+      expr::compile(std::array{expr::input(0, given.levels), expr::input(1, given.labels)}),
+      {generated(given.levels, given.shape, levels, layout),
+       generated(given.labels, given.shape, marker)});
   pass.output.type = given.labels;
   return pass;
 }
@@ -123,8 +130,11 @@ Pass terraces(const Case& given, int heights, Layout layout = Layout::dense) {
   const int shift = given.levels == uint64 ? 40 : 20;
   return pass_for(
       given,
-      [&](const Index& /*at*/) { return random() % 9 == 0 ? UINT64_MAX : random() % heights << shift; },
-      [&](const Index& /*at*/) -> Bits { return random() % 25 == 0 ? 1 + random() % 100 : 0; }, layout);
+      [&](const Index& /*at*/) {
+        return random() % 9 == 0 ? UINT64_MAX : random() % heights << shift;
+      },
+      [&](const Index& /*at*/) -> Bits { return random() % 25 == 0 ? 1 + random() % 100 : 0; },
+      layout);
 }
 
 /// Lanes along x with walls between. Each has one marker, two of one label or of two, or none; the
@@ -161,9 +171,10 @@ TEST(Drainage, FollowsItsDefinition) {
   for (std::size_t turn = 0; turn < (is_exhaustive() ? 140 : 14); ++turn) {
     SCOPED_TRACE(turn);
     const auto& [shape, axes] = pick(frames, turn);
-    Pass pass = terraces({shape, axes, 1 + static_cast<int>(turn % 4), turn % 3 == 2 ? uint64 : uint32,
-                          pick(std::array{int32, uint8, int64, uint16, int32}, turn)},
-                         pick(std::array{2, 1, 4, 1000}, turn / 2), pick(kLayouts, turn / 2));
+    Pass pass =
+        terraces({shape, axes, 1 + static_cast<int>(turn % 4), turn % 3 == 2 ? uint64 : uint32,
+                  pick(std::array{int32, uint8, int64, uint16, int32}, turn)},
+                 pick(std::array{2, 1, 4, 1000}, turn / 2), pick(kLayouts, turn / 2));
     if (turn % 5 == 3) shrink(pass);
     expect_exact(pass);
   }

@@ -266,6 +266,7 @@ def test_real_nuclei_are_found(data):
         assert (shared > unions / 2)[nuclei].sum() >= 0.96 * max(len(nuclei), labels.max())
 
 
+@pytest.mark.exhaustive
 def test_split_touching_gives_the_same_on_every_device():
     everywhere(vm.split_touching, clouds((9, 30, 40)) > 5000)
 

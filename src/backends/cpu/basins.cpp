@@ -31,7 +31,8 @@ void follow(const Terrain& terrain, int64_t first, int64_t count, Label* labels)
       std::uint64_t bytes = 0;
       std::memcpy(&bytes, arrows + group + 8 * word, 8);
       // Gathers a bit for each byte that is not zero; no arrow reaches 128.
-      due |= ((bytes + 0x7f7f7f7f7f7f7f7f) & 0x8080808080808080) * 0x2040810204081 >> 56 << 8 * word;
+      due |=
+          ((bytes + 0x7f7f7f7f7f7f7f7f) & 0x8080808080808080) * 0x2040810204081 >> 56 << 8 * word;
     }
     for (; due != 0; due &= due - 1) {
       int64_t place = group + std::countr_zero(due);
@@ -68,8 +69,13 @@ Basins::Basins(const pattern::Drainage& drainage, PixelType type, const Shape& s
 }
 
 Terrain Basins::terrain() const {
-  return {levels_.data<std::byte>(), steps_.data<uint32_t>(),
-          static_cast<std::uint8_t*>(arrows_.memory.get()), ways_, faces_};
+  return {levels_.data<std::byte>(),
+          steps_.data<uint32_t>(),
+          labels_.data<std::byte>(),
+          labels_.type,
+          static_cast<std::uint8_t*>(arrows_.memory.get()),
+          ways_,
+          faces_};
 }
 
 int64_t Basins::place_of(const Index& position) const {
@@ -92,12 +98,9 @@ void Basins::each_stretch(const Grid& parts, const Visit& visit) const {
 void Basins::load(const Hook& hook, const Box& domain) {
   const Terrain all = terrain();
   const int level_size = size_of(levels_.type);
-  const int size = size_of(labels_.type);
-  std::byte* const labels = labels_.data<std::byte>();
   each_loaded(hook, domain, threads_, [&](const Index& at, int64_t count, const Interpreter& load) {
     const int64_t first = place_of(at);
-    kernels_.begin(all, first, count, load.output(0), load.output(1), size);
-    std::memcpy(labels + first * size, load.output(1), count * size);
+    kernels_.begin(all, first, count, load.output(0), load.output(1));
     if (at[kX] + count < lattice_.shape[kX] || at[kX] + count == lattice_.padded[kX]) return;
     std::memset(all.levels + (first + count) * level_size, 0xff, level_size);
     all.steps[first + count] = kBarred;

@@ -36,8 +36,8 @@ class InRounds final : public Roundwise {
         drainage_(drainage) {}
 
   Arrays begin(const Box& /*box*/, Arrays loaded) const override {
-    loaded.push_back(basins_of(loaded).steps());
-    return loaded;
+    const Basins basins = basins_of(loaded);
+    return {loaded[kLevels], basins.labels(), basins.steps()};
   }
 
   void advance(const Window& window) const override {

@@ -86,9 +86,8 @@ Image basins_of(const Scope& scope, int connectivity, const Image& depths, bool 
               : numbered(scope, connectivity, regional_minima(scope, connectivity, levels));
   info.type = labels.dtype();
   info.labels = true;
-  const Value own = expr::input(0, type);
   return graph::operate(info, std::move(drainage), info.shape, {levels, labels},
-                        std::array{own, select(own == top_of(type), 0, expr::input(1, info.type))});
+                        std::array{expr::input(0, type), expr::input(1, info.type)});
 }
 
 Image watershed(const Image& image, const WatershedOptions& options) {

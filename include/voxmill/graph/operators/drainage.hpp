@@ -8,7 +8,7 @@
 namespace voxmill::pattern {
 
 /// Loads a *level* and a *marker*, which has the result's integer type. Samples at the largest
-/// level are outside: they are nobody's neighbours, and must have no marker. They get 0. Any other sample
+/// level are outside: they are nobody's neighbours, and get 0. Any other sample
 ///
 /// 1. keeps its marker, if that is not 0;
 /// 2. else, if it has lower neighbours, is an *exit* and gets the result of one of the lowest;

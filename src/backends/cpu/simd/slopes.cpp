@@ -18,150 +18,183 @@ namespace {
 using std::int64_t;
 using std::uint32_t;
 
-/// Loops over this many places have no branches, and the compiler vectorises them.
-constexpr int kWidth = 32;
-static_assert(kWidth <= kGroup);
 /// Any number of faces divides it.
 constexpr int kPeriod = 840;
 
-template <class T>
-using Lanes = std::array<T, kWidth>;
-
-template <class T>
-HWY_INLINE void put(const Lanes<T>& lanes, int64_t count, T* to) {
-  if (count < kWidth) return void(std::copy_n(lanes.begin(), count, to));
-  std::memcpy(to, lanes.data(), sizeof(lanes));
+/// Stores the first `count` lanes, or all.
+template <class D>
+HWY_INLINE void put(hn::Vec<D> vector, D tag, int64_t count, hn::TFromD<D>* to) {
+  if (count >= static_cast<int64_t>(hn::MaxLanes(tag))) return hn::StoreU(vector, tag, to);
+  std::array<hn::TFromD<D>, hn::MaxLanes(D())> lanes;
+  hn::StoreU(vector, tag, lanes.data());
+  std::copy_n(lanes.begin(), count, to);
 }
 
-HWY_INLINE bool any_above(const uint32_t* steps, uint32_t least) {
-  uint32_t most = 0;
-  for (int i = 0; i < kWidth; ++i) most = std::max(most, steps[i]);
-  return most > least;
+/// A vector of places. Their steps are widened to the type of their levels.
+template <class Level>
+struct Places {
+  static constexpr Tag<Level> kTag{};
+  static constexpr hn::Rebind<uint32_t, Tag<Level>> kWords{};
+  using Values = Vector<Level>;
+
+  HWY_INLINE Places(const Terrain& terrain, int64_t first)
+      : levels_(reinterpret_cast<Level*>(terrain.levels) + first), steps_(terrain.steps + first) {}
+
+  static HWY_INLINE Values all(Level value) { return hn::Set(kTag, value); }
+  static HWY_INLINE auto narrow(Values values) {
+    if constexpr (sizeof(Level) == 4) {
+      return values;
+    } else {
+      return hn::TruncateTo(kWords, values);
+    }
+  }
+
+  HWY_INLINE Values levels(int64_t way = 0) const { return hn::LoadU(kTag, levels_ + way); }
+  HWY_INLINE Values steps(int64_t way = 0) const {
+    if constexpr (sizeof(Level) == 4) {
+      return hn::LoadU(kTag, steps_ + way);
+    } else {
+      return hn::PromoteTo(kTag, hn::LoadU(kWords, steps_ + way));
+    }
+  }
+
+ private:
+  const Level* levels_;
+  const uint32_t* steps_;
+};
+
+template <class Level, class Marker>
+void begin_as(const Terrain& terrain, int64_t first, int64_t count, const Level* levels,
+              const Marker* markers) {
+  constexpr int kWidth = 32;
+  const auto keep = [&](const auto& lanes, int64_t x, auto* to) {
+    if (x + kWidth > count) return void(std::copy_n(lanes.begin(), count - x, to + first + x));
+    std::memcpy(to + first + x, lanes.data(), sizeof(lanes));
+  };
+  for (int64_t x = 0; x < count; x += kWidth) {
+    std::array<Level, kWidth> own;
+    std::array<Marker, kWidth> labels;
+    std::array<uint32_t, kWidth> steps;
+    for (int i = 0; i < kWidth; ++i) {
+      const Marker marker = markers[x + i];
+      const uint32_t inside = marker != 0 ? kMarker : kUnreached;
+      own[i] = levels[x + i];
+      labels[i] = own[i] == ~Level{} ? 0 : marker;
+      steps[i] = own[i] == ~Level{} ? kBarred : inside;
+    }
+    keep(own, x, reinterpret_cast<Level*>(terrain.levels));
+    keep(labels, x, reinterpret_cast<Marker*>(terrain.labels));
+    keep(steps, x, terrain.steps);
+  }
 }
 
 template <class Level>
 void begin(const Terrain& terrain, int64_t first, int64_t count, const std::byte* levels,
-           const std::byte* markers, int size) {
-  with_unsigned(integer_type(size, false), [&]<class Marker>(Marker /*zero*/) HWY_ATTR {
-    for (int64_t x = 0; x < count; x += kWidth) {
-      const auto* const marker = reinterpret_cast<const Marker*>(markers) + x;
-      Lanes<Level> level;
-      Lanes<uint32_t> steps;
-      std::memcpy(level.data(), levels + x * sizeof(Level), sizeof(level));
-      for (int i = 0; i < kWidth; ++i) {
-        const uint32_t inside = marker[i] != 0 ? kMarker : kUnreached;
-        steps[i] = level[i] == ~Level{} ? kBarred : inside;
-      }
-      put(level, count - x, reinterpret_cast<Level*>(terrain.levels) + first + x);
-      put(steps, count - x, terrain.steps + first + x);
-    }
+           const std::byte* markers) {
+  with_unsigned(terrain.label_type, [&]<class Marker>(Marker /*zero*/) {
+    begin_as(terrain, first, count, reinterpret_cast<const Level*>(levels),
+             reinterpret_cast<const Marker*>(markers));
   });
 }
 
 template <class Level>
 void find_exits(const Terrain& terrain, int64_t first, int64_t count) {
-  for (int64_t at = first; at < first + count; at += kWidth) {
-    const Level* const levels = reinterpret_cast<const Level*>(terrain.levels) + at;
-    uint32_t* const steps = terrain.steps + at;
-    if (!any_above(steps, kExit)) continue;
-    Lanes<Level> lowest;
-    lowest.fill(~Level{});
-    for (const int64_t way : terrain.ways) {
-      UNROLL for (int i = 0; i < kWidth; i += kLanes<Level>) {
-        const Tag<Level> tag;
-        hn::StoreU(hn::Min(hn::LoadU(tag, &lowest[i]), hn::LoadU(tag, levels + way + i)), tag,
-                   &lowest[i]);
-      }
-    }
-    Lanes<uint32_t> lowered;
-    for (int i = 0; i < kWidth; ++i)
-      lowered[i] = std::min<uint32_t>(steps[i], lowest[i] < levels[i] ? kExit : kUnreached);
-    put(lowered, first + count - at, steps);
+  using P = Places<Level>;
+  for (int64_t x = 0; x < count; x += kLanes<Level>) {
+    const P places(terrain, first + x);
+    const auto is_flat = places.steps() > P::all(kExit);
+    if (hn::AllFalse(P::kTag, is_flat)) continue;
+    auto lowest = places.levels();
+    for (const int64_t way : terrain.ways) lowest = hn::Min(lowest, places.levels(way));
+    const auto is_exit = hn::And(is_flat, lowest < places.levels());
+    put(P::narrow(hn::IfThenElse(is_exit, P::all(kExit), places.steps())), P::kWords, count - x,
+        terrain.steps + first + x);
   }
 }
 
 template <class Level>
 void find_shores(const Terrain& terrain, int64_t first, int64_t count,
                  std::vector<uint32_t>& shores) {
-  for (int64_t at = first; at < first + count; at += kWidth) {
-    const Level* const levels = reinterpret_cast<const Level*>(terrain.levels) + at;
-    const uint32_t* const steps = terrain.steps + at;
-    if (!any_above(steps, kShore)) continue;
-    Lanes<uint32_t> is_near{};
+  using P = Places<Level>;
+  for (int64_t x = 0; x < count; x += kLanes<Level>) {
+    const P places(terrain, first + x);
+    const auto is_far = places.steps() > P::all(kShore);
+    if (hn::AllFalse(P::kTag, is_far)) continue;
+    auto fewest = P::all(kUnreached);
     for (const int64_t way : terrain.ways) {
-      for (int i = 0; i < kWidth; ++i)
-        is_near[i] |= (levels[way + i] == levels[i]) & (steps[way + i] <= kExit);
+      fewest = hn::IfThenElse(places.levels(way) == places.levels(),
+                              hn::Min(fewest, places.steps(way)), fewest);
     }
-    uint32_t bits = 0;
-    for (int i = 0; i < kWidth; ++i) bits |= (is_near[i] & (steps[i] > kShore)) << i;
-    if (const int64_t left = first + count - at; left < kWidth) bits &= (1U << left) - 1;
-    for (; bits != 0; bits &= bits - 1) shores.push_back(at + std::countr_zero(bits));
+    const auto is_shore = hn::And(hn::And(is_far, fewest < P::all(kShore)),
+                                  hn::FirstN(P::kTag, std::min(count - x, kLanes<Level>)));
+    std::uint64_t bits = 0;
+    hn::StoreMaskBits(P::kTag, is_shore, reinterpret_cast<std::uint8_t*>(&bits));
+    for (; bits != 0; bits &= bits - 1) shores.push_back(first + x + std::countr_zero(bits));
   }
 }
 
 /// Where `ties` has bits for several faces, points the arrow at the one whose turn it is.
-HWY_INLINE void take_turns(std::span<const Index> faces, const Index& position,
-                           const Lanes<int>& ties, Lanes<int>& arrows) {
-  Lanes<int> counts{};
-  Lanes<int> turns{};
+template <class D, class V>
+HWY_INLINE V take_turns(D tag, std::span<const Index> faces, const Index& position, V ties,
+                        V arrows) {
+  const auto one = hn::Set(tag, 1);
+  auto counts = hn::Zero(tag);
+  auto turns = hn::Zero(tag);
+  // Face k is a step back along an axis, and its mirror image in the list the step forth.
+  for (int k = 0, last = static_cast<int>(faces.size()) - 1; k < last; ++k, --last) {
+    const auto axis = std::ranges::find(faces[k], -1) - faces[k].begin();
+    const auto start = static_cast<int>(static_cast<std::uint64_t>(position[axis]) % kPeriod);
+    const auto along = axis == kX ? hn::Iota(tag, start) : hn::Set(tag, start);
+    const auto back = hn::TestBit(ties, hn::Set(tag, 1 << k));
+    const auto forth = hn::TestBit(ties, hn::Set(tag, 1 << last));
+    counts += hn::IfThenElseZero(back, one) + hn::IfThenElseZero(forth, one);
+    turns += hn::IfThenElseZero(back, hn::Set(tag, 2 * kPeriod) - along) +
+             hn::IfThenElseZero(forth, along);
+  }
+  const hn::RebindToFloat<D> reals;
+  turns -= counts * hn::ConvertTo(tag, hn::ConvertTo(reals, turns) /
+                                           hn::ConvertTo(reals, hn::Max(counts, one)));
   for (int k = 0; k < std::ssize(faces); ++k) {
-    int64_t along = 0;
-    for (const Axis axis : kAllAxes) along += faces[k][axis] * position[axis];
-    const int start = static_cast<int>(along % kPeriod) + 2 * kPeriod;
-    const auto slope = static_cast<int>(faces[k][kX]);
-    for (int i = 0; i < kWidth; ++i) {
-      counts[i] += ties[i] >> k & 1;
-      turns[i] += -(ties[i] >> k & 1) & (start + slope * i);
-    }
+    const auto is_tied = hn::TestBit(ties, hn::Set(tag, 1 << k));
+    arrows = hn::IfThenElse(hn::And(is_tied, turns == hn::Zero(tag)), hn::Set(tag, k + 1), arrows);
+    turns -= hn::IfThenElseZero(is_tied, one);
   }
-  for (int i = 0; i < kWidth; ++i) {
-    const auto count = static_cast<float>(std::max(counts[i], 1));
-    turns[i] -= counts[i] * static_cast<int>(static_cast<float>(turns[i]) / count);
-  }
-  for (int k = 0; k < std::ssize(faces); ++k) {
-    for (int i = 0; i < kWidth; ++i) {
-      const int is_tied = ties[i] >> k & 1;
-      arrows[i] = (is_tied & (turns[i] == 0)) != 0 ? k + 1 : arrows[i];
-      turns[i] -= is_tied;
-    }
-  }
+  return arrows;
 }
 
 template <class Level>
-void aim(const Terrain& terrain, int64_t first, int64_t count, const Index& position) {
-  for (int64_t at = first; at < first + count; at += kWidth) {
-    const Level* const levels = reinterpret_cast<const Level*>(terrain.levels) + at;
-    const uint32_t* const steps = terrain.steps + at;
-    if (!any_above(steps, kMarker)) continue;
+void aim(const Terrain& terrain, int64_t first, int64_t count, Index position) {
+  using P = Places<Level>;
+  constexpr hn::Rebind<int, Tag<Level>> numbers;
+  constexpr hn::Rebind<std::uint8_t, Tag<Level>> bytes;
+  for (int64_t x = 0; x < count; x += kLanes<Level>, position[kX] += kLanes<Level>) {
+    const P places(terrain, first + x);
+    const auto steps = places.steps();
+    const auto drains = hn::And(steps > P::all(kMarker), steps < P::all(kUnreached));
+    if (hn::AllFalse(P::kTag, drains)) continue;
     // A neighbour's rank is its level for an exit, and else 0 if it is nearer to one.
-    Lanes<Level> lowest;
-    lowest.fill(~Level{});
-    Lanes<int> arrows{};
-    Lanes<int> ties{};
+    auto lowest = P::all(~Level{});
+    auto arrows = P::all(0);
+    auto ties = P::all(0);
     for (int k = 0; k < std::ssize(terrain.ways); ++k) {
-      const int64_t way = terrain.ways[k];
-      const int bit = k < std::ssize(terrain.faces) ? 1 << k : 0;
-      for (int i = 0; i < kWidth; ++i) {
-        const Level level = levels[way + i];
-        const Level is_nearer = (level == levels[i]) & (steps[way + i] < steps[i]);
-        const Level rank = steps[i] == kExit ? level : is_nearer - 1;
-        ties[i] = (rank < lowest[i] ? 0 : ties[i]) | (rank <= lowest[i] ? bit : 0);
-        arrows[i] = rank < lowest[i] ? k + 1 : arrows[i];
-        lowest[i] = std::min(lowest[i], rank);
-      }
+      const auto level = places.levels(terrain.ways[k]);
+      const auto is_nearer =
+          hn::And(level == places.levels(), places.steps(terrain.ways[k]) < steps);
+      const auto rank = hn::IfThenElse(steps == P::all(kExit), level,
+                                       hn::IfThenZeroElse(is_nearer, P::all(~Level{})));
+      const auto bit = P::all(k < std::ssize(terrain.faces) ? 1 << k : 0);
+      ties =
+          hn::Or(hn::IfThenZeroElse(rank < lowest, ties), hn::IfThenZeroElse(rank > lowest, bit));
+      arrows = hn::IfThenElse(rank < lowest, P::all(k + 1), arrows);
+      lowest = hn::Min(lowest, rank);
     }
-    Lanes<int> drains;
-    int several = 0;
-    for (int i = 0; i < kWidth; ++i) {
-      drains[i] = -((steps[i] >= kExit) & (steps[i] != kUnreached));
-      several |= drains[i] & ties[i] & (ties[i] - 1);
+    ties = hn::IfThenElseZero(drains, ties);
+    auto chosen = hn::BitCast(numbers, P::narrow(hn::IfThenElseZero(drains, arrows)));
+    if (!hn::AllTrue(P::kTag, hn::And(ties, ties - P::all(1)) == P::all(0))) {
+      chosen = take_turns(numbers, terrain.faces, position, hn::BitCast(numbers, P::narrow(ties)),
+                          chosen);
     }
-    Index own = position;
-    own[kX] += at - first;
-    if (several != 0) take_turns(terrain.faces, own, ties, arrows);
-    Lanes<std::uint8_t> bytes;
-    for (int i = 0; i < kWidth; ++i) bytes[i] = arrows[i] & drains[i];
-    put(bytes, first + count - at, terrain.arrows + at);
+    put(hn::DemoteTo(bytes, chosen), bytes, count - x, terrain.arrows + first + x);
   }
 }
 

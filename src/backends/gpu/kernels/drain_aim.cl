@@ -18,7 +18,7 @@ INLINE u32 take_turn(const Context* c, u32 place, u32 ties) {
   turn %= count_of(ties);
   u32 parent = 0;
   UNROLL for (int k = 0; k < FACES; ++k) {
-    if (ties >> k & 1 && turn-- == 0) parent = neighbour(c, place, k);
+    if ((ties >> k & 1) != 0 && turn-- == 0) parent = neighbour(c, place, k);
   }
   return parent;
 }
@@ -40,7 +40,7 @@ INLINE u32 parent_of(const Context* c, u32 place, u32 steps) {
     parent = rank < lowest ? other : parent;
     lowest = MIN(lowest, rank);
   }
-  return ties & (ties - 1) ? take_turn(c, place, ties) : parent;
+  return count_of(ties) > 1 ? take_turn(c, place, ties) : parent;
 }
 
 KERNEL {

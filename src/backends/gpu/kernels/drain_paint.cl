@@ -5,11 +5,15 @@
 // each plateau has a number. In 1 its front names the end that it drains to, or that it is DIVIDED;
 // in 2 its unreached places adopt that end.
 
-#define HOPS 32
+// Most images need only the first time, if that goes far enough.
+#define HOPS (NUMBER(stamp) == 1 ? 96 : 16)
 #define DIVIDED 0xffffffffu
 // The lengths of the output.
-#define SHOWN(dim) \
-  ((dim) == 0 ? NUMBER(shown0) : (dim) == 1 ? NUMBER(shown1) : (dim) == 2 ? NUMBER(shown2) : NUMBER(shown3))
+#define SHOWN(dim)               \
+  ((dim) == 0   ? NUMBER(shown0) \
+   : (dim) == 1 ? NUMBER(shown1) \
+   : (dim) == 2 ? NUMBER(shown2) \
+                : NUMBER(shown3))
 
 INLINE Out marker_at(const Context* c, u32 place) {
   const Offsets at = offsets_of(c, digits_of(c, place - MARGIN));
