@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/components.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/vectors.hpp"
+#include "backends/cpu/simd/bits.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
@@ -20,18 +20,6 @@ using Node = std::uint32_t;
 #undef INLINE
 
 HWY_INLINE Node count_of(Bits bits) { return __builtin_popcountll(bits); }
-
-// A bit for each of 64 samples.
-template <class T>
-HWY_INLINE Bits bits_where(const T* samples, const auto& holds) {
-  Bits bits = 0;
-  UNROLL for (int i = 0; i < 64; i += kLanes<T>) {
-    Bits part = 0;
-    hn::StoreMaskBits(Tag<T>(), holds(samples + i), reinterpret_cast<std::uint8_t*>(&part));
-    bits |= part << i;
-  }
-  return bits;
-}
 
 template <class T>
 void pack_as(const pattern::Components& components, bool has_runs, const T* values,
