@@ -1,7 +1,7 @@
 # On Debian 12 and Ubuntu 24.04 each target first installs what it lacks.
 #
 #   make            the library and the command line, build/bin/voxmill
-#   make demo       segments a CT phantom, or INPUT=scan.nii.gz, into demo/
+#   make demo       segments and measures a CT phantom, or INPUT=scan.nii.gz, into demo/
 #   make wheel      a self-contained wheel, in dist/
 #   make test       the C++ and Python tests; `make test-packages` tries the wheel and an install
 #   make test-all   both with every combination and ITK, then the sanitizers, then the fuzzers
@@ -56,7 +56,11 @@ demo: all
 	$(VOXMILL) read "$(DEMO_INPUT)" ! median --radius 1 ! gaussian --sigma 1 \
 	  ! threshold --above $(DEMO_LEVEL) ! write demo/mask.nii.gz
 	$(VOXMILL) read "$(DEMO_INPUT)" ! preview --overlay demo/mask.nii.gz demo/preview.png
-	@echo "Wrote demo/mask.nii.gz and demo/preview.png"
+	$(VOXMILL) read demo/mask.nii.gz ! remove_small --min-size 200 ! label \
+	  ! measure --intensity "$(DEMO_INPUT)" --columns volume,world,mean ! write demo/objects.csv
+	@echo "Wrote demo/mask.nii.gz, demo/preview.png and demo/objects.csv, which begins:"
+	@head -n 11 demo/objects.csv | awk -F, '{ for (i = 1; i <= NF; i++) \
+	  printf (NR > 1 && i > 1 ? "%12.1f" : "%12s"), $$i; print "" }'
 # Bone in the phantom's Hounsfield units; the scale of another scan is not known.
 demo: DEMO_INPUT = $(or $(INPUT),demo/phantom.nii.gz)
 demo: DEMO_LEVEL = $(if $(INPUT),otsu,300)

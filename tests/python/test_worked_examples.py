@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import SimpleITK as sitk
+from skimage.segmentation import clear_border
 
 import voxmill as vm
 
@@ -28,8 +29,7 @@ def test_the_lungs_of_the_phantom(cli, tmp_path):
         pytest.skip("the C++ examples have not been built")
     subprocess.run([phantom, tmp_path / "ct.nii"], check=True)
     printed = run("lungs.py", tmp_path / "ct.nii", tmp_path / "lungs.png")
-    # The noise has a deviation of 60, and the room's air lies outside this box's ellipse.
-    air = vm.median(vm.read(tmp_path / "ct.nii")).to_numpy()[:, 86:202, 48:240] < -400
+    air = clear_border(vm.median(vm.read(tmp_path / "ct.nii")).to_numpy() < -400)
     assert figure(printed, "lungs") == pytest.approx(air.sum() * 2 * 1.25**2 / 1000, rel=0.02)
     assert printed.count("object") == 2
     assert vm.read(tmp_path / "lungs.png").axes == "yxc"
@@ -49,7 +49,7 @@ def test_generated_nuclei(tmp_path):
 
 def test_real_nuclei(data, tmp_path):
     printed = run("nuclei.py", data / "real" / "nuclei_3d.tif", tmp_path / "nuclei.png")
-    assert 30 < figure(printed, "nuclei") < 100
+    assert 80 < figure(printed, "nuclei") < 100
 
 
 @pytest.mark.parametrize("name", ["lungs.py", "nuclei.py"])
