@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from voxmill._core_blocks import *  # noqa: F403
 from voxmill._core_kernels import *  # noqa: F403
+from voxmill._core_rows import *  # noqa: F403
 from voxmill._core_stencils import *  # noqa: F403
 
 class _SupportsDLPack(Protocol):

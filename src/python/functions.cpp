@@ -12,6 +12,7 @@
 #include "python/arguments.hpp"
 #include "python/call.hpp"
 #include "python/errors.hpp"
+#include "python/measure.hpp"
 #include "python/write.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -116,13 +117,17 @@ PyObject* entry(PyObject* holder, PyObject* const* stack, Py_ssize_t by_position
 }
 
 const Step& own_step(std::string_view name) {
+  if (name == measure_step().name) return measure_step();
   return name == write_step().name ? write_step() : find_step(name);
 }
 
 nb::object make_function(const Step& step) {
   static std::deque<Function> functions;
-  Function& function = functions.emplace_back(Function{
-      &step, &step == &write_step() ? call_write : call, count_positional(step), docstring(step)});
+  const auto run = &step == &write_step()     ? call_write
+                   : &step == &measure_step() ? call_measure
+                                              : call;
+  Function& function =
+      functions.emplace_back(Function{&step, run, count_positional(step), docstring(step)});
   function.method = {step.name.c_str(),
                      reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(entry)),
                      METH_FASTCALL | METH_KEYWORDS, function.doc.c_str()};

@@ -10,6 +10,8 @@
 namespace voxmill::runtime {
 namespace {
 
+thread_local Delegation::List delegate;
+
 // Tiles' rows wait until they are as many as the merged ones, so each is merged a few times at
 // most.
 class ToRows final : public Outlet {
@@ -60,5 +62,17 @@ Buffer list_rows(const Image& image, const Box& box) {
   run_job(std::ref(work));
   return rows;
 }
+
+Buffer list_rows(const Image& image) {
+  if (!delegate) return list_rows(image, {{}, image.info().shape});
+  // What the other scheduler runs on this thread is its own.
+  const Delegation::List list = delegate;
+  const Delegation none(nullptr);
+  return list(image);
+}
+
+Delegation::Delegation(List list) : outer_(std::exchange(delegate, std::move(list))) {}
+
+Delegation::~Delegation() { delegate = std::move(outer_); }
 
 }  // namespace voxmill::runtime

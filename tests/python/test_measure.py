@@ -259,6 +259,29 @@ def test_budgets_give_the_same_bits(device, memory):
         assert count(lambda: assert_same_bits(work(), whole)) > 20
 
 
+def test_a_cluster_gives_the_same_bits():
+    distributed = pytest.importorskip("distributed")
+    intensity = vm.asimage(noise((2, 20, 60, 70, 2), "float32"), axes="tzyxc")
+
+    def work(**more):
+        smooth = vm.gaussian(intensity.select(c=0), 1)
+        return vm.measure(vm.label(smooth > vm.otsu(smooth)), intensity, **more)
+
+    with distributed.Client(
+        processes=False,
+        n_workers=2,
+        dashboard_address=None,
+        set_as_default=False,
+        host="127.0.0.1",
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        protocol="tcp://",
+    ) as client:
+        assert_same_bits(work(client=client), work())
+        assert len(vm.measure(np.zeros((0, 3), bool), client=client)["label"]) == 0
+    with pytest.raises(TypeError, match="measure: client is of type str"):
+        work(client="local")
+
+
 def test_maps_fuse_and_unasked_work_is_not_done():
     image = vm.asimage(noise((30, 40), "float32"))
     assert count(lambda: vm.measure(image > 0, vm.sqrt(abs(image)), columns=VALUES)) == 1

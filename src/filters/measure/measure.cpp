@@ -148,8 +148,7 @@ Image Measurement::reduce(std::string_view step, const Image& labels,
 
 Columns measure_for(std::string_view step, const Image& labels, const MeasureOptions& options) {
   const Measurement measurement(step, labels, options);
-  const Image& reduction = measurement.reduction();
-  return measurement.finish(runtime::list_rows(reduction, {{}, reduction.info().shape}));
+  return measurement.finish(runtime::list_rows(measurement.reduction()));
 }
 
 Columns measure(const Image& labels, const MeasureOptions& options) {

@@ -1,4 +1,4 @@
-// `measure` in its parts, for other steps and for other schedulers.
+// `measure` in its parts, for other steps.
 #pragma once
 
 #include <string_view>

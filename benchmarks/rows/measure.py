@@ -1,0 +1,99 @@
+"""Tables of objects. The input is int32 labels, and the intensity a float32 scan of their shape."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+import voxmill as vm
+from row import Row, Shape, Work, scan
+from rows.objects import blobs, on_masks
+
+COLUMNS = ["count", "centroid", "mean"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns, which are on the host already, as the one array that a row's result must be."""
+
+    columns: dict[str, Any]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.array(list(self.columns.values()), np.float64)
+
+    def compute(self) -> "Table":
+        return self
+
+    get = to_numpy = compute
+
+
+def labelled(mask: Any) -> Any:
+    with vm.use(device="cpu"):
+        return vm.label(mask)
+
+
+@lru_cache(maxsize=2)
+def placed(shape: Shape, kind: type, device: tuple[int, int]) -> Any:
+    array = scan(shape, "float32")
+    if kind is vm.Image:
+        return vm.asimage(array).compute()
+    return array if kind is np.ndarray else importlib.import_module("cupy").asarray(array)
+
+
+def intensity(labels: Any) -> Any:
+    """It is the same kind of thing as the labels, in the same place."""
+    return placed(labels.shape, type(labels), labels.__dlpack_device__())
+
+
+def check(labels: Any, result: Any) -> None:
+    places = np.flatnonzero(labels)
+    numbers = labels.ravel()[places]
+    counts = np.bincount(numbers)[1:]
+    assert np.array_equal(result[:2], [np.arange(len(counts)) + 1, counts]), "has wrong counts"
+    for values in (places % labels.shape[-1], intensity(labels).ravel()[places]):
+        means = np.bincount(numbers, values)[1:] / counts
+        assert any(np.allclose(column, means, 1e-9) for column in result), "has wrong means"
+
+
+def with_itk(sitk: Any, labels: Any, perimeter: bool = False) -> Work:
+    images = [sitk.GetImageFromArray(each) for each in (labels, intensity(labels))]
+    statistics = sitk.LabelIntensityStatisticsImageFilter()
+    statistics.SetComputePerimeter(perimeter)
+    return partial(statistics.Execute, *images)
+
+
+def with_regionprops(*properties: str) -> Callable[[Any, Any], Work]:
+    return lambda measure, labels: partial(
+        measure.regionprops_table, labels, intensity(labels), ("label", *properties)
+    )
+
+
+FEW = with_regionprops("num_pixels", "centroid", "intensity_mean")
+MEASURE = Row(
+    "measure",
+    "measure count, centroid, mean",
+    "int32",
+    lambda x: Table(vm.measure(x, intensity(x), columns=COLUMNS)),
+    check,
+    cpu={"SimpleITK": with_itk},
+    gpu={"cucim.skimage.measure": FEW},
+)
+BLOBS, *OTHERS = on_masks(MEASURE, labelled)
+
+ROWS = [
+    # The peers that loop over objects in Python would take minutes on noise.
+    replace(BLOBS, cpu={**MEASURE.cpu, "skimage.measure": FEW}),
+    *OTHERS,
+    Row(
+        "measure_all",
+        "measure, all columns, blobs",
+        "int32",
+        lambda x: Table(vm.measure(x, intensity(x))),
+        check,
+        cpu={"SimpleITK": partial(with_itk, perimeter=True)},
+        source=lambda shape, _: labelled(blobs(shape)),
+    ),
+]

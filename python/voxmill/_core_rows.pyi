@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+from voxmill._core import Image
+
+def list_rows(part: Image, /) -> bytes: ...
+def merge_rows(reduction: Image, parts: Sequence[bytes], /) -> bytes: ...
