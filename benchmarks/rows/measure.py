@@ -58,11 +58,22 @@ def check(labels: Any, result: Any) -> None:
         assert any(np.allclose(column, means, 1e-9) for column in result), "has wrong means"
 
 
+def itk_images(sitk: Any, labels: Any) -> list[Any]:
+    return [sitk.GetImageFromArray(each) for each in (labels.view("uint32"), intensity(labels))]
+
+
 def with_itk(sitk: Any, labels: Any, perimeter: bool = False) -> Work:
-    images = [sitk.GetImageFromArray(each) for each in (labels, intensity(labels))]
     statistics = sitk.LabelIntensityStatisticsImageFilter()
     statistics.SetComputePerimeter(perimeter)
-    return partial(statistics.Execute, *images)
+    return partial(statistics.Execute, *itk_images(sitk, labels))
+
+
+def with_two_of_itk(sitk: Any, labels: Any, perimeter: bool = False) -> Work:
+    objects, image = itk_images(sitk, labels)
+    shapes, values = sitk.LabelShapeStatisticsImageFilter(), sitk.LabelStatisticsImageFilter()
+    shapes.SetComputePerimeter(perimeter)
+    values.UseHistogramsOff()
+    return lambda: (shapes.Execute(objects), values.Execute(image, objects))
 
 
 def with_regionprops(*properties: str) -> Callable[[Any, Any], Work]:
@@ -78,14 +89,13 @@ MEASURE = Row(
     "int32",
     lambda x: Table(vm.measure(x, intensity(x), columns=COLUMNS)),
     check,
-    cpu={"SimpleITK": with_itk},
-    gpu={"cucim.skimage.measure": FEW},
+    cpu={"SimpleITK intensity": with_itk, "SimpleITK shape and statistics": with_two_of_itk},
 )
 BLOBS, *OTHERS = on_masks(MEASURE, labelled)
 
 ROWS = [
     # The peers that loop over objects in Python would take minutes on noise.
-    replace(BLOBS, cpu={**MEASURE.cpu, "skimage.measure": FEW}),
+    replace(BLOBS, cpu={**MEASURE.cpu, "skimage.measure": FEW}, gpu={"cucim.skimage.measure": FEW}),
     *OTHERS,
     Row(
         "measure_all",
@@ -93,7 +103,7 @@ ROWS = [
         "int32",
         lambda x: Table(vm.measure(x, intensity(x))),
         check,
-        cpu={"SimpleITK": partial(with_itk, perimeter=True)},
+        cpu={name: partial(peer, perimeter=True) for name, peer in MEASURE.cpu.items()},
         source=lambda shape, _: labelled(blobs(shape)),
     ),
 ]

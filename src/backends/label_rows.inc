@@ -11,7 +11,7 @@ enum {
   kCountField,
   kPositionFields,                       // Along t, z, y and x.
   kProductFields = kPositionFields + 4,  // zz, zy, zx, yy, yx and xx.
-  kFlagsField = kProductFields + 6,      // A word for each.
+  kExitsField = kProductFields + 6,      // A word for each.
   kSquaresField,
   kSumField,
   kBoundFields,                       // For each axis the greatest position, and complement of one.
@@ -145,13 +145,13 @@ INLINE u64 sum_of_squared_places(u64 members) {
 INLINE void add_places(u64* row, Layout layout, const i64* start, int along, u64 members) {
   const u64 count = (u64)ones_in(members);
   row[kCountField] += count;
-  const u64 steps = AT(kFlagsField) > AT(kPositionFields) ? sum_of_places(members) : 0;
+  const u64 steps = AT(kExitsField) > AT(kPositionFields) ? sum_of_places(members) : 0;
   u64 sums[4];
   UNROLL for (int a = 0; a < 4; ++a) {
     sums[a] = (u64)start[a] * count + (a == along ? steps : 0);
     add_words(row + AT(kPositionFields + a), WORDS_OF(kPositionFields + a), sums[a], 0, 0);
   }
-  if (AT(kFlagsField) > AT(kProductFields)) {
+  if (AT(kExitsField) > AT(kProductFields)) {
     UNROLL for (int pair = 0; pair < 9; ++pair) {
       const int a = 1 + pair / 3;
       const int b = 1 + pair % 3;

@@ -21,7 +21,8 @@ Buffer labels_of(PixelType type, const Shape& shape, u64 count, test::Layout lay
   return generated(
       type, shape,
       [&](const Index& at) {
-        const u64 place = mixed(place_in({{}, shape}, {at[kT], at[kZ], at[kY] / 11, at[kX], 0}));
+        const u64 place =
+            mixed(place_in({{}, shape}, {at[kT], at[kZ], at[kY] / 11, at[kX] / (1 + at[kT]), 0}));
         return place % 3 == 0 ? 0 : mixed(place / 3 % count + 1);
       },
       layout);
@@ -30,18 +31,28 @@ Buffer labels_of(PixelType type, const Shape& shape, u64 count, test::Layout lay
 Pass pass_for(PixelType label, PixelType value, const Shape& shape, u64 labels,
               test::Layout layout = test::Layout::dense) {
   PerLabel totals;
-  totals.shape = {4, 1 << 18, 1 << 18, 1 << 18, 4};
+  // The domain lies in the far corner of a large image.
+  const Index start{1, 200'000, 100'000, 250'000, 1};
+  for (const Axis axis : kAllAxes) totals.shape[axis] = start[axis] + shape[axis];
+  totals.table_shape = totals.shape;
   totals.frames = {kT};
   totals.label_type = label;
   totals.value_type = value;
   totals.positions = totals.products = totals.bounds = kSpatialAxes;
-  totals.flags = 3;
+  totals.exits = {{0, 0, 0, 1, 0}, {0, 0, 1, -1, 0}, {0, 1, -1, 1, 0}};
   totals.sum = totals.squares = totals.extremes = true;
-  const std::array loaded{expr::input(0, label), expr::input(1, value), expr::input(2, uint16)};
-  Pass pass = make_pass(
-      std::make_shared<Listing>(totals, listed), compile(loaded),
-      {labels_of(label, shape, labels, layout), noise(value, shape, layout), noise(uint16, shape)});
-  pass.domain.start = {1, 200'000, 100'000, 250'000, 1};
+  const Index margin{0, 0, 1, 1, 0};
+  Box table{start, shape};
+  for (const Axis axis : kAllAxes) {
+    table.start[axis] -= margin[axis];
+    table.shape[axis] += margin[axis];
+  }
+  const Buffer all = labels_of(label, table.shape, labels, layout);
+  Pass pass = make_pass(std::make_shared<Listing>(totals, listed),
+                        compile(std::array{expr::input(0, label), expr::input(1, value)}),
+                        {all.crop({margin, shape}), noise(value, shape, layout)});
+  pass.domain.start = start;
+  pass.tables = {{all, table.start}};
   pass.output.type = uint8;
   pass.output.shape = kOneSample;
   return pass;
@@ -71,7 +82,14 @@ Buffer rows_in_loops(const Listing& totals, const Pass& pass) {
       put(kBoundFields + a, __uint128_t{~static_cast<u64>(at[a])} << 64 | at[a]);
       for (int b = a; b <= kX; ++b) put(product_field(a, b), at[a] * at[b]);
     }
-    for (int k = 0; k < totals.flags; ++k) row[fields.at[kFlagsField] + k] = loaded[2] >> k & 1;
+    for (u64* exits = row + fields.at[kExitsField]; const expr::Offset& step : totals.exits) {
+      const auto& [labels, start] = pass.tables[0];
+      Index near{};
+      for (const Axis axis : kAllAxes) near[axis] = at[axis] + step[axis] - start[axis];
+      *exits++ = !inside(near, labels.shape, Border::constant) || bits_at(labels, near) != loaded[0]
+                     ? 1
+                     : 0;
+    }
     const Term term = term_of(loaded[1], width, kind);
     add_term(row + fields.at[kSumField], fields.words_of(kSumField), term, kind);
     add_square(row + fields.at[kSquaresField], fields.words_of(kSquaresField), term, width, kind);

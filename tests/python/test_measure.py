@@ -246,7 +246,7 @@ def test_lines_and_single_voxels(shape):
     assert all(np.isfinite(column).all() for column in table.values())
 
 
-@pytest.mark.parametrize(("device", "memory"), sampled(DEVICES, ["200kB", "1MB"]))
+@pytest.mark.parametrize(("device", "memory"), sampled(DEVICES, ["200kB", "500kB"]))
 def test_budgets_give_the_same_bits(device, memory):
     image = noise((20, 100, 130), "float32")
 
@@ -256,7 +256,7 @@ def test_budgets_give_the_same_bits(device, memory):
 
     whole = work()
     with vm.use(device=device, memory=memory):
-        assert count(lambda: assert_same_bits(work(), whole)) > 20
+        assert count(lambda: assert_same_bits(work(), whole)) > 10
 
 
 def test_a_cluster_gives_the_same_bits():

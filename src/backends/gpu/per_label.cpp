@@ -38,7 +38,7 @@ void define_rows(Launch& launch, const Listing& listing, const Fields& fields) {
   launch.define("AT", std::vector<i64>(fields.at.begin(), fields.at.end()));
   i64 carries = 0;
   for (int field = kCountField; field < kBoundFields; ++field) {
-    for (int k = fields.at[field] + 1; k < fields.at[field + 1] && field != kFlagsField; ++k)
+    for (int k = fields.at[field] + 1; k < fields.at[field + 1] && field != kExitsField; ++k)
       carries |= i64{1} << k;
   }
   launch.define("CARRIES", carries);
@@ -73,7 +73,30 @@ void lay_strips(Launch& launch, const Listing& listing, const Box& domain, const
   launch.number("frames_c", strides[kC]);
 }
 
-/// `count` words of the table, from `first` on.
+void attach_labels(Launch& launch, const Listing& listing, const Pass& pass) {
+  std::vector<i64> steps;
+  for (const expr::Offset& step : listing.exits)
+    steps.insert(steps.end(), {step[kZ], step[kY], step[kX]});
+  launch.define("HAS_EXITS", steps.empty() ? 0 : 1);
+  launch.define("STEP", steps);
+  Table table = steps.empty() ? Table{} : pass.tables[0];
+  constexpr std::array kStrides{"near_t", "near_z", "near_y", "near_x", "near_c"};
+  i64 start = table.buffer.offset;
+  for (const Axis axis : kAllAxes) {
+    const i64 stride = table.buffer.shape[axis] > 1 ? table.buffer.strides[axis] : 0;
+    launch.number(kStrides[axis], stride);
+    start += (pass.domain.start[axis] - table.start[axis]) * stride;
+  }
+  launch.number("near_start", start);
+  if (steps.empty()) return;
+  launch.number("length_z", listing.shape[kZ]);
+  launch.number("length_y", listing.shape[kY]);
+  launch.number("length_x", listing.shape[kX]);
+  table.buffer.type = integer_type(size_of(listing.label_type), false);
+  launch.attach("neighbours", table.buffer);
+}
+
+/// The table's words from `first` on.
 void download(GpuDevice& device, Buffer table, i64 first, const Buffer& to) {
   table.offset += first;
   table.shape = to.shape;
@@ -97,6 +120,7 @@ i64 try_table(const Listing& listing, GpuDevice& device, Pass pass, i64 capacity
   launch.grid.resident_blocks = fields.words() > 16 ? 2 : 4;
   define_rows(launch, listing, fields);
   lay_strips(launch, listing, pass.domain, device.limits());
+  attach_labels(launch, listing, pass);
   launch.number("capacity", capacity);
   launch.number("slot_bits", slot_bits);
   device.submit(launch);

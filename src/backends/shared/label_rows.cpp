@@ -28,7 +28,7 @@ Fields::Fields(const pattern::PerLabel& totals) {
   }
   const int width = width_of(totals.value_type);
   const int term_bits = is_float(totals.value_type) ? fraction_bits(width) + 32 : width;
-  words[kFlagsField] = totals.flags;
+  words[kExitsField] = static_cast<int>(totals.exits.size());
   if (totals.squares) words[kSquaresField] = words_for(2 * term_bits);
   if (totals.sum) words[kSumField] = words_for(term_bits + 1);
   if (totals.extremes) words[kExtremesField] = 2;

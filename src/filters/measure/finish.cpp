@@ -21,8 +21,8 @@ struct Setting {
   Fields fields{totals};
   Index frame_strides = totals.frame_strides();
   Space space{subject.grid.geometry, subject.space};
-  std::vector<double> weights = totals.flags > 0 ? exit_weights(space, subject.space)
-                                                 : std::vector<double>{};
+  std::vector<double> weights =
+      totals.exits.empty() ? std::vector<double>{} : exit_weights(space, subject.space);
 };
 
 /// Some objects in a row, whose columns are written one at a time.
@@ -168,7 +168,7 @@ class Objects {
 
   double surface(i64 k) const {
     double area = 0;
-    for (const u64* exits = field(k, kFlagsField).data(); const double weight : setting_.weights)
+    for (const u64* exits = field(k, kExitsField).data(); const double weight : setting_.weights)
       area += weight * static_cast<double>(static_cast<i64>(*exits++));
     return area;
   }

@@ -53,10 +53,16 @@ const Declaration kMeasure(
      option("axes", &MeasureOptions::axes,
             "The axes that an object extends along; by default the spatial ones.")});
 
-/// The label in bits that are equal for equal labels, and zero for zero.
-Value canonical(const Value& label) {
-  if (!is_float(label.type())) return label;
-  return select(label == 0, 0, select(is_nan(label), expr::kNan, label));
+/// The labels, with bits that are equal for equal ones and zero for zero, and along all of space.
+Image canonical(const Image& labels, ImageInfo grid) {
+  for (const Axis axis : {kT, kC}) grid.shape[axis] = labels.info().shape[axis];
+  Value label = expr::input(0, labels.dtype());
+  if (is_float(label.type())) {
+    label = select(label == 0, 0, select(is_nan(label), expr::kNan, label));
+  } else if (grid.shape == labels.info().shape) {
+    return labels;
+  }
+  return graph::map(std::move(grid), {labels}, label);
 }
 
 void ask_for(pattern::PerLabel& totals, const measuring::Subject& subject,
@@ -76,7 +82,7 @@ void ask_for(pattern::PerLabel& totals, const measuring::Subject& subject,
       totals.positions = totals.positions | space;
       return;
     case Quantity::surface:
-      totals.flags = static_cast<int>(measuring::directions_in(subject.space).size());
+      totals.exits = measuring::directions_in(subject.space);
       return;
     case Quantity::std:
     case Quantity::variance:
@@ -118,22 +124,21 @@ Image Measurement::reduce(std::string_view step, const Image& labels,
   }
   ImageInfo info{
       .type = PixelType::boolean, .shape = subject_.grid.shape, .axes = subject_.grid.axes};
-  std::vector<Image> inputs{labels};
-  std::vector<Value> values{canonical(expr::input(0, labels.dtype()))};
-  const auto load = [&](const Image& image) {
-    values.push_back(expr::input(static_cast<int>(inputs.size()), image.dtype()));
-    inputs.push_back(image);
-  };
+  std::vector<Image> inputs{canonical(labels, info)};
+  std::vector<Value> values{expr::input(0, labels.dtype())};
   if (!subject_.frames.has(kC)) {
     first_channel_ = channels.empty() ? 0 : std::ranges::min(channels);
     info.shape[kC] = channels.empty() ? 1 : std::ranges::max(channels) + 1 - first_channel_;
   }
   if (intensity && totals_.has_values()) {
     totals_.value_type = intensity->dtype();
-    load(subject_.frames.has(kC) ? *intensity
-                                 : channels_of(*intensity, first_channel_, info.shape[kC]));
+    values.push_back(expr::input(1, intensity->dtype()));
+    inputs.push_back(subject_.frames.has(kC)
+                         ? *intensity
+                         : channels_of(*intensity, first_channel_, info.shape[kC]));
   }
-  if (totals_.flags > 0) load(measuring::exits_of(labels, subject_.space));
+  const std::vector<Image> tables(totals_.exits.empty() ? 0 : 1, inputs[0]);
+  totals_.table_shape = inputs[0].info().shape;
   totals_.shape = info.shape;
   totals_.frames = subject_.frames;
   totals_.label_type = labels.dtype();
@@ -143,7 +148,7 @@ Image Measurement::reduce(std::string_view step, const Image& labels,
            "at most 2^31 frames and 2^24 channels");
   }
   return graph::operate(std::move(info), std::make_shared<pattern::PerLabel>(totals_),
-                        totals_.shape, inputs, values);
+                        totals_.shape, inputs, values, tables);
 }
 
 Columns measure_for(std::string_view step, const Image& labels, const MeasureOptions& options) {

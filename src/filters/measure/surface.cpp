@@ -5,12 +5,10 @@
 #include <numbers>
 
 #include "core/grid.hpp"
-#include "voxmill/graph/build.hpp"
 
 namespace voxmill::measuring {
 namespace {
 
-using expr::Value;
 using std::numbers::pi;
 
 Vector unit(const Vector& a) { return stepped({}, 1 / std::sqrt(dot(a, a)), a); }
@@ -79,33 +77,6 @@ std::vector<expr::Offset> directions_in(const std::vector<Axis>& axes) {
     if (offset > expr::Offset{}) directions.push_back(offset);
   });
   return directions;
-}
-
-Image exits_of(const Image& labels, const std::vector<Axis>& axes) {
-  const std::vector<expr::Offset> directions = directions_in(axes);
-  const auto bits_if = [](const Value& condition, unsigned bits) {
-    return select(condition, expr::constant(PixelType::uint16, bits), 0);
-  };
-  return graph::stencil(labels, labels.dtype(), Border::nearest, 0, [&](const auto& at) {
-    const Value own = at({});
-    Value exits = expr::constant(PixelType::uint16, 0);
-    for (const Axis axis : axes) {
-      std::array<unsigned, 3> by_step{};
-      for (std::size_t k = 0; k < directions.size(); ++k)
-        by_step[directions[k][axis] + 1] |= 1U << k;
-      const Value last = expr::parameter(PixelType::int64, labels.info().shape[axis] - 1);
-      exits = exits | bits_if(expr::index(axis) == last, by_step[2]);
-      if (by_step[0] != 0) exits = exits | bits_if(expr::index(axis) == 0, by_step[0]);
-    }
-    Value stays = expr::constant(PixelType::uint16, 0);
-    for (std::size_t k = 0; k < directions.size(); ++k) {
-      const Value other = at(directions[k]);
-      const Value is_same =
-          is_float(own.type()) ? (other == own) | (is_nan(other) & is_nan(own)) : other == own;
-      stays = stays | bits_if(is_same, 1U << k);
-    }
-    return exits | ~stays;
-  });
 }
 
 // Exits times the cross-section of a line of voxels give a shadow. By Cauchy's formula, a surface

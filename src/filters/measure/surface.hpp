@@ -3,15 +3,11 @@
 
 #include "filters/measure/space.hpp"
 #include "voxmill/expr/program.hpp"
-#include "voxmill/graph/image.hpp"
 
 namespace voxmill::measuring {
 
 /// The steps to a voxel's later neighbours along two or three axes: 4 or 13.
 std::vector<expr::Offset> directions_in(const std::vector<Axis>& axes);
-
-/// For each voxel, a bit for each direction in which the label changes or the image ends; uint16.
-Image exits_of(const Image& labels, const std::vector<Axis>& axes);
 
 /// The area, or in two dimensions the length, that an exit in each direction stands for.
 std::vector<double> exit_weights(const Space& space, const std::vector<Axis>& axes);

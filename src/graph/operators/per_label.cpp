@@ -1,7 +1,8 @@
 #include "voxmill/graph/operators/per_label.hpp"
 
 #include <algorithm>
-#include <vector>
+
+#include "core/grid.hpp"
 
 namespace voxmill::pattern {
 
@@ -26,18 +27,43 @@ std::string PerLabel::describe() const { return "totals for each label"; }
 
 // The scratch is the table that a GPU begins with.
 Traits PerLabel::traits() const {
-  return {.hooks = Traits::Hooks::load, .operations = has_values() ? 6.0 : 3.0, .scratch = 0.25};
+  return {.hooks = Traits::Hooks::load,
+          .operations = (has_values() ? 6.0 : 3.0) + static_cast<double>(exits.size()) / 2,
+          .scratch = 0.25};
+}
+
+std::optional<Box> PerLabel::table_for(const Box& box, std::size_t /*k*/) const {
+  Box needed = box;
+  for (const expr::Offset& step : exits) {
+    Box moved = box;
+    for (const Axis axis : kAllAxes) moved.start[axis] += step[axis];
+    needed = voxmill::bounds(needed, moved);
+  }
+  for (const Axis axis : kAllAxes) {
+    if (table_shape[axis] == 1) needed.start[axis] = 0;
+  }
+  return overlap(needed, {{}, table_shape});
 }
 
 bool PerLabel::fits(const expr::Program& load, const Shape& domain,
                     std::span<const ImageInfo> tables, const ImageInfo& result) const {
-  std::vector<PixelType> expected{label_type};
-  if (has_values()) expected.push_back(value_type);
-  if (flags > 0) expected.push_back(PixelType::uint16);
-  const auto type_of = [&](std::int32_t output) { return load.code[output].type; };
-  return std::ranges::equal(load.outputs, expected, {}, type_of) && tables.empty() &&
-         domain == shape && result.shape == shape && flags >= 0 && flags <= 16 && !frames.has(kY) &&
-         !frames.has(kX) && frame_count() <= kMostFrames &&
+  const auto is_step = [](const expr::Offset& step) {
+    return step[kT] == 0 && step[kC] == 0 && std::ranges::min(step) >= -1 &&
+           std::ranges::max(step) <= 1;
+  };
+  const auto is_labels = [&](const ImageInfo& table) {
+    const auto matches = [&](Axis axis) {
+      return table_shape[axis] == shape[axis] ||
+             (table_shape[axis] == 1 && !kSpatialAxes.has(axis));
+    };
+    return table.type == label_type && table.shape == table_shape &&
+           std::ranges::all_of(kAllAxes, matches);
+  };
+  return load.outputs.size() == (has_values() ? 2 : 1) && load.type() == label_type &&
+         (!has_values() || load.type(1) == value_type) && exits.size() <= kMostExits &&
+         std::ranges::all_of(exits, is_step) && tables.size() == (exits.empty() ? 0 : 1) &&
+         std::ranges::all_of(tables, is_labels) && domain == shape && result.shape == shape &&
+         !frames.has(kY) && !frames.has(kX) && frame_count() <= kMostFrames &&
          (frames.has(kC) || shape[kC] <= kMostChannels);
 }
 

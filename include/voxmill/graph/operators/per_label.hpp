@@ -1,12 +1,14 @@
 // Per-label reductions: exact totals over the samples of each label.
 #pragma once
 
+#include <vector>
+
 #include "voxmill/graph/operator.hpp"
 
 namespace voxmill::pattern {
 
-/// Local. The load program gives a label, then a value if `has_values`, then uint16 flags if there
-/// are any. Samples whose label has no bit set are left out.
+/// Local. The load program gives a label, and then a value if `has_values`. Samples whose label has
+/// no bit set are left out.
 ///
 /// The node has the domain's shape, but no samples. A box of it gives *rows* of totals, as many as
 /// it takes, so nothing can read it but `runtime::list_rows`. The totals are integers, and so the
@@ -15,6 +17,8 @@ struct PerLabel : Operator {
   /// Frames and channels that the rows can tell apart.
   static constexpr std::int64_t kMostFrames = std::int64_t{1} << 31;
   static constexpr std::int64_t kMostChannels = std::int64_t{1} << 24;
+
+  static constexpr std::size_t kMostExits = 13;
 
   /// Of the domain.
   Shape shape = kOneSample;
@@ -29,8 +33,10 @@ struct PerLabel : Operator {
   Axes positions;
   Axes products;
   Axes bounds;
-  /// How many of the lowest bits of the flags are each counted.
-  int flags = 0;
+  /// For each of these steps to a neighbour in space, the samples are counted from which it leads
+  /// to other bits or out of the image. With any, the one table is the labels again, of this shape.
+  std::vector<expr::Offset> exits;
+  Shape table_shape = kOneSample;
   /// Of the values.
   bool sum = false;
   bool squares = false;
@@ -43,6 +49,7 @@ struct PerLabel : Operator {
 
   std::string describe() const override;
   Traits traits() const override;
+  std::optional<Box> table_for(const Box& box, std::size_t k) const override;
   bool fits(const expr::Program& load, const Shape& domain, std::span<const ImageInfo> tables,
             const ImageInfo& result) const override;
 };

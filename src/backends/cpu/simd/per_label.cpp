@@ -25,6 +25,16 @@ template <class T>
 constexpr int kKind = kind_of(pixel_type_of<T>());
 
 HWY_INLINE int lowest_of(u64 bits) { return __builtin_ctzll(bits); }
+HWY_INLINE u64 first_bits(i64 count) {
+  return low_bits(static_cast<int>(std::min<i64>(count, 64)));
+}
+
+/// Objects mostly go on in the next rows, and the processor does not foresee such scattered reads.
+template <class T>
+HWY_INLINE void prefetch_patch(const T* samples, std::ptrdiff_t ahead) {
+  UNROLL for (std::size_t line = 0; line <= sizeof(T); ++line)
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(samples) + ahead + line * kCacheLine);
+}
 
 template <class T>
 HWY_INLINE u64 equal_to(const T* samples, T value) {
@@ -38,8 +48,7 @@ i64 find_patches(const std::byte* samples, i64 count, int kind, Patch* patches) 
   Patch* next = patches;
   for (i64 first = 0; first < count; first += 64) {
     const T* const labels = reinterpret_cast<const T*>(samples) + first;
-    u64 rest =
-        ~equal_to(labels, T{}) & low_bits(static_cast<int>(std::min<i64>(count - first, 64)));
+    u64 rest = ~equal_to(labels, T{}) & first_bits(count - first);
     while (rest != 0) {
       const T label = labels[lowest_of(rest)];
       const u64 members = equal_to(labels, label) & rest;
@@ -166,13 +175,33 @@ HWY_INLINE void add_extremes(u64* to, const BitsOf<T>* samples, u64 members) {
     add_extreme(to, static_cast<Bits>(flipped(static_cast<Bits>(key))), kWidth<T>, kKind<T>);
 }
 
-void add_flags(u64* to, int count, const std::uint16_t* flags, u64 members) {
-  const Tag<std::uint16_t> tag;
-  for (int k = 0; k < count; ++k) {
-    to[k] += ones_in(members & bits_where(flags, [&](const std::uint16_t* at) {
-                       return hn::TestBit(hn::LoadU(tag, at), hn::Set(tag, 1U << k));
-                     }));
+template <class T>
+void add_exits(const Stretch& stretch, i64 first, u64 members, u64* counts) {
+  const i64 x = stretch.start[kX] + first;
+  const i64 left = stretch.totals.shape[kX] - x;
+  const T label = reinterpret_cast<const T*>(stretch.around[1][1])[first + lowest_of(members)];
+  // Whether a member's neighbour along x lies in the image but not in the patch.
+  const bool looks_back = (members & 1) != 0 && x > 0;
+  const bool looks_on = members >> 63 != 0 && left > 64;
+  std::array<u64, 27> stays;
+  UNROLL for (int k = 0; k < 9; ++k) {
+    const T* labels = reinterpret_cast<const T*>(stretch.around[k / 3][k % 3]);
+    u64 same = 0;
+    u64 before = 0;
+    u64 after = 0;
+    if (labels != nullptr) {
+      labels += first;
+      if (k == 8) prefetch_patch(labels, stretch.labels_ahead);
+      same = equal_to(labels, label) & first_bits(left);
+      before = u64{labels[-i64{looks_back}] == label} & u64{looks_back};
+      after = u64{labels[64 * i64{looks_on}] == label} & u64{looks_on};
+    }
+    stays[3 * k] = same << 1 | before;
+    stays[3 * k + 1] = same;
+    stays[3 * k + 2] = same >> 1 | after << 63;
   }
+  for (const expr::Offset& step : stretch.totals.exits)
+    *counts++ += ones_in(members & ~stays[13 + 9 * step[kZ] + 3 * step[kY] + step[kX]]);
 }
 
 /// Adds all but the values, and returns the row.
@@ -182,10 +211,8 @@ u64* add_shape(const Stretch& stretch, const Patch& patch, u64 members, int bin)
   const Index& at = stretch.start;
   const i64 start[4] = {at[kT], at[kZ], at[kY], at[kX] + patch.first};
   add_places(row, fields.at.data(), start, kX, members);
-  if (stretch.flags != nullptr) {
-    add_flags(row + fields.at[kFlagsField], fields.words_of(kFlagsField),
-              stretch.flags + patch.first, members);
-  }
+  if (fields.words_of(kExitsField) > 0)
+    stretch.add_exits(stretch, patch.first, members, row + fields.at[kExitsField]);
   return row;
 }
 
@@ -199,9 +226,7 @@ void add_patches(const Stretch& stretch, std::span<const Patch> patches) {
   const bool has_sums = fields.at[kBoundFields] > fields.at[kSquaresField];
   for (const Patch& patch : patches) {
     const auto* const samples = reinterpret_cast<const BitsOf<T>*>(stretch.values) + patch.first;
-    // Objects mostly go on in the next rows.
-    UNROLL for (std::size_t line = 0; line < sizeof(T); ++line)
-        __builtin_prefetch(reinterpret_cast<const std::byte*>(samples) + stretch.ahead + 64 * line);
+    prefetch_patch(samples, stretch.values_ahead);
     for (u64 rest = patch.members, members = 0; rest != 0; rest ^= members) {
       members = rest;
       int bin = kFirstBin;
@@ -223,7 +248,8 @@ PerLabelKernels per_label(const pattern::PerLabel& totals) {
   const auto find = with_unsigned(totals.label_type, []<class T>(T) { return &find_patches<T>; });
   const auto add =
       with_sample(totals.value_type, []<class T>(T) { return &add_patches<Stored<T>>; });
-  return {find, totals.has_values() ? add : &add_shapes};
+  return {find, totals.has_values() ? add : &add_shapes,
+          with_unsigned(totals.label_type, []<class T>(T) { return &add_exits<T>; })};
 }
 
 }  // namespace

@@ -2,14 +2,14 @@
 // neighbouring threads lie along c and x. It holds the totals of one label in registers, across any
 // background, and hands them on only when it meets another. The hook's results are bits.
 
-#define FLAGS WORDS_OF(kFlagsField)
-#define HAS_VALUES (RESULTS - (FLAGS > 0) > 1)
+#define EXITS WORDS_OF(kExitsField)
 #define SUMMED_KIND (AT(kBoundFields) > AT(kSquaresField) ? VALUE_KIND : kUnsignedKind)
 
 typedef struct {
   i64 start[5];
   u64 tag;  // Without a bin.
   Offsets at;
+  Position in_table;
   int length;
 } Strip;
 
@@ -17,13 +17,13 @@ typedef struct {
   Work label;
   int bin;
   u64 members;
-  u32 flags[16];
+  u32 exits[EXITS + 1];
   u64 row[WORDS];  // Only the fields of the values are kept up.
 } Held;
 
 typedef struct {
   Work labels[BATCH], values[BATCH];
-  u32 flags[BATCH];
+  u32 exits[EXITS + 1];  // A bit for each sample, as in `waiting`.
   u32 waiting;
 } Batch;
 
@@ -41,6 +41,9 @@ INLINE Strip own_strip(const Context* c) {
     strip.at = moved(c, strip.at, dim, place[dim]);
     strip.start[dim] += place[dim];
   }
+  strip.in_table = NUMBER(near_start) + place[0] * NUMBER(near_t) + place[1] * NUMBER(near_z) +
+                   place[2] * NUMBER(near_y) + place[3] * NUMBER(near_x) +
+                   place[4] * NUMBER(near_c);
   const i64 frame = strip.start[0] * c->a->frames_t + strip.start[1] * c->a->frames_z +
                     strip.start[4] * c->a->frames_c;
   strip.tag = tag_of(frame, c->a->frames_c == 0 ? strip.start[4] : 0, 0);
@@ -57,7 +60,37 @@ INLINE Work result_at(const Context* c, Offsets at, int k) {
   return results[k];
 }
 
-INLINE void load_batch(const Context* c, Offsets at, int count, Batch* batch) {
+// STEP(3 * k + d) is exit k's step along z, y or x, and `neighbours` is the table of labels.
+INLINE void find_exits(const Context* c, const Strip* strip, int first, Batch* batch) {
+#if HAS_EXITS
+  const i64 y = strip->start[2] + first;
+  const i64 rows_left = c->a->length_y - y;
+  const u32 has_above = y > 0 ? ~0u : ~1u;
+  const u32 has_below = rows_left > BATCH ? ~0u : ((1u << (int)rows_left) - 1) >> 1;
+  UNROLL for (int k = 0; k < EXITS; ++k) {
+    const int dz = STEP(3 * k);
+    const int dy = STEP(3 * k + 1);
+    const int dx = STEP(3 * k + 2);
+    const int has_column = (dz == 0 || (u64)(strip->start[1] + dz) < (u64)c->a->length_z) &&
+                           (dx == 0 || (u64)(strip->start[3] + dx) < (u64)c->a->length_x);
+    const u32 inside = has_column ? batch->waiting & (dy < 0   ? has_above
+                                                      : dy > 0 ? has_below
+                                                               : ~0u)
+                                  : 0;
+    const Position at = strip->in_table + dz * NUMBER(near_z) + dx * NUMBER(near_x);
+    batch->exits[k] = 0;
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      const Work other =
+          inside >> i & 1 ? c->neighbours[at + (first + i + dy) * NUMBER(near_y)] : 0;
+      batch->exits[k] |= (u32)(other != batch->labels[i]) << i;
+    }
+  }
+#endif
+}
+
+INLINE void load_batch(const Context* c, const Strip* strip, int first, Batch* batch) {
+  const Offsets at = moved(c, strip->at, 2, first);
+  const int count = strip->length - first;
   if (count >= BATCH) {
     UNROLL for (int i = 0; i < BATCH; ++i) batch->labels[i] = result_at(c, moved(c, at, 2, i), 0);
   } else {
@@ -68,17 +101,17 @@ INLINE void load_batch(const Context* c, Offsets at, int count, Batch* batch) {
   UNROLL for (int i = 0; i < BATCH; ++i) batch->waiting |= (u32)(batch->labels[i] != 0) << i;
   if (batch->waiting == 0) return;
   UNROLL for (int i = 0; i < BATCH; ++i) {
-    const int counts = batch->labels[i] != 0;
-    batch->values[i] = HAS_VALUES && counts ? result_at(c, moved(c, at, 2, i), HAS_VALUES) : 0;
-    batch->flags[i] = FLAGS > 0 && counts ? (u32)result_at(c, moved(c, at, 2, i), RESULTS - 1) : 0;
+    const int counts = RESULTS > 1 && batch->labels[i] != 0;
+    batch->values[i] = counts ? result_at(c, moved(c, at, 2, i), RESULTS - 1) : 0;
   }
+  find_exits(c, strip, first, batch);
 }
 
 INLINE void begin_label(Held* held, Work label, int bin) {
   held->label = label;
   held->bin = bin;
   held->members = 0;
-  UNROLL for (int k = 0; k < FLAGS; ++k) held->flags[k] = 0;
+  UNROLL for (int k = 0; k < EXITS; ++k) held->exits[k] = 0;
   UNROLL for (int k = AT(kSquaresField); k < WORDS; ++k) held->row[k] = 0;
 }
 
@@ -96,9 +129,8 @@ INLINE void absorb(Held* held, Batch* batch, int first) {
                VALUE_KIND);
     if (WORDS_OF(kExtremesField) > 0)
       add_extreme(held->row + AT(kExtremesField), bits, VALUE_WIDTH, VALUE_KIND);
-    if (batch->flags[i] == 0) continue;
-    UNROLL for (int k = 0; k < FLAGS; ++k) held->flags[k] += batch->flags[i] >> k & 1;
   }
+  UNROLL for (int k = 0; k < EXITS; ++k) held->exits[k] += ones_in((u64)(batch->exits[k] & taken));
   held->members |= (u64)taken << first;
   batch->waiting &= ~taken;
 }
@@ -124,7 +156,7 @@ INLINE void hand_on(const Context* c, LOCAL u64* cache, const Strip* strip, cons
   }
   row[kLabelField] = held->label;
   row[kTagField] = strip->tag | (u64)held->bin;
-  UNROLL for (int k = 0; k < FLAGS; ++k) row[AT(kFlagsField) + k] = held->flags[k];
+  UNROLL for (int k = 0; k < EXITS; ++k) row[AT(kExitsField) + k] = held->exits[k];
   add_places(row, 0, strip->start, 2, held->members);
   if (!add_to_cache(cache, row)) add_to_table(c, row);
 }
@@ -135,7 +167,7 @@ INLINE void walk(const Context* c, LOCAL u64* cache, const Strip* strip) {
   // One more turn, with an empty batch, hands on the last label.
   NO_UNROLL for (int first = 0; first < strip->length + BATCH; first += BATCH) {
     Batch batch;
-    load_batch(c, moved(c, strip->at, 2, first), strip->length - first, &batch);
+    load_batch(c, strip, first, &batch);
     if (batch.waiting != 0 && held.label == 0) begin_next(&held, &batch);
     int is_last = first >= strip->length && held.label != 0;
     NO_UNROLL while (batch.waiting != 0 || is_last) {

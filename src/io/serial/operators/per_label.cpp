@@ -5,7 +5,7 @@
 namespace voxmill::io::serial {
 
 VOXMILL_FIELDS(pattern::PerLabel, shape, frames, label_type, value_type, positions, products,
-               bounds, flags, sum, squares, extremes)
+               bounds, exits, table_shape, sum, squares, extremes)
 const Stored<pattern::PerLabel> kStoredPerLabel("per_label");
 
 }  // namespace voxmill::io::serial
