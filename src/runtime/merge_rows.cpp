@@ -1,6 +1,7 @@
 // Merging rows: a radix sort of their keys, over only the bits that differ, and then one pass.
 #include <array>
 #include <atomic>
+#include <tuple>
 #include <utility>
 
 #include "core/lists.hpp"
@@ -22,7 +23,6 @@ struct Entry {
 
 class Entries {
  public:
-  /// Leaves out the empty rows.
   Entries(std::span<const Buffer> parts, int words) {
     for (const Buffer& part : parts) count_ += part.shape[kY];
     memory_ = allocate_host(PixelType::uint8, {1, 2, count_, sizeof(Entry), 1});
@@ -34,9 +34,6 @@ class Entries {
       });
       next += part.shape[kY];
     }
-    if (has_empty_)
-      count_ =
-          std::remove_if(entries_, next, [](const Entry& one) { return one.tag == 0; }) - entries_;
   }
 
   std::span<const Entry> sorted() {
@@ -53,8 +50,7 @@ class Entries {
     std::array<u64, 2> zeros{};
     for (Entry& entry : entries) {
       entry = {row[kLabelField], row[kTagField], row};
-      if (entry.tag == 0) has_empty_.store(true, std::memory_order_relaxed);
-      for (std::size_t k = 0; k < 2 && entry.tag != 0; ++k) {
+      for (std::size_t k = 0; k < 2; ++k) {
         ones[k] |= row[k];
         zeros[k] |= ~row[k];
       }
@@ -102,12 +98,26 @@ class Entries {
   /// The bits of the labels and of the tags that are set in some entry, and clear in some.
   std::array<std::atomic<u64>, 2> ones_{};
   std::array<std::atomic<u64>, 2> zeros_{};
-  std::atomic<bool> has_empty_ = false;
 };
+
+bool is_merged(const Buffer& rows) {
+  const i64 words = rows.shape[kX];
+  const auto key = [](const u64* row) {
+    return std::tuple(frame_in(row[kTagField]), row[kLabelField], row[kTagField]);
+  };
+  std::atomic<bool> ascends = true;
+  in_stretches(rows.shape[kY] - 1, kStretch, [&](i64 /*stretch*/, i64 first, i64 end) {
+    const u64* row = rows.data<u64>() + first * words;
+    for (; first < end && key(row) < key(row + words); ++first) row += words;
+    if (first < end) ascends = false;
+  });
+  return ascends;
+}
 
 }  // namespace
 
 Buffer merge_rows(const Fields& fields, std::span<const Buffer> parts) {
+  if (parts.size() == 1 && is_merged(parts[0])) return parts[0];
   const int words = fields.words();
   Entries all(parts, words);
   const std::span<const Entry> entries = all.sorted();

@@ -95,7 +95,7 @@ Buffer rows_in_loops(const Listing& totals, const Pass& pass) {
     add_square(row + fields.at[kSquaresField], fields.words_of(kSquaresField), term, width, kind);
     add_extreme(row + fields.at[kExtremesField], loaded[1], width, kind);
   });
-  return rows;
+  return rows.crop({{}, {1, 1, (next - rows.data<u64>()) / fields.words(), fields.words(), 1}});
 }
 
 std::vector<u64> merged(const Listing& totals, std::span<const Buffer> parts) {
@@ -112,7 +112,7 @@ const Reference<Listing> kReference([](const Listing& /*totals*/, const Pass& /*
 // The second overflows a block's cache and the first table.
 const Samples kSamples([] {
   return std::vector{pass_for(int32, float32, {2, 2, 21, 5, 2}, 3),
-                     pass_for(int64, int8, {1, 1, 12, 300, 1}, 1000)};
+                     pass_for(int32, float32, {1, 1, 12, 300, 1}, 1000)};
 });
 
 TEST(PerLabel, GivesTheRowsOfPlainLoops) {

@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage
 
 import voxmill as vm
-from support import DEVICES, PIXEL_TYPES, assert_same_bits, count, everywhere, noise, sampled
+from support import DEVICES, PIXEL_TYPES, assert_same_bits, count, everywhere, noise
 
 VALUES = ["mean", "std", "min", "max", "sum"]
 
@@ -52,7 +52,7 @@ def check_values(table, labels, image, suffix=""):
 def test_shapes_equal_scikit_images(shape, spacing):
     regionprops = pytest.importorskip("skimage.measure").regionprops
     labels, image = cells(shape), noise(shape, "float32")
-    table = everywhere(vm.measure, vm.asimage(labels, spacing=spacing, unit="mm"), image)
+    table = vm.measure(vm.asimage(labels, spacing=spacing, unit="mm"), image)
     check_values(table, labels, image)
     axes = "zyx"[-len(shape) :]
     for k, region in enumerate(regionprops(labels, spacing=spacing)):
@@ -110,7 +110,9 @@ def test_labels_of_every_type(dtype):
 @pytest.mark.parametrize("dtype", PIXEL_TYPES)
 def test_every_type_on_every_device(dtype):
     labels = noise(9, dtype)[cells((3, 70, 30)) % 9]
-    everywhere(vm.measure, labels, noise(labels.shape, dtype, seed=1))
+    both = labels, noise(labels.shape, dtype, seed=1)
+    everywhere(vm.measure, *both)
+    everywhere(vm.measure, *both, axes="yx")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -175,7 +177,7 @@ def test_a_row_for_each_time_point_and_columns_for_each_channel():
 def test_slices_and_channels_of_labels_are_frames():
     labels, image = cells((3, 20, 30, 2)), noise((3, 20, 30, 2), "float32")
     both = vm.asimage(labels, axes="zyxc"), vm.asimage(image, axes="zyxc")
-    table = everywhere(vm.measure, *both, axes="yx")
+    table = vm.measure(*both, axes="yx")
     keys = list(zip(table["z"], table["c"], table["label"], strict=True))
     assert keys == sorted(keys)
     assert_same_bits(table["world_z"], table["z"].astype(float))
@@ -231,7 +233,7 @@ def test_surfaces_end_at_other_labels_and_at_the_edge():
 
 @pytest.mark.parametrize("shape", [(0, 5), (40, 0, 0), (3, 4, 5)])
 def test_no_objects_give_no_rows(shape):
-    table = everywhere(vm.measure, np.zeros(shape, "int32"), np.zeros(shape, "float32"))
+    table = vm.measure(np.zeros(shape, "int32"), np.zeros(shape, "float32"))
     assert {"label", "count", "centroid_x", "sum"} < set(table)
     assert {len(column) for column in table.values()} == {0}
 
@@ -246,8 +248,18 @@ def test_lines_and_single_voxels(shape):
     assert all(np.isfinite(column).all() for column in table.values())
 
 
-@pytest.mark.parametrize(("device", "memory"), sampled(DEVICES, ["200kB", "500kB"]))
-def test_budgets_give_the_same_bits(device, memory):
+@pytest.mark.parametrize("device", DEVICES)
+def test_devices_and_tiles_give_the_same_bits(device):
+    labels = cells((20, 100, 130))
+    image = vm.asimage(noise(labels.shape, "float32") * 1e-5)
+    whole = vm.measure(labels, image)
+    with vm.use(device=device):
+        assert_same_bits(vm.measure(labels, image), whole)
+    with vm.use(device=device, memory="100kB"):
+        assert count(lambda: assert_same_bits(vm.measure(labels, image), whole)) > 1
+
+
+def test_labels_that_are_made_in_blocks_give_the_same_bits():
     image = noise((20, 100, 130), "float32")
 
     def work():
@@ -255,7 +267,7 @@ def test_budgets_give_the_same_bits(device, memory):
         return vm.measure(vm.label(vm.gaussian(intensity, 1) > 1e-3), intensity)
 
     whole = work()
-    with vm.use(device=device, memory=memory):
+    with vm.use(memory="200kB"):
         assert count(lambda: assert_same_bits(work(), whole)) > 10
 
 

@@ -1,27 +1,24 @@
 // Per-label reductions, into a hash table. One that turns out too small gives way to a larger one.
 #include <algorithm>
+#include <numeric>
 
 #include "backends/gpu/patterns.hpp"
 #include "backends/shared/label_rows.hpp"
 #include "backends/tally.hpp"
 #include "core/job.hpp"
+#include "voxmill/expr/value.hpp"
 
 namespace voxmill::gpu {
 namespace {
 
 using namespace label_rows;
 
-// As in label_table.cl.
-struct Head {
-  i64 taken;
-  i64 lost;
-  i64 skipped_blocks;
-};
-constexpr i64 kHeadWords = 3;
-constexpr i64 kSlotWords = 3;
+// The head of a table, as in label_words.cl.
+enum : std::uint8_t { kRowsLost, kBlocksSkipped, kGroupCounts };
 
-constexpr i64 kLeastRows = 256;
-constexpr double kMostGrowth = 32;
+constexpr int kLeastBits = 8;
+constexpr int kMostGroupsBits = 9;
+constexpr int kMostGrowthBits = 5;
 constexpr int kCacheBytes = 12 << 10;
 
 /// Has each result be the unsigned integer with its bits.
@@ -42,8 +39,6 @@ void define_rows(Launch& launch, const Listing& listing, const Fields& fields) {
       carries |= i64{1} << k;
   }
   launch.define("CARRIES", carries);
-  launch.define("LABEL_WIDTH", width_of(listing.label_type));
-  launch.define("LABEL_KIND", kind_of(listing.label_type));
   launch.define("VALUE_WIDTH", width_of(listing.value_type));
   launch.define("VALUE_KIND", kind_of(listing.value_type));
   const int cache_bits = std::bit_width<unsigned>(kCacheBytes / 8 / fields.words()) - 1;
@@ -96,60 +91,103 @@ void attach_labels(Launch& launch, const Listing& listing, const Pass& pass) {
   launch.attach("neighbours", table.buffer);
 }
 
-/// The table's words from `first` on.
-void download(GpuDevice& device, Buffer table, i64 first, const Buffer& to) {
-  table.offset += first;
-  table.shape = to.shape;
-  table.strides = to.strides;
-  device.copy(table, to);
-  tally.bytes_downloaded += to.bytes();
-}
-
-/// Returns 0, or if the table was too small how many rows the next should have.
-i64 try_table(const Listing& listing, GpuDevice& device, Pass pass, i64 capacity) {
-  const Fields fields(listing);
-  const int slot_bits = std::bit_width<u64>(2 * capacity - 1);
-  const i64 first_row = kHeadWords + (kSlotWords << slot_bits);
-  pass.output =
-      device.allocate(PixelType::uint64, {1, 1, 1, first_row + capacity * fields.words(), 1});
-  device.clear(pass.output);
-
-  const bool is_wide = size_of(listing.label_type) == 8 || size_of(listing.value_type) == 8;
-  Launch launch(pass, {"label_words.cl", "label_rows.inc", "label_table.cl", "per_label.cl"},
-                is_wide ? PixelType::uint64 : PixelType::uint32);
-  launch.grid.resident_blocks = fields.words() > 16 ? 2 : 4;
-  define_rows(launch, listing, fields);
-  lay_strips(launch, listing, pass.domain, device.limits());
-  attach_labels(launch, listing, pass);
-  launch.number("capacity", capacity);
-  launch.number("slot_bits", slot_bits);
-  device.submit(launch);
-
-  const Buffer words = allocate_host(PixelType::uint64, {1, 1, 1, kHeadWords, 1});
-  download(device, pass.output, 0, words);
-  const Head& head = *words.data<Head>();
-  if (head.taken > capacity || head.lost > 0) {
-    const double done =
-        1 - static_cast<double>(head.skipped_blocks) / static_cast<double>(launch.grid.blocks);
-    const double expected = std::min(1.5 * static_cast<double>(head.taken + head.lost) / done,
-                                     1.1 * static_cast<double>(sample_count(pass.domain.shape)));
-    const auto rows = static_cast<double>(capacity);
-    return static_cast<i64>(std::clamp(expected, 2 * rows, kMostGrowth * rows));
+/// A hash table of 2^`bits` rows on the device.
+class Slots {
+ public:
+  Slots(GpuDevice& device, const Listing& listing, int bits)
+      : device_(device), listing_(listing), bits_(bits) {
+    device_.clear(memory_);
   }
-  if (head.taken > 0)
-    download(device, pass.output, first_row,
-             listing.rows.emplace_back(fields.allocate(head.taken)));
-  return 0;
-}
+
+  /// Returns 0, or if there was too little room the bits that the next table should have.
+  int fill(Pass pass) {
+    pass.output = memory_;
+    const bool is_wide = size_of(listing_.label_type) == 8 || size_of(listing_.value_type) == 8;
+    Launch launch(pass, {"label_words.cl", "label_rows.inc", "label_table.cl", "per_label.cl"},
+                  is_wide ? PixelType::uint64 : PixelType::uint32);
+    launch.grid.resident_blocks = fields_.words() > 16 ? 2 : 4;
+    define_rows(launch, listing_, fields_);
+    lay_strips(launch, listing_, pass.domain, device_.limits());
+    attach_labels(launch, listing_, pass);
+    launch.number("slot_bits", bits_);
+    const bool has_bins = listing_.sum || listing_.squares;
+    launch.number("usual_bin",
+                  has_bins ? usual_bin(width_of(listing_.value_type), kind_of(listing_.value_type))
+                           : kFirstBin);
+    submit(launch);
+
+    const Buffer head = download(memory_.crop({{}, {1, 1, 1, head_words_, 1}}));
+    const i64* const counts = head.data<i64>();
+    rows_ = std::reduce(counts + kGroupCounts, counts + kGroupCounts + groups());
+    if (counts[kRowsLost] == 0) return 0;
+    const i64 blocks = launch.grid.blocks;
+    const i64 expected =
+        std::min((rows_ + counts[kRowsLost]) * divide_up(blocks, blocks - counts[kBlocksSkipped]),
+                 sample_count(pass.domain.shape));
+    return std::clamp<int>(std::bit_width<u64>(expected + expected / 2), bits_ + 1,
+                           bits_ + kMostGrowthBits);
+  }
+
+  /// Gives the listing its rows.
+  void empty() {
+    if (rows_ == 0) return;
+    const Pass pass{
+        .load = {expr::compile(expr::constant(PixelType::uint64, 0))},
+        .output = device_.allocate(PixelType::uint64, {1, 1, rows_, fields_.words(), 1})};
+    Launch launch(pass, {"label_words.cl", "label_rows.inc", "sums.cl", "label_list.cl"},
+                  PixelType::uint64);
+    launch.dimensions = {launch.dimension(kX)};
+    launch.define_code("AT(field)", "0");
+    launch.attach("slots", memory_);
+    launch.number("row_words", fields_.words());
+    launch.number("label_width", width_of(listing_.label_type));
+    launch.number("label_kind", kind_of(listing_.label_type));
+    launch.grid.blocks = groups();
+    launch.grid.local_bytes = 8 * launch.grid.threads;
+    submit(launch);
+    listing_.rows.push_back(download(pass.output));
+  }
+
+ private:
+  i64 groups() const { return i64{1} << (bits_ - group_bits_); }
+
+  void submit(Launch& launch) const {
+    launch.number("head_words", head_words_);
+    launch.number("group_bits", group_bits_);
+    device_.submit(launch);
+  }
+
+  Buffer download(const Buffer& words) const {
+    Buffer copy = allocate_host(words.type, words.shape);
+    device_.copy(words, copy);
+    tally.bytes_downloaded += copy.bytes();
+    return copy;
+  }
+
+  GpuDevice& device_;
+  const Listing& listing_;
+  Fields fields_{listing_};
+  int bits_;
+  int group_bits_ = std::max(bits_ - kMostGroupsBits, kLeastBits);
+  /// Whole cache lines.
+  i64 head_words_ = divide_up(kGroupCounts + groups(), 16) * 16;
+  Buffer memory_ = device_.allocate(PixelType::uint64,
+                                    {1, 1, 1, head_words_ + (i64{fields_.words()} << bits_), 1});
+  i64 rows_ = 0;
+};
 
 void run_per_label(const Listing& listing, GpuDevice& device, const Pass& given) {
   Pass pass = given;
   give_bits(pass.load.program);
   const double bytes =
       listing.traits().scratch * static_cast<double>(sample_count(pass.domain.shape));
-  const i64 row_bytes = 8 * (Fields(listing).words() + 4 * kSlotWords);
-  i64 capacity = std::max(static_cast<i64>(bytes) / row_bytes, kLeastRows);
-  while ((capacity = try_table(listing, device, pass, capacity)) > 0) stop_if_cancelled();
+  const u64 rows = static_cast<u64>(bytes) / 8 / Fields(listing).words();
+  for (int bits = std::max<int>(std::bit_width(rows / 2), kLeastBits); bits > 0;) {
+    stop_if_cancelled();
+    Slots slots(device, listing, bits);
+    bits = slots.fill(pass);
+    if (bits == 0) slots.empty();
+  }
 }
 
 const Runs<Listing> kRuns(&run_per_label);

@@ -57,8 +57,7 @@ struct Fields {
 };
 
 /// What a back end runs: a `PerLabel` with somewhere to put the rows of one pass, which leaves its
-/// output alone. They come in any order, several may have one key, and those whose tag is 0 are
-/// empty.
+/// output alone. They come in any order, and several may have one key.
 struct Listing final : pattern::PerLabel {
   Listing(const pattern::PerLabel& totals, std::vector<Buffer>& to) : PerLabel(totals), rows(to) {}
 

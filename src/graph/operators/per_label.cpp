@@ -34,6 +34,8 @@ Traits PerLabel::traits() const {
 
 std::optional<Box> PerLabel::table_for(const Box& box, std::size_t /*k*/) const {
   Box needed = box;
+  --needed.start[kX];
+  needed.shape[kX] += 2;
   for (const expr::Offset& step : exits) {
     Box moved = box;
     for (const Axis axis : kAllAxes) moved.start[axis] += step[axis];

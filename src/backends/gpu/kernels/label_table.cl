@@ -1,45 +1,28 @@
-// The hash tables of a per-label reduction, which start as zeros. A slot is taken by claiming its
-// label and then its tag, so no thread waits for another.
+// The hash tables of a per-label reduction, which start as zeros. A slot is a row, and is taken by
+// claiming its label and then its tag, so no thread waits for another.
 //
-// The output has a head, then 2^slot_bits slots of a label, a tag and the number of a row, and then
-// room for `capacity` rows. A block first gathers in a cache of 2^CACHE_BITS rows.
+// The output has the head of label_words.cl and then 2^slot_bits rows, whose labels are no order
+// keys yet. A block first gathers in a cache of 2^CACHE_BITS rows.
 
 #define WORDS AT(kFieldCount)
-#define MOST_PROBES 32
+#define MOST_PROBES 24
 #define MOST_CACHE_PROBES 3
-
-// The head counts the rows that were asked for, the searches that failed, and the blocks that
-// found the table too small and so did nothing.
-enum { kRowsTaken, kRowsLost, kBlocksSkipped, kHeadWords };
 
 // Whether the word takes the carry of the one before.
 #define CONTINUES(word) (CARRIES >> (word)&1)
 
-INLINE int is_full(const Context* c) {
-  return global_read(c->out + kRowsTaken) > (u64)c->a->capacity;
-}
-
-// Null if there is no room.
+// Null if there is no room. Small labels with the first tag lie in their order.
 INLINE GLOBAL u64* find_row(const Context* c, u64 label, u64 tag) {
   const int bits = (int)c->a->slot_bits;
-  u64 place = first_slot(label, tag, bits);
+  u64 place = first_slot(label, tag - tag_of(0, 0, (int)c->a->usual_bin), bits);
   NO_UNROLL for (int probe = 0; probe < MOST_PROBES; ++probe, place += slot_step(label, tag)) {
-    GLOBAL u64* const slot = c->out + kHeadWords + 3 * (place & low_bits(bits));
-    if (global_claim(slot, label) != label || global_claim(slot + 1, tag) != tag) continue;
-    u64 number = global_read(slot + 2);
-    u64 taken = 0;
-    if (number == 0) {
-      // If another thread is first, this row stays empty.
-      taken = word_add(c->out + kRowsTaken, (u64)1) + 1;
-      number = global_claim(slot + 2, taken);
-    }
-    if (number > (u64)c->a->capacity) return 0;
-    GLOBAL u64* const row = c->out + kHeadWords + ((u64)3 << bits) + (number - 1) * WORDS;
-    if (number == taken) {
-      row[kLabelField] = order_key(label, LABEL_WIDTH, LABEL_KIND);
-      row[kTagField] = tag;
-    }
-    return row;
+    const u64 slot = place & low_bits(bits);
+    GLOBAL u64* const row = c->out + c->a->head_words + slot * WORDS;
+    if (global_claim(row + kLabelField, label) != label) continue;
+    u64 held = global_read(row + kTagField);
+    if (held == 0) held = word_swap_if(row + kTagField, (u64)0, tag);
+    if (held == 0) word_add(c->out + kGroupCounts + (slot >> c->a->group_bits), (u64)1);
+    if (held == 0 || held == tag) return row;
   }
   word_add(c->out + kRowsLost, (u64)1);
   return 0;

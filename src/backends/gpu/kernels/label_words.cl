@@ -2,6 +2,10 @@
 
 typedef int Layout;
 
+// A table's head counts the searches that failed, the blocks that did nothing since some had, and
+// the rows in each group of 2^group_bits slots.
+enum { kRowsLost, kBlocksSkipped, kGroupCounts };
+
 #ifdef __CUDA_ARCH__
 #define ones_in __popcll
 #define zeros_above(bits) __clzll((i64)(bits))

@@ -185,7 +185,7 @@ KERNEL {
   LOCAL_MEMORY(u64, cache);
   LOCAL u64* const skips = cache + (WORDS << CACHE_BITS);
   for (int k = THREAD; k < WORDS << CACHE_BITS; k += THREADS) cache[k] = 0;
-  if (THREAD == 0) *skips = is_full(c);
+  if (THREAD == 0) *skips = global_read(c->out + kRowsLost);
   Strip strip = own_strip(c);
   BARRIER();
   if (*skips != 0) strip.length = 0;
