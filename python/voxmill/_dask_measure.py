@@ -7,7 +7,8 @@ from typing import Any
 
 from voxmill import _core
 from voxmill._core import Graph, Image
-from voxmill._dask import _MERGED_AT_ONCE, _TASKS_FOR_A_THREAD, Box, _Parcel, _part, _Plan, _split
+from voxmill._dask import _MERGED_AT_ONCE, _TASKS_FOR_A_THREAD, _cancelling, _Plan, _split
+from voxmill._dask_steps import Box, Parcel, _part
 
 
 def _list(number: int, box: Box, *inputs: Any) -> bytes:
@@ -15,7 +16,7 @@ def _list(number: int, box: Box, *inputs: Any) -> bytes:
         return _core.list_rows(part)
 
 
-def _merge(parcel: _Parcel, *parts: bytes) -> bytes:
+def _merge(parcel: Parcel, *parts: bytes) -> bytes:
     return _core.merge_rows(parcel.open().image(), parts)
 
 
@@ -27,7 +28,7 @@ def rows_of(reduction: Image, client: Any) -> bytes:
         )
     if math.prod(reduction.shape) == 0:
         return b""
-    parcel = _Parcel(Graph(reduction))
+    parcel = Parcel(Graph(reduction))
     parcel.pack()  # What cannot be pickled is reported as itself.
     name = f"voxmill-{uuid.uuid4().hex}"
     threads = max(sum(client.nthreads().values()), 1)
@@ -41,9 +42,6 @@ def rows_of(reduction: Image, client: Any) -> bytes:
         plan.tasks[key] = (_merge, f"graph-{name}", *keys[:_MERGED_AT_ONCE])
         keys = [*keys[_MERGED_AT_ONCE:], key]
     futures = client.get(plan.tasks, keys, sync=False)
-    try:
+    with _cancelling(client, futures):
         rows: bytes = client.gather(futures)[0]
-    except BaseException:
-        client.cancel(futures)
-        raise
     return rows
