@@ -15,7 +15,25 @@ constexpr double kPerByteRead = 24;
 constexpr double kPerByteStored = 12;
 constexpr double kPerByteSpilled = 24;
 
-// Gives each global kernel a sweep in one piece, into stores, and each global operator its blocks.
+// Fills a store, which the node then keeps.
+class Keeping final : public Outlet {
+ public:
+  Keeping(std::shared_ptr<const Node> node, const std::shared_ptr<Store>& store)
+      : node_(std::move(node)), store_(store), filling_(to_store(store)) {}
+
+  std::optional<Buffer> room(const Box& box) override { return filling_->room(box); }
+  void take(Device& lane, const Box& box, Computed tile) override {
+    filling_->take(lane, box, std::move(tile));
+  }
+  void end() override { node_->keep(store_); }
+
+ private:
+  std::shared_ptr<const Node> node_;
+  std::shared_ptr<Store> store_;
+  std::shared_ptr<Outlet> filling_;
+};
+
+// Gives each global kernel or operator a sweep into a store, of blocks if a frame does not fit.
 // What is costly on the way to one of them, and is read again later, is stored first.
 class Globals {
  public:
@@ -27,8 +45,10 @@ class Globals {
   void add() && {
     for (int number = 0; number < std::ssize(regions_); ++number) {
       if (vertex(number).is_global()) add_kernel(number);
-      if (global_of(vertex(number)) != nullptr && sample_count(regions_[number].domain.shape) > 0)
-        add_blocks(number);
+      if (global_of(vertex(number)) == nullptr || sample_count(regions_[number].domain.shape) == 0)
+        continue;
+      store_shared(number);
+      if (!add_whole_frames(number)) add_blocks(number);
     }
   }
 
@@ -99,9 +119,33 @@ class Globals {
     });
   }
 
+  bool add_one_piece(const std::vector<Target>& targets) {
+    Sweep sweep = scheduler_.shaper.whole(scheduler_.walk_of(targets), targets);
+    const bool fits = sweep.tiling.fits;
+    if (fits) scheduler_.sweeps.push_back(std::move(sweep));
+    return fits;
+  }
+
+  // One link of a chain may fit where the chain does not. On the host, seams are as fast as that,
+  // and leave less to store.
+  bool add_whole_frames(int number) {
+    const Request& request = scheduler_.request;
+    if (request.devices[0].device->place().is_host() && !is_iterative(vertex(number))) return false;
+    const std::shared_ptr<const Node>& node = vertex(number).node;
+    const auto store = std::make_shared<Store>(node->info.type, regions_[number].domain);
+    std::vector<Target> targets{{Image(node), {store->box()}, to_store(store)}};
+    if (request.keeps_tables && store->box().shape == node->info.shape)
+      targets[0].outlet = std::make_shared<Keeping>(node, store);
+    const bool has_frames = global_of(vertex(number))->frame_shape() != store->box().shape;
+    if (!add_one_piece(targets) &&
+        !(has_frames && scheduler_.add_by_frames(scheduler_.walk_of(targets), targets)))
+      return false;
+    scheduler_.substitutes[node] = graph::sourced(node->info, store).node();
+    return true;
+  }
+
   // Sweeps what the operator takes in into a store of blocks, which are as large as will fit.
   void add_blocks(int number) {
-    store_shared(number);
     const std::shared_ptr<const Node>& node = vertex(number).node;
     const Box& domain = regions_[number].domain;
     const std::vector<Image> loaded =
@@ -146,12 +190,7 @@ class Globals {
   }
 
   void add_kernel(int number) {
-    const auto in_one_piece = [&](const std::vector<Target>& targets) {
-      Sweep sweep = scheduler_.shaper.whole(scheduler_.walk_of(targets), targets);
-      const bool fits = sweep.tiling.fits;
-      if (fits) scheduler_.sweeps.push_back(std::move(sweep));
-      return fits;
-    };
+    const auto in_one_piece = [&](const auto& targets) { return add_one_piece(targets); };
     const std::vector<int>& outputs = regions_[number].launched;
     if (store_whole(outputs, in_one_piece)) return;
     store_whole(vertex(number).inputs, [&](const std::vector<Target>& targets) {

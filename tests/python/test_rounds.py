@@ -168,6 +168,30 @@ def test_a_chain_reads_its_input_once_and_finds_distances_once():
     assert_same_bits(table, vm.measure(vm.split_touching(field > 0)))
 
 
+def test_a_link_that_fits_runs_in_one_piece():
+    def build():
+        peaks = vm.skeletonize(vm.asimage(field) > 0)
+        return vm.reconstruct(vm.where(peaks, field, -9), field)
+
+    field = clouds((20, 40, 70))
+    with vm.use(memory="600kB"):
+        assert build().explain().count(ROUNDS) == 1
+    assert_same_bits(in_rounds(build(), "600kB"), build())
+
+
+def test_a_chain_keeps_only_its_last_result():
+    def spill_files():
+        names = [os.path.realpath(entry) for entry in os.scandir("/proc/self/fd")]
+        return sum("/voxmill-" in name and name.endswith("(deleted)") for name in names)
+
+    before = spill_files()
+    labels = vm.split_touching(vm.asimage(clouds((40, 100, 120))) > 0)
+    in_rounds(labels[0])
+    assert 0 < spill_files() - before <= 2  # Its digests and its patches.
+    del labels
+    assert spill_files() == before
+
+
 PEAK = """
 import re, numpy as np, voxmill as vm
 def resident(name):
