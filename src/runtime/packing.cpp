@@ -3,6 +3,7 @@
 #include "runtime/packing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/copy.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 using Word = std::uint64_t;
 constexpr std::int64_t kWord = sizeof(Word);
+constexpr std::int64_t kShortRow = 1 << 16;
 constexpr Word kOnes = 0x0101010101010101;
 // Single words would save a little room, for many more branches.
 constexpr std::int64_t kGroup = 4;
@@ -31,7 +33,7 @@ bool is_plain(const Buffer& part) {
 
 // Room for the part's samples without gaps, and zeros from there to a whole group.
 Buffer padded_like(const Buffer& part) {
-  Buffer dense = array_for<Word>(words_in(part) * words_to_a_word(part));
+  Buffer dense = passing_row(words_in(part) * words_to_a_word(part) * kWord);
   std::memset(dense.address() + part.bytes(), 0, dense.bytes() - part.bytes());
   std::tie(dense.type, dense.shape, dense.strides) =
       std::tuple(part.type, part.shape, dense_strides(part.shape));
@@ -92,10 +94,21 @@ const Word* decode(const Word* from, Word* to, const Word* end) {
 
 }  // namespace
 
+Buffer passing_row(std::int64_t bytes) {
+  const Shape shape{1, 1, 1, bytes, 1};
+  if (bytes > kShortRow) {
+    const auto room = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(bytes));
+    return array_for<std::byte>(bytes <= room / 4 * 3 ? room / 4 * 3 : room).crop({{}, shape});
+  }
+  return {.memory = {::operator new(bytes), [](void* row) { ::operator delete(row); }},
+          .shape = shape,
+          .strides = dense_strides(shape)};
+}
+
 Buffer pack(std::span<const Buffer> parts) {
   std::int64_t most = 0;
   for (const Buffer& part : parts) most += words_in(part) + 1;
-  const Buffer code = array_for<Word>(most);
+  const Buffer code = passing_row(most * kWord);
   Word* to = code.data<Word>();
   for (const Buffer& part : parts) {
     const Buffer dense = is_plain(part) ? part : padded_like(part);

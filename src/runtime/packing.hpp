@@ -7,6 +7,10 @@
 
 namespace voxmill::runtime {
 
+/// Room for a row of bytes that is soon dropped. Threads do not wait for each other to get short
+/// ones, and long ones reuse pages although their lengths vary.
+Buffer passing_row(std::int64_t bytes);
+
 /// One row of bytes for all the parts, which have any strides. Equal samples give equal bytes.
 Buffer pack(std::span<const Buffer> parts);
 

@@ -13,6 +13,9 @@ namespace {
 
 // How often a block advances in a phase, as far as the progress is concerned.
 constexpr std::int64_t kUsualTurns = 3;
+constexpr int kMostFiles = 16;
+
+std::int64_t rims_of(std::int64_t block, bool version) { return 2 * block + (version ? 1 : 0); }
 
 }  // namespace
 
@@ -62,6 +65,13 @@ class RoundStore::Agenda {
   std::vector<std::int64_t> renewed_;
 };
 
+// Nothing else runs beside the rounds, so they may take all the room that is left. Rims are read in
+// many small parts, and gain the most from memory.
+RoundStore::RoundStore(Rounds rounds)
+    : rounds_(std::move(rounds)),
+      layers_(std::make_unique<Shelf>(0.75, std::min(cpu::thread_count(), kMostFiles))),
+      rims_(std::make_unique<Shelf>(1, std::min(cpu::thread_count(), kMostFiles))) {}
+
 std::string RoundStore::describe() const {
   Index rim = rounds_.terms().rim;
   for (const Axis axis : kAllAxes) {
@@ -71,16 +81,12 @@ std::string RoundStore::describe() const {
 }
 
 std::int64_t RoundStore::place_of(std::int64_t block, std::size_t layer) const {
-  return block * (std::ssize(rounds_.terms().layers) + 2) + static_cast<std::int64_t>(layer);
-}
-
-std::int64_t RoundStore::rims_of(std::int64_t block, bool version) const {
-  return place_of(block, rounds_.terms().layers.size() + (version ? 1 : 0));
+  return block * std::ssize(rounds_.terms().layers) + static_cast<std::int64_t>(layer);
 }
 
 Arrays RoundStore::layers_of(std::int64_t block) const {
   Arrays layers(rounds_.terms().layers.size());
-  for (std::size_t k = 0; k < layers.size(); ++k) layers[k] = states_->get(place_of(block, k), 0);
+  for (std::size_t k = 0; k < layers.size(); ++k) layers[k] = layers_->get(place_of(block, k), 0);
   return layers;
 }
 
@@ -90,8 +96,8 @@ void RoundStore::add(std::int64_t block, Arrays loaded) {
 
 void RoundStore::put(std::int64_t block, const Rounds::State& state) {
   for (std::size_t k = 0; k < state.layers.size(); ++k)
-    states_->put(place_of(block, k), {state.layers[k]});
-  states_->put(rims_of(block, false), state.rims);
+    layers_->put(place_of(block, k), {state.layers[k]});
+  rims_->put(rims_of(block, false), state.rims);
 }
 
 void RoundStore::settle() {
@@ -101,7 +107,8 @@ void RoundStore::settle() {
   const Span span("merge");
   const Portion rest(voxels_);
   in_parallel(rounds_.count(), [&](std::int64_t block) { finish(block); });
-  states_.reset();
+  layers_.reset();
+  rims_.reset();
 }
 
 void RoundStore::run_phase(int phase) {
@@ -113,7 +120,7 @@ void RoundStore::run_phase(int phase) {
         advance(*block, {phase, is_first}, agenda);
     });
     for (const std::int64_t block : agenda.take_renewed()) {
-      states_->erase(rims_of(block, versions_[block]));
+      rims_->erase(rims_of(block, versions_[block]));
       versions_[block].flip();
     }
   }
@@ -124,19 +131,18 @@ void RoundStore::advance(std::int64_t block, Rounds::Turn turn, Agenda& agenda) 
   const Span span("advance");
   Arrays given;
   for (const std::int64_t giver : rounds_.near(block)) {
-    given.push_back(
-        states_->get(rims_of(giver, versions_[giver]), rounds_.rim_number(giver, block)));
+    given.push_back(rims_->get(rims_of(giver, versions_[giver]), rounds_.rim_number(giver, block)));
   }
-  const Rounds::State before{layers_of(block), states_->get(rims_of(block, versions_[block]))};
+  const Rounds::State before{layers_of(block), rims_->get(rims_of(block, versions_[block]))};
   Rounds::State state = before;
   const std::vector<std::int64_t> woken = rounds_.advance(block, turn, given, state);
   for (std::size_t k = 0; k < state.layers.size(); ++k) {
     if (state.layers[k].memory != before.layers[k].memory)
-      states_->put(place_of(block, k), {state.layers[k]});
+      layers_->put(place_of(block, k), {state.layers[k]});
   }
   if (std::ssize(woken) > std::ranges::count(woken, block)) {
     const bool waits = rounds_.terms().in_step;
-    states_->put(rims_of(block, versions_[block] != waits), state.rims);
+    rims_->put(rims_of(block, versions_[block] != waits), state.rims);
     if (waits) agenda.renew_rims(block);
   }
   agenda.wake(woken);
@@ -150,7 +156,8 @@ void RoundStore::advance(std::int64_t block, Rounds::Turn turn, Agenda& agenda) 
 void RoundStore::finish(std::int64_t block) {
   const Arrays sheets = rounds_.finish(block, layers_of(block));
   for (std::int64_t place = place_of(block, 0); place < place_of(block + 1, 0); ++place)
-    states_->erase(place);
+    layers_->erase(place);
+  rims_->erase(rims_of(block, versions_[block]));
   results_.put(block, sheets);
 }
 

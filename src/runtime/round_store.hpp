@@ -11,7 +11,7 @@ namespace voxmill::runtime {
 /// Keeps each block's state while the rounds last, and only its result afterwards.
 class RoundStore final : public BlockStore {
  public:
-  explicit RoundStore(Rounds rounds) : rounds_(std::move(rounds)) {}
+  explicit RoundStore(Rounds rounds);
 
   const Blocks& blocks() const override { return rounds_; }
   std::string describe() const override;
@@ -25,18 +25,17 @@ class RoundStore final : public BlockStore {
  private:
   class Agenda;
 
-  /// Where a block's layers are shelved. Its rims follow, in two versions.
   std::int64_t place_of(std::int64_t block, std::size_t layer) const;
-  std::int64_t rims_of(std::int64_t block, bool version) const;
   Arrays layers_of(std::int64_t block) const;
   void run_phase(int phase);
   void advance(std::int64_t block, Rounds::Turn turn, Agenda& agenda);
   void finish(std::int64_t block);
 
   Rounds rounds_;
-  /// Nothing else runs beside the rounds, so states may take all the room that is left.
-  std::unique_ptr<Shelf> states_ = std::make_unique<Shelf>(1);
-  Shelf results_{3};
+  std::unique_ptr<Shelf> layers_;
+  /// In two versions.
+  std::unique_ptr<Shelf> rims_;
+  Shelf results_{1.0 / 3};
   /// The version of each block's rims that this round reads.
   std::vector<bool> versions_;
   /// Progress that is yet to be reported.

@@ -32,11 +32,11 @@ bool replace(Buffer& row, Buffer other) {
 Rounds::Rounds(const Node& node, const Box& domain, const Shape& block)
     : Blocks(node, domain, block), steps_(MakeRoundwise::call(*pattern_, type_, grid_)) {}
 
-// The layers, packed and not, and their copy on a shelf.
+// The layers, packed and not.
 std::int64_t Rounds::bytes_to_begin() const {
   std::int64_t bytes = 0;
   for (const Roundwise::Layer& layer : terms().layers)
-    bytes += 3 * std::int64_t{size_of(layer.type)};
+    bytes += 2 * std::int64_t{size_of(layer.type)};
   return bytes * sample_count(block_shape());
 }
 

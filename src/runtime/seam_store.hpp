@@ -19,8 +19,8 @@ class SeamStore final : public BlockStore {
  private:
   Seams seams_;
   // Other stores and caches want their part too.
-  Shelf digests_{3};
-  Shelf patches_{3};
+  Shelf digests_{1.0 / 3};
+  Shelf patches_{1.0 / 3};
 };
 
 }  // namespace voxmill::runtime

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "core/job.hpp"
 #include "runtime/budget.hpp"
+#include "runtime/packing.hpp"
 
 namespace voxmill::runtime {
 namespace {
@@ -22,6 +24,10 @@ std::int64_t place_for(std::int64_t bytes) {
 
 std::int64_t aligned(std::int64_t bytes) { return divide_up(bytes, kAlignment) * kAlignment; }
 
+Buffer part_of(const Buffer& row, std::int64_t first, std::int64_t end) {
+  return row.crop({{0, 0, 0, first, 0}, {1, 1, 1, end - first, 1}});
+}
+
 }  // namespace
 
 /// Its place is free again once the last reader has let go of it.
@@ -32,11 +38,11 @@ class Shelf::Entry {
     const std::int64_t bytes = start(rows.size());
     take_place(place_for(bytes));
     if (claim_) {
-      memory_ = gathered(rows);
+      memory_ = gathered(rows, array_for<std::byte>(bytes));
     } else {
       const Span span("spill", bytes);
-      const Buffer all = rows.size() == 1 ? rows[0] : gathered(rows);
-      shelf_.file_.value().write(offset_, items_in<const std::byte>(all));
+      const Buffer all = rows.size() == 1 ? rows[0] : gathered(rows, passing_row(bytes));
+      place_.file->write(place_.offset, items_in<const std::byte>(all));
     }
   }
 
@@ -45,27 +51,33 @@ class Shelf::Entry {
     if (claim_) {
       shelf_.room_ = shelf_.room_.value_or(0) + length_;
     } else {
-      shelf_.gaps_.emplace(length_, offset_);
+      shelf_.gaps_.emplace(length_, place_);
     }
   }
   Entry(const Entry&) = delete;
   Entry& operator=(const Entry&) = delete;
 
-  std::size_t count() const { return ends_.size(); }
+  Buffer row(std::size_t k) const { return bytes_at(start(k), ends_.at(k)); }
 
-  Buffer row(std::size_t k) const {
-    const std::int64_t bytes = ends_.at(k) - start(k);
-    if (claim_) return memory_.crop({{0, 0, 0, start(k), 0}, {1, 1, 1, bytes, 1}});
-    Buffer read = array_for<std::byte>(bytes);
-    shelf_.file_.value().read(offset_ + start(k), items_in<std::byte>(read));
-    return read;
+  Arrays rows() const {
+    if (ends_.empty()) return {};
+    const Buffer all = bytes_at(0, ends_.back());
+    Arrays rows(ends_.size());
+    for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = part_of(all, start(k), ends_[k]);
+    return rows;
   }
 
  private:
   std::int64_t start(std::size_t k) const { return k == 0 ? 0 : aligned(ends_[k - 1]); }
 
-  Buffer gathered(const Arrays& rows) const {
-    Buffer all = array_for<std::byte>(start(rows.size()));
+  Buffer bytes_at(std::int64_t first, std::int64_t end) const {
+    if (claim_) return part_of(memory_, first, end);
+    Buffer read = passing_row(end - first);
+    place_.file->read(place_.offset + first, items_in<std::byte>(read));
+    return read;
+  }
+
+  Buffer gathered(const Arrays& rows, Buffer all) const {
     for (std::size_t k = 0; k < rows.size(); ++k) {
       if (rows[k].bytes() > 0)
         std::memcpy(all.address() + start(k), rows[k].address(), rows[k].bytes());
@@ -76,25 +88,27 @@ class Shelf::Entry {
   void take_place(std::int64_t length) {
     length_ = length;
     const std::lock_guard lock(shelf_.mutex_);
-    if (!shelf_.room_) shelf_.room_ = kept_share(budget_at({})) / shelf_.parts_;
+    if (!shelf_.room_)
+      shelf_.room_ = std::llround(shelf_.share_ * static_cast<double>(kept_share(budget_at({}))));
     if (length <= *shelf_.room_) claim_ = claim({}, length);
     if (claim_) {
       *shelf_.room_ -= length;
     } else if (const auto gap = shelf_.gaps_.find(length); gap != shelf_.gaps_.end()) {
-      offset_ = shelf_.gaps_.extract(gap).mapped();
+      place_ = shelf_.gaps_.extract(gap).mapped();
     } else {
-      if (!shelf_.file_) shelf_.file_.emplace();
-      offset_ = std::exchange(shelf_.file_bytes_, shelf_.file_bytes_ + length);
+      auto& [contents, bytes] = shelf_.files_[shelf_.places_++ % shelf_.files_.size()];
+      place_ = {contents ? &*contents : &contents.emplace(), bytes};
+      bytes += length;
     }
   }
 
   Shelf& shelf_;
   std::vector<std::int64_t> ends_;
   std::int64_t length_ = 0;
-  /// Without one, the rows are in the file from `offset_` on.
+  /// Without one, the rows are in a file.
   Claim claim_;
   Buffer memory_;
-  std::int64_t offset_ = 0;
+  Place place_;
 };
 
 Shelf::~Shelf() { entries_.clear(); }
@@ -105,12 +119,7 @@ void Shelf::put(std::int64_t number, const Arrays& rows) {
   entries_[number].swap(entry);
 }
 
-Arrays Shelf::get(std::int64_t number) const {
-  const std::shared_ptr<const Entry> entry = find(number);
-  Arrays rows(entry->count());
-  for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = entry->row(k);
-  return rows;
-}
+Arrays Shelf::get(std::int64_t number) const { return find(number)->rows(); }
 
 Buffer Shelf::get(std::int64_t number, std::size_t row) const { return find(number)->row(row); }
 

@@ -14,8 +14,8 @@ namespace voxmill::runtime {
 /// else in a file without a name. Any thread may call any member.
 class Shelf {
  public:
-  /// It may fill one in `parts` of what the budget keeps.
-  explicit Shelf(int parts) : parts_(parts) {}
+  /// It may fill `share` of what the budget keeps. A file takes one writer at a time.
+  explicit Shelf(double share, int files = 1) : share_(share), files_(files) {}
   ~Shelf();
   Shelf(const Shelf&) = delete;
   Shelf& operator=(const Shelf&) = delete;
@@ -31,15 +31,25 @@ class Shelf {
 
   std::shared_ptr<const Entry> find(std::int64_t number) const;
 
-  int parts_;
+  struct File {
+    std::optional<os::ScratchFile> contents;
+    std::int64_t bytes = 0;
+  };
+  struct Place {
+    os::ScratchFile* file = nullptr;
+    std::int64_t offset = 0;
+  };
+
+  double share_;
   mutable std::mutex mutex_;
   std::unordered_map<std::int64_t, std::shared_ptr<const Entry>> entries_;
   /// What it may still keep in memory.
   std::optional<std::int64_t> room_;
-  std::optional<os::ScratchFile> file_;
-  std::int64_t file_bytes_ = 0;
-  /// The offsets of the file's unused places, by their lengths.
-  std::multimap<std::int64_t, std::int64_t> gaps_;
+  /// New places are in each by turns.
+  std::vector<File> files_;
+  std::size_t places_ = 0;
+  /// The unused places, by their lengths.
+  std::multimap<std::int64_t, Place> gaps_;
 };
 
 }  // namespace voxmill::runtime
