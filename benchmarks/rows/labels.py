@@ -9,6 +9,7 @@ from scipy import ndimage
 
 import voxmill as vm
 from row import Row, Shape, at_corners
+from rows.measure import Table
 from rows.objects import blobs, on_masks
 
 
@@ -71,9 +72,39 @@ def boundaries(mode: Any) -> Row:
     )
 
 
+def scores(x: Any, hausdorff: bool = True) -> Table:
+    """Against the same objects, a voxel further along y."""
+    return Table(vm.overlap(x[:, 1:], x[:, :-1], hausdorff))
+
+
+def has_dice(source: Any, result: Any) -> None:
+    a, b = source[:, 1:], source[:, :-1]
+    counts = [np.count_nonzero(each) for each in (a, b, (a == b) & (a > 0))]
+    assert result[1:4].sum(1).tolist() == counts, "has wrong counts"
+    total = result[1] + result[2]
+    assert np.allclose(result[4] * total, 2 * result[3]), "has a wrong Dice coefficient"
+
+
+def with_itk(sitk: Any, x: Any, hausdorff: bool = True) -> Callable[[], Any]:
+    pair = [sitk.GetImageFromArray(part.astype("uint16")) for part in (x[:, 1:], x[:, :-1])]
+    filters = [sitk.LabelOverlapMeasuresImageFilter()]
+    filters += [sitk.HausdorffDistanceImageFilter()] * hausdorff
+    return lambda: [each.Execute(*pair) for each in filters]
+
+
 ROWS = [
     *on_masks(relabel("relabel", "relabel"), with_gaps),
     relabel("relabel_sparse", "relabel, blobs with values up to 2e9", source=scattered),
     *on_masks(boundaries("inner"), vm.label),
     boundaries("outer"),
+    *on_masks(Row("overlap", "overlap", "bool", scores, has_dice, cpu={"SimpleITK": with_itk})),
+    Row(
+        "overlap_labels",
+        "overlap without hausdorff, labels",
+        "int32",
+        partial(scores, hausdorff=False),
+        has_dice,
+        cpu={"SimpleITK": partial(with_itk, hausdorff=False)},
+        source=labelled,
+    ),
 ]

@@ -161,7 +161,7 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
 
 
 def find_objects(input: Any, max_label: int = 0) -> list[Any]:
-    """The slices around each label from 1 to `max_label` or the greatest; None where it is absent."""
+    """The slices around each label from 1 to `max_label` or the greatest; None if absent."""
     call = Call("find_objects", input)
     if max_label < 1 and call.input.size == 0:
         raise ValueError(call.fault("input", "empty", "at least one sample"))

@@ -213,11 +213,15 @@ def test_overlap_refuses():
         vm.overlap(a, a, axes="tyx")
     with pytest.raises(ValueError, match="overlap: "):
         vm.overlap(a, a * np.nan)
+    sheared = vm.asimage(np.eye(3), affine=np.eye(4) + np.eye(4, k=1) / 2)
+    with pytest.raises(ValueError, match=r"overlap: .*sheared"):
+        vm.overlap(sheared, sheared)
+    assert vm.overlap(sheared, np.eye(3)[::-1], units="voxels")["hausdorff"] == np.sqrt(2)
     assert vm.overlap(a, a, False, axes="tyx")["count"].tolist() == [18]
 
 
 def test_budgets_and_pickles_change_nothing():
-    labels = vm.asimage(sparse(patches((30, 200, 240), 6), "int32"))
+    labels = vm.asimage(sparse(patches((30, 200, 240), 3), "int32"))
 
     def work():
         numbers = pickle.loads(pickle.dumps(vm.relabel(labels, "size")))
@@ -227,3 +231,19 @@ def test_budgets_and_pickles_change_nothing():
     whole = work()
     with vm.use(memory="8MB"):
         assert_same_bits(work(), whole)
+
+
+def test_dask_gives_the_same_pixels():
+    pytest.importorskip("dask.array")
+    numbers = vm.relabel(vm.asimage(sparse(patches((3, 20, 30), 50), "int64")), axes="yx")
+    for image in [numbers, vm.boundaries(numbers, "outer")]:
+        assert_same_bits(image.to_dask(chunks=(2, 8, 16)).compute(), image)
+
+
+@pytest.mark.exhaustive
+def test_more_than_2_to_the_32_voxels():
+    line = np.zeros((1030, 1, 1), "uint8")
+    line[3], line[-1] = 200, 9
+    labels = vm.asimage(np.broadcast_to(line, (1030, 2048, 2048)), copy=False)
+    assert vm.relabel(labels)[-2:, -1, -1].to_numpy().tolist() == [0, 1]
+    assert vm.overlap(labels, labels)["shared_count"].tolist() == [2048**2] * 2

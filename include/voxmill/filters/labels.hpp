@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "voxmill/core/columns.hpp"
+#include "voxmill/filters/neighbourhood.hpp"
 #include "voxmill/graph/image.hpp"
 
 namespace voxmill {
@@ -65,7 +66,9 @@ Image boundaries(const Image& image, const BoundariesOptions& options = {});
 
 struct OverlapOptions {
   bool hausdorff = true;
-  /// "yx" or "zyx".
+  /// Of that distance; by default the image's unit.
+  std::optional<Units> units;
+  /// y and x are always among them, and t only without `hausdorff`.
   std::optional<Axes> axes;
 };
 

@@ -26,10 +26,11 @@ Image within(const Image& image, const Box& box) {
 }
 
 // The bits of the float64 distance from the label in `to` to its furthest voxel in `from`.
-Image furthest(const Image& from, const Image& to, long double label) {
+Image furthest(const Image& from, const Image& to, long double label, std::optional<Units> units) {
   const Value is_label = expr::input(0, to.dtype()) == expr::parameter(to.dtype(), label);
   const Image outside = graph::map(to, [&](const Value& /*sample*/) { return !is_label; });
-  const Image distances = distance_for("overlap", outside, {.dtype = PixelType::float64});
+  const Image distances =
+      distance_for("overlap", outside, {.units = units, .dtype = PixelType::float64});
   const Value bits =
       select(is_label, reinterpret(expr::input(1, PixelType::float64), PixelType::int64), 0);
   return graph::fold(from.info().shape, {from, distances}, {&bits, 1},
@@ -39,7 +40,8 @@ Image furthest(const Image& from, const Image& to, long double label) {
 }  // namespace
 
 std::vector<double> hausdorff_distances(const std::array<Image, 2>& images,
-                                        std::span<const LabelPair> pairs) {
+                                        std::span<const LabelPair> pairs,
+                                        std::optional<Units> units) {
   std::vector<double> distances(pairs.size());
   std::vector<Output> batch;
   std::vector<std::size_t> rows;
@@ -52,7 +54,7 @@ std::vector<double> hausdorff_distances(const std::array<Image, 2>& images,
         continue;
       }
       batch.push_back({furthest(within(images[side], pair.box), within(images[1 - side], pair.box),
-                                pair.label)});
+                                pair.label, units)});
       rows.push_back(row);
     }
     if (batch.empty() || (batch.size() < kBatch && row + 1 < pairs.size())) continue;

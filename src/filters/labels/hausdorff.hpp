@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "voxmill/graph/image.hpp"
+#include "voxmill/filters/labels.hpp"
 
 namespace voxmill {
 
@@ -21,6 +21,7 @@ struct LabelPair {
 
 /// The Hausdorff distance of each pair. The images have one grid and one type.
 std::vector<double> hausdorff_distances(const std::array<Image, 2>& images,
-                                        std::span<const LabelPair> pairs);
+                                        std::span<const LabelPair> pairs,
+                                        std::optional<Units> units);
 
 }  // namespace voxmill

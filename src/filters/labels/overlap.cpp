@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "filters/distance/distance.hpp"
 #include "filters/labels/frames.hpp"
 #include "filters/labels/hausdorff.hpp"
 #include "filters/measure/measure.hpp"
@@ -27,15 +28,15 @@ const Declaration kOverlap(
     &overlap,
     {input("image", "A mask, or labels."), input("reference", "What to compare it with.")},
     {option("hausdorff", &OverlapOptions::hausdorff,
-            "Whether to find that distance, in the image's unit; it takes most of the time."),
+            "Whether to find that distance, which takes most of the time."),
+     option("units", &OverlapOptions::units, "Of that distance; the image's unit if not given."),
      option("axes", &OverlapOptions::axes,
             "The axes to compare over, besides y and x; the spatial ones if not given.")});
 
 // The images on their common grid, in one type. What is computed is kept, as it is read many times.
-Images aligned(const Images& given) {
+Images aligned(const Images& given, const ImageInfo& grid) {
   const bool has_mask =
       given[0].dtype() == PixelType::boolean || given[1].dtype() == PixelType::boolean;
-  const ImageInfo grid = graph::common_grid(kOverlap.name(), given);
   const PixelType type = has_mask ? PixelType::boolean : maximum(given[0], given[1]).dtype();
   Images images = given;
   std::vector<Output> kept;
@@ -105,6 +106,17 @@ std::vector<LabelPair> pairs_in(const Images& images, const Shape& frames,
   return sorted;
 }
 
+void require_distances(const ImageInfo& grid, Axes over, std::optional<Units> units) {
+  const auto reject = [](std::string_view name, std::string_view value, std::string_view allowed) {
+    refuse(kOverlap.name(), name, value, fmt::format("{}, unless hausdorff is false", allowed));
+  };
+  if ((over & kSpatialAxes) != over) reject("axes", '"' + over.letters() + '"', "spatial");
+  if ((grid.axes & over).empty()) reject("the image", "without z, y and x", "spatial");
+  // Refuses a sheared grid before any work.
+  distance_for(kOverlap.name(), graph::map(grid, {}, expr::constant(PixelType::boolean, 1)),
+               {.units = units, .axes = grid.axes & over, .dtype = PixelType::float64});
+}
+
 double ratio(std::int64_t part, std::int64_t whole) {
   return whole == 0 ? 1 : static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -114,11 +126,10 @@ double ratio(std::int64_t part, std::int64_t whole) {
 Columns overlap(const Image& image, const Image& reference, const OverlapOptions& options) {
   kOverlap.check(options);
   const Axes over = options.axes.value_or(kSpatialAxes) | Axes{kY, kX};
-  if (options.hausdorff && (over & kSpatialAxes) != over) {
-    refuse(kOverlap.name(), "axes", fmt::format("\"{}\"", options.axes->letters()),
-           "spatial, unless hausdorff is false");
-  }
-  const Images images = aligned({image, reference});
+  const Images given{image, reference};
+  const ImageInfo grid = graph::common_grid(kOverlap.name(), given);
+  if (options.hausdorff) require_distances(grid, over, options.units);
+  const Images images = aligned(given, grid);
   const Shape frames = frames_of(images[0].info(), options.axes);
   const std::vector<LabelPair> pairs = pairs_in(images, frames, options);
 
@@ -150,7 +161,7 @@ Columns overlap(const Image& image, const Image& reference, const OverlapOptions
     return ratio(pair.shared, pair.counts[0] + pair.counts[1] - pair.shared);
   });
   if (!options.hausdorff) return table;
-  const std::vector<double> distances = hausdorff_distances(images, pairs);
+  const std::vector<double> distances = hausdorff_distances(images, pairs, options.units);
   add("hausdorff", PixelType::float64,
       [&](const LabelPair& pair) { return distances[&pair - pairs.data()]; });
   return table;
