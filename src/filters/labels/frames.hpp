@@ -1,9 +1,11 @@
 // The frames that the rows of `measure` belong to.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
+#include "core/grid.hpp"
 #include "voxmill/core/columns.hpp"
 #include "voxmill/graph/image.hpp"
 
@@ -16,16 +18,21 @@ inline Shape frames_of(const ImageInfo& info, const std::optional<Axes>& axes) {
   return frames;
 }
 
-/// Each row's frame, counted in raster order.
-inline std::vector<std::int64_t> frame_numbers(const Columns& table, const Shape& frames) {
-  std::vector<std::int64_t> numbers(table.rows());
+/// The first row of each frame, in raster order, and last the number of rows.
+inline std::vector<std::int64_t> frame_starts(const Columns& table, const Shape& frames) {
+  std::vector<std::pair<Axis, std::span<const std::int64_t>>> positions;
   for (const Axis axis : {kT, kZ, kC}) {
-    if (frames[axis] == 1) continue;
-    const auto positions = table[kAxisLetters.substr(axis, 1)].as<std::int64_t>();
-    for (std::size_t row = 0; row < numbers.size(); ++row)
-      numbers[row] = numbers[row] * frames[axis] + positions[row];
+    if (frames[axis] > 1)
+      positions.emplace_back(axis, table[kAxisLetters.substr(axis, 1)].as<std::int64_t>());
   }
-  return numbers;
+  std::vector<std::int64_t> starts{0};
+  each_index(frames, [&](const Index& frame) {
+    std::int64_t row = positions.empty() ? table.rows() : starts.back();
+    const auto agrees = [&](const auto& along) { return along.second[row] == frame[along.first]; };
+    while (row < table.rows() && std::ranges::all_of(positions, agrees)) ++row;
+    starts.push_back(row);
+  });
+  return starts;
 }
 
 }  // namespace voxmill

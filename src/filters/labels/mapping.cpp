@@ -18,7 +18,7 @@ using pattern::Lookup;
 
 constexpr std::size_t kMostLabels = std::size_t{1} << 28;
 
-using Lists = std::span<const std::vector<Replacement>>;
+using Lists = std::span<const std::span<Replacement>>;
 
 // The empty key is zero, so the samples are XORed with some bits that are not listed.
 std::uint64_t unlisted_bits(Lists lists) {

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "voxmill/graph/image.hpp"
 
@@ -21,6 +20,6 @@ std::optional<std::uint64_t> held_bits(PixelType type, long double number);
 /// `lists` has the replacements for each of `frames`, in raster order; along an axis where that is
 /// 1 they serve the whole image. What is not listed becomes zero.
 Image replaced(const Image& image, PixelType type, const Shape& frames,
-               std::span<const std::vector<Replacement>> lists);
+               std::span<const std::span<Replacement>> lists);
 
 }  // namespace voxmill

@@ -25,7 +25,7 @@ const Declaration kOverlap(
     "Compares two segmentations: a table of Dice, Jaccard and Hausdorff distance.\n"
     "There is a row for each label, time point and channel. If either image is bool, both are "
     "masks. Where one is empty the three are 0, 0 and infinity, and where both are, 1, 1 and 0.",
-    &overlap,
+    static_cast<Columns (*)(const Image&, const Image&, const OverlapOptions&)>(&overlap),
     {input("image", "A mask, or labels."), input("reference", "What to compare it with.")},
     {option("hausdorff", &OverlapOptions::hausdorff,
             "Whether to find that distance, which takes most of the time."),
@@ -86,14 +86,15 @@ std::vector<LabelPair> pairs_in(const Images& images, const Shape& frames,
     if (options.hausdorff && side < 2) wanted.columns.emplace_back("bbox");
     const Columns table = measure_for(kOverlap.name(), side < 2 ? images[side] : both, wanted);
     const Numbers labels = numbers_of(table["label"]);
-    const std::vector<std::int64_t> frame = frame_numbers(table, frames);
+    const std::vector<std::int64_t> starts = frame_starts(table, frames);
     const auto counts = table["count"].as<std::int64_t>();
-    for (std::int64_t row = 0; row < table.rows(); ++row) {
+    for (std::int64_t row = 0, frame = 0; row < table.rows(); ++row) {
+      while (row == starts[frame + 1]) ++frame;
       if (std::isnan(labels[row]))
         refuse(kOverlap.name(), "a label", "nan", "a number, so that it can equal another");
-      LabelPair& pair = pairs[{frame[row], labels[row]}];
+      LabelPair& pair = pairs[{frame, labels[row]}];
       pair.label = labels[row];
-      pair.frame = frame[row];
+      pair.frame = frame;
       (side < 2 ? pair.counts[side] : pair.shared) = counts[row];
       if (!options.hausdorff || side == 2) continue;
       const Box box = box_of(table, row);

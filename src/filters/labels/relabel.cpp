@@ -111,35 +111,38 @@ std::vector<Replacement> listed(PixelType type, const RelabelOptions& options) {
   return list;
 }
 
-std::vector<std::vector<Replacement>> found(const Image& image, const Shape& frames,
-                                            const RelabelOptions& options) {
+Image renumbered(const Image& image, const RelabelOptions& options) {
   const bool by_size = options.order == LabelOrder::size;
   const Columns table = measure_for(
       kRelabel.name(), image, {.columns = {by_size ? "count" : "label"}, .axes = options.axes});
-  const Buffer& labels = table["label"].values;
-  const std::byte* first = labels.address();
-  const int size = size_of(labels.type);
-  const std::vector<std::int64_t> frame = frame_numbers(table, frames);
-  std::vector<std::vector<Replacement>> lists(sample_count(frames));
-  std::size_t most = 0;
-  for (auto next = frame.begin(); next != frame.end();) {
-    const std::int64_t start = next - frame.begin();
-    std::vector<Replacement>& list = lists[*next];
-    list.resize(std::upper_bound(next, frame.end(), *next) - next);
-    next += std::ssize(list);
-    most = std::max(most, list.size());
-    for (std::size_t k = 0; k < list.size(); ++k) {
-      std::memcpy(&list[k].from, first + (start + k) * size, size);
-      list[k].to = k + 1;
+  // From the pool, since fresh pages would cost more than the work on them.
+  const Buffer memory = allocate_host(PixelType::uint64, {1, 1, table.rows(), 2, 1});
+  const std::span all(memory.data<Replacement>(), table.rows());
+  const Column& labels = table["label"];
+  with_sample(labels.values.type, [&]<class T>(T /*zero*/) {
+    for (auto next = all.begin(); const T label : labels.as<T>()) {
+      *next = {};
+      std::memcpy(&next++->from, &label, sizeof label);
     }
-    if (!by_size) continue;
-    const auto counts = table["count"].as<std::int64_t>().subspan(start);
-    std::ranges::stable_sort(list, std::greater(),
-                             [&](const Replacement& each) { return counts[each.to - 1]; });
+  });
+  if (by_size) {
+    for (auto next = all.begin(); const std::int64_t count : table["count"].as<std::int64_t>())
+      next++->to = count;
+  }
+
+  const Shape frames = frames_of(image.info(), options.axes);
+  const std::vector<std::int64_t> starts = frame_starts(table, frames);
+  std::vector<std::span<Replacement>> lists;
+  std::size_t most = 0;
+  for (std::size_t frame = 0; frame + 1 < starts.size(); ++frame) {
+    const std::span list = all.subspan(starts[frame], starts[frame + 1] - starts[frame]);
+    if (by_size) std::ranges::stable_sort(list, std::greater(), &Replacement::to);
     for (std::size_t k = 0; k < list.size(); ++k) list[k].to = k + 1;
+    most = std::max(most, list.size());
+    lists.push_back(list);
   }
   require_room(options.dtype, most);
-  return lists;
+  return replaced(image, options.dtype, frames, lists);
 }
 
 }  // namespace
@@ -158,11 +161,11 @@ Image relabel(const Image& image, const RelabelOptions& options) {
   if (options.keep) {
     if (options.order || options.axes)
       throw ValueError("relabel: keep numbers every frame alike, so give neither order nor axes");
-    return replaced(image, options.dtype, kOneSample, std::array{listed(image.dtype(), options)});
+    std::vector<Replacement> list = listed(image.dtype(), options);
+    return replaced(image, options.dtype, kOneSample, std::array{std::span(list)});
   }
   if (options.to) refuse(kRelabel.name(), "keep", "missing", "given with to");
-  const Shape frames = frames_of(image.info(), options.axes);
-  return replaced(image, options.dtype, frames, found(image, frames, options));
+  return renumbered(image, options);
 }
 
 }  // namespace voxmill
