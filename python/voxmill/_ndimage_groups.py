@@ -41,7 +41,7 @@ class Groups:
         self.is_single = index is None or np.ndim(index) == 0
         if self.is_single:
             self._labels = self._labels > 0 if index is None else self._labels == on_host(index)[()]
-            self._wanted = np.ones(1, np.uint8)
+            self._wanted: NDArray[Any] = np.ones(1, np.uint8)
             return
         self._wanted = wanted = on_host(index)
         is_exact = np.result_type(labels.dtype, wanted.dtype).kind != "f"

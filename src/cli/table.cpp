@@ -14,24 +14,23 @@ class Unread final : public graph::Source {
   Buffer read(const Box& /*box*/) const override { throw Accepted(); }
 };
 
-void rehearse(const Step& step, std::vector<Argument> arguments) {
-  for (Argument& argument : arguments) {
-    if (auto* image = std::get_if<Image>(&argument.value))
-      *image = graph::sourced(image->info(), std::make_shared<Unread>());
-  }
-  const Use use("cpu");
-  try {
-    step.call(arguments);
-  } catch (const Accepted&) {
-    return;
-  }
-}
-
 }  // namespace
 
 Table::Table(const Step& step, std::vector<Argument> arguments)
     : step_(&step), arguments_(std::move(arguments)) {
-  rehearse(step, arguments_);
+  std::vector<Argument> unread(arguments_.size());
+  for (std::size_t i = 0; i < unread.size(); ++i) {
+    const auto* image = std::get_if<Image>(&arguments_[i].value);
+    unread[i] = image == nullptr
+                    ? arguments_[i]
+                    : Argument{graph::sourced(image->info(), std::make_shared<Unread>())};
+  }
+  const Use use("cpu");
+  try {
+    step.call(unread);
+  } catch (const Accepted&) {
+    return;
+  }
 }
 
 std::optional<Columns> Table::run() {
