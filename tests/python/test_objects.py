@@ -87,6 +87,7 @@ STEPS = {
     "int64": lambda x, **more: vm.label(x > 1, dtype="int64", **more),
     "hysteresis": lambda x, **more: vm.hysteresis(x, 0.8, 2, **more),
     "fill_holes": lambda x, **more: vm.fill_holes(x > -1, **more),
+    "fill_labels": lambda x, **more: vm.fill_holes(vm.label(x > -1), **more),
     "clear_border": lambda x, **more: vm.clear_border(vm.label(x > 1), **more),
     "remove_small": lambda x, **more: vm.remove_small(x > 1, 9, **more),
     "keep_largest": lambda x, **more: vm.keep_largest(x > 1.5, **more),
@@ -241,6 +242,24 @@ def test_cleaning(shape, connectivity):
     )
     image = vm.label(vm.asimage(mask), connectivity)
     assert_same_bits(vm.remove_small(image, 5), labels * (sizes[labels] >= 5))
+
+
+@pytest.mark.parametrize(
+    ("shape", "connectivity"), [((90, 100), 1), ((90, 100), 2), ((9, 30, 40), 1)]
+)
+def test_holes_take_the_one_label_around_them(shape, connectivity):
+    labels = (np.where(clouds(shape, 4) > 0, 7, -2) * (clouds(shape, 0.7, 1) < 1)).astype(np.int16)
+    structure = ndimage.generate_binary_structure(len(shape), connectivity)
+    filled = ndimage.binary_fill_holes(labels, structure)
+    result = vm.fill_holes(vm.asimage(labels, labels=True), connectivity)
+    assert result.labels
+    assert np.count_nonzero(labels) < np.count_nonzero(result) < filled.sum()
+    holes = numbered(filled & (labels == 0), connectivity)
+    expected = labels.copy()
+    for k in range(1, holes.max() + 1):
+        around = set(labels[ndimage.binary_dilation(holes == k, structure)]) - {0}
+        expected[holes == k] = around.pop() if len(around) == 1 else 0
+    assert_same_bits(result, expected)
 
 
 def test_the_first_of_the_largest_stays():

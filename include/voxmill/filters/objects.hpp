@@ -62,6 +62,8 @@ struct FillHolesOptions {
 };
 
 /// The mask of the foreground, and of the background that is not connected to the image's edge.
+/// Labels keep their type and values: a hole takes the label that borders it, and stays background
+/// if several do.
 Image fill_holes(const Image& image, const FillHolesOptions& options = {});
 
 /// The next three steps keep the image's type and values, and set whole objects to zero.

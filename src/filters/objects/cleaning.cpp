@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "filters/objects/objects.hpp"
+#include "voxmill/filters/distance.hpp"
+#include "voxmill/filters/logic.hpp"
 
 namespace voxmill {
 
@@ -49,8 +51,10 @@ constexpr std::string_view kByDefault = "; if not given, 1 for a mask and all fo
 
 const Declaration kFillHoles(
     "fill_holes", kObjectsTopic,
-    "Gives the mask of the foreground and of the background that it encloses.", &fill_holes,
-    {input("image", "A mask.")}, with_object_options<FillHolesOptions>({}, ", of the background."));
+    "Gives the mask of the foreground and of the background that it encloses.\n"
+    "Labels keep their values, and a hole that one label alone borders takes that label.",
+    &fill_holes, {input("image", "A mask, or labels.")},
+    with_object_options<FillHolesOptions>({}, ", of the background."));
 
 const Declaration kClearBorder("clear_border", kObjectsTopic,
                                "Sets the objects that touch the image's edge to zero.",
@@ -85,6 +89,20 @@ Image rim_of(const Scope& scope, const Image& image) {
         line, {}, (at == 0) | (at == expr::parameter(PixelType::int64, line.shape[axis] - 1))));
   }
   return graph::map(image.info(), lines, lines.empty() ? !is_rim : is_rim);
+}
+
+// The voxels with a neighbour of another value.
+Image beside_others(const Image& labels, const std::vector<expr::Offset>& earlier) {
+  return graph::stencil(labels, labels.dtype(), Border::nearest, 0, [&](const auto& sample) {
+    const Value own = key_of(sample(expr::Offset{}));
+    Value differs = own != own;
+    for (expr::Offset offset : earlier) {
+      differs = differs | (key_of(sample(offset)) != own);
+      for (std::int32_t& step : offset) step = -step;
+      differs = differs | (key_of(sample(offset)) != own);
+    }
+    return differs;
+  });
 }
 
 Image keep_objects(const Scope& scope, const Image& image, std::optional<int> connectivity,
@@ -140,7 +158,12 @@ Image fill_holes(const Image& image, const FillHolesOptions& options) {
   components.outside = true;
   const Image background =
       graph::map(image, [](const Value& sample) { return !convert(sample, PixelType::boolean); });
-  return answer_for(std::move(components), background, rim_of(scope, image));
+  const Image rim = rim_of(scope, image);
+  if (!has_labels(image)) return answer_for(std::move(components), background, rim);
+  // The nearest object always borders the hole, so all agree in a hole that has only one.
+  const Image nearest = expand_labels(image, {.distance = HUGE_VAL, .axes = options.axes});
+  const Image marks = rim | beside_others(nearest, components.neighbours);
+  return only_where(answer_for(std::move(components), background, marks), nearest);
 }
 
 Image clear_border(const Image& image, const ObjectOptions& options) {

@@ -36,7 +36,7 @@ pattern::Components components_of(const Scope& scope, const Shape& shape, int co
 
 Image answer_for(pattern::Components components, const Image& image,
                  const std::optional<Image>& marks, PixelType type) {
-  const bool has_keys = image.info().labels && image.dtype() != PixelType::boolean;
+  const bool has_keys = has_labels(image);
   std::vector inputs{image};
   if (has_keys && marks && size_of(image.dtype()) == 8) {
     // Numbers leave a bit for the mark, which these labels may not.

@@ -10,6 +10,11 @@ namespace voxmill {
 inline constexpr const char* kObjectsTopic = "Objects";
 inline constexpr int kAllNeighbours = 4;
 
+/// Whether equal values alone connect.
+inline bool has_labels(const Image& image) {
+  return image.info().labels && image.dtype() != PixelType::boolean;
+}
+
 /// Bits that are equal for equal samples, and zero for zero. Up to 32 of them leave room for a
 /// mark.
 expr::Value key_of(const expr::Value& sample, bool has_marks = false);

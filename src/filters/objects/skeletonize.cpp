@@ -44,20 +44,20 @@ Image with_strangers(const Image& labels, bool is_flat) {
 }
 
 // `axes` are two or three. The operator takes them as the last of z, y and x.
-Image centre_lines(const Image& image, const std::vector<Axis>& axes, bool has_labels) {
+Image centre_lines(const Image& image, const std::vector<Axis>& axes) {
   graph::View there;
   std::stable_partition(there.from.begin(), there.from.begin() + kC,
                         [&](Axis axis) { return std::ranges::count(axes, axis) == 0; });
   const Image arranged = rearranged(image, there);
   ImageInfo info = arranged.info();
   const auto thinning = std::make_shared<Thinning>();
-  thinning->has_strangers = has_labels;
+  thinning->has_strangers = has_labels(image);
   thinning->frame = {1, axes.size() == 3 ? info.shape[kZ] : 1, info.shape[kY], info.shape[kX], 1};
   info.type = PixelType::boolean;
   info.labels = false;
-  Image lines = graph::operate(info, thinning,
-                               has_labels ? with_strangers(arranged, axes.size() == 2) : arranged,
-                               thinning->type());
+  Image lines = graph::operate(
+      info, thinning, has_labels(image) ? with_strangers(arranged, axes.size() == 2) : arranged,
+      thinning->type());
   if (there.from == kAllAxes) return lines;
 
   graph::View back;
@@ -79,13 +79,12 @@ Image skeletonize(const Image& image, const SkeletonizeOptions& options) {
     refuse(kSkeletonize.name(), "axes", fmt::format("\"{}\"", scope.letters()),
            "at most three that are longer than 1");
   }
-  const bool has_labels = image.info().labels && image.dtype() != PixelType::boolean;
   // Along one axis all is a line already.
   Image lines =
       axes.size() > 1 && sample_count(image.info().shape) > 0
-          ? centre_lines(image, axes, has_labels)
+          ? centre_lines(image, axes)
           : graph::map(image, [](const Value& own) { return convert(own, PixelType::boolean); });
-  return has_labels ? only_where(lines, image) : lines;
+  return has_labels(image) ? only_where(lines, image) : lines;
 }
 
 }  // namespace voxmill
