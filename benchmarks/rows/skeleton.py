@@ -16,7 +16,8 @@ def is_thin(source: Any, result: Any) -> None:
     """The lines lie in the objects. A part is thinned again to see that it keeps its topology."""
     assert not result[source == 0].any(), "leaves the objects"
     assert result.any() == source.any(), "is empty"
-    assert np.array_equal(vm.skeletonize(result > 0), result > 0) or source.dtype != bool, "is thick"
+    if source.dtype == bool:
+        assert np.array_equal(vm.skeletonize(result), result), "is thick"
     part = np.pad(source[(slice(0, 48 if source.ndim == 3 else 500),) * source.ndim] > 0, 1)
     lines, box = vm.skeletonize(part), np.ones((3,) * part.ndim)
     assert ndimage.label(lines, box)[1] == ndimage.label(part, box)[1], "has other objects"

@@ -95,7 +95,7 @@ Image rim_of(const Scope& scope, const Image& image) {
 Image beside_others(const Image& labels, const std::vector<expr::Offset>& earlier) {
   return graph::stencil(labels, labels.dtype(), Border::nearest, 0, [&](const auto& sample) {
     const Value own = key_of(sample(expr::Offset{}));
-    Value differs = own != own;
+    Value differs = expr::constant(PixelType::boolean, 0);
     for (expr::Offset offset : earlier) {
       differs = differs | (key_of(sample(offset)) != own);
       for (std::int32_t& step : offset) step = -step;
