@@ -29,7 +29,8 @@ def with_skimage(morphology: Any, x: Any) -> Callable[[], Any]:
 
 
 def with_diplib(dip: Any, x: Any) -> Callable[[], Any]:
-    return partial(dip.EuclideanSkeleton, dip.Image(x, None), "one neighbor")
+    # It does not thin from the image's edge.
+    return partial(dip.EuclideanSkeleton, dip.Image(np.pad(x, 4), None), "one neighbor")
 
 
 def with_simpleitk(sitk: Any, x: Any) -> Callable[[], Any]:
