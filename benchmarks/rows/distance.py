@@ -31,7 +31,7 @@ def is_nearest(spacing: Any = 1, signed: bool = False) -> Callable[[Any, Any], N
     """Checks some voxels, each against all that lie within its distance."""
 
     def check(source: Any, result: Any) -> None:
-        steps = np.broadcast_to(spacing, source.ndim)
+        steps = np.ones(source.ndim) * spacing
         for at in np.random.default_rng(0).integers(0, source.shape, (24, source.ndim)):
             own, length = source[tuple(at)], float(result[tuple(at)])
             reach = np.minimum(abs(length) / steps + 1, source.shape).astype(int)

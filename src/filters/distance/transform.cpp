@@ -36,7 +36,8 @@ ImageInfo plain(const Image& image, PixelType type) {
 
 /// Before any axis is taken, a voxel is a goal or has none.
 Costs unless(const Image& image, const std::function<Value(const Value&)>& is_goal) {
-  return {graph::map(image, [&](const Value& v) { return convert(!is_goal(v), PixelType::uint8); })};
+  return {
+      graph::map(image, [&](const Value& v) { return convert(!is_goal(v), PixelType::uint8); })};
 }
 
 std::shared_ptr<Gap> gap_for(const Image& image, const Metric& metric, Gap::Answer answer) {
@@ -74,7 +75,8 @@ Costs along(Axis axis, const Costs& costs, const Metric& metric, Parabolas::Answ
 
   Value cost = convert(costs.value(), type);
   if (costs.are_steps) cost = cost * cost;
-  if (costs.scale > scale) cost = cost * expr::parameter(type, costs.scale / scale);
+  if (const std::int64_t factor = costs.scale / scale; factor > 1)
+    cost = cost * expr::parameter(type, factor);
   if (costs.are_steps || costs.scale != scale)
     cost = select(costs.is_far(), expr::parameter(type, parabolas->cap), cost);
   std::vector inputs{costs.image};
