@@ -25,8 +25,8 @@ struct Tile {
   int width() const { return halo <= 4 ? 24 : 16; }
 };
 
-constexpr Tile kFlatTile{128, 1, 128, 8};
-constexpr Tile kDeepTile{256, 32, 32, 3};
+constexpr Tile kFlatTile{256, 1, 256, 8};
+constexpr Tile kDeepTile{128, 32, 32, 3};
 /// They reach no further than three of peeling.
 constexpr int kFinishingSteps = 4;
 
