@@ -52,9 +52,9 @@ def test_blocks_give_what_one_piece_does(name, layout):
     def build():
         return STEPS[name](vm.asimage(field, axes=layout[1]))
 
-    field = clouds(layout[0])
-    assert_same_bits(in_rounds(build()), build())
-    assert_same_bits(in_rounds(build()[1:, 7:]), np.asarray(build())[1:, 7:])
+    field, memory = clouds(layout[0]), "200kB" if name == "split_touching" else "40kB"
+    assert_same_bits(in_rounds(build(), memory), build())
+    assert_same_bits(in_rounds(build()[1:, 7:], memory), np.asarray(build())[1:, 7:])
 
 
 def test_blocks_from_every_device():
