@@ -5,8 +5,7 @@
 // each plateau has a number. In 1 its front names the end that it drains to, or that it is DIVIDED;
 // in 2 its unreached places adopt that end.
 
-// Most images need only the first time, if that goes far enough.
-#define HOPS (NUMBER(stamp) == 1 ? 96 : 16)
+#define HOPS 32
 #define DIVIDED 0xffffffffu
 // The lengths of the output.
 #define SHOWN(dim)               \
