@@ -13,6 +13,8 @@ from row import Row, Shape, Work, scan
 from rows.objects import blobs, on_masks
 
 COLUMNS = ["count", "centroid", "mean"]
+#: The device type in DLPack.
+ON_HOST = 1
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,16 @@ def labelled(mask: Any) -> Any:
 
 
 @lru_cache(maxsize=2)
-def placed(shape: Shape, kind: type, device: tuple[int, int]) -> Any:
+def placed(shape: Shape, is_image: bool, device: tuple[int, int]) -> Any:
     array = scan(shape, "float32")
-    if kind is vm.Image:
+    if is_image:
         return vm.asimage(array).compute()
-    return array if kind is np.ndarray else importlib.import_module("cupy").asarray(array)
+    return array if device[0] == ON_HOST else importlib.import_module("cupy").asarray(array)
 
 
 def intensity(labels: Any) -> Any:
     """It is the same kind of thing as the labels, in the same place."""
-    return placed(labels.shape, type(labels), labels.__dlpack_device__())
+    return placed(labels.shape, isinstance(labels, vm.Image), labels.__dlpack_device__())
 
 
 def check(labels: Any, result: Any) -> None:
@@ -82,6 +84,7 @@ def with_regionprops(*properties: str) -> Callable[[Any, Any], Work]:
     )
 
 
+ITK = {"SimpleITK intensity": with_itk, "SimpleITK shape and statistics": with_two_of_itk}
 FEW = with_regionprops("num_pixels", "centroid", "intensity_mean")
 MEASURE = Row(
     "measure",
@@ -89,13 +92,13 @@ MEASURE = Row(
     "int32",
     lambda x: Table(vm.measure(x, intensity(x), columns=COLUMNS)),
     check,
-    cpu={"SimpleITK intensity": with_itk, "SimpleITK shape and statistics": with_two_of_itk},
+    cpu=ITK,
 )
 BLOBS, *OTHERS = on_masks(MEASURE, labelled)
 
 ROWS = [
     # The peers that loop over objects in Python would take minutes on noise.
-    replace(BLOBS, cpu={**MEASURE.cpu, "skimage.measure": FEW}, gpu={"cucim.skimage.measure": FEW}),
+    replace(BLOBS, cpu={**ITK, "skimage.measure": FEW}, gpu={"cucim.skimage.measure": FEW}),
     *OTHERS,
     Row(
         "measure_all",
@@ -103,7 +106,7 @@ ROWS = [
         "int32",
         lambda x: Table(vm.measure(x, intensity(x))),
         check,
-        cpu={name: partial(peer, perimeter=True) for name, peer in MEASURE.cpu.items()},
+        cpu={name: partial(peer, perimeter=True) for name, peer in ITK.items()},
         source=lambda shape, _: labelled(blobs(shape)),
     ),
 ]

@@ -219,6 +219,16 @@ def test_surface_of_a_ball(spacing):
     assert vm.measure(image, columns=name)[name] == pytest.approx(size * np.pi, rel=0.02)
 
 
+@pytest.mark.parametrize("height", [20, 80])
+def test_surface_of_a_spheroid_in_thick_slices(height):
+    z, y, x = np.ogrid[-84:85:4, -42:43, -42:43]
+    inside = ((z + 0.5) / height) ** 2 + (y**2 + x**2) / 40**2 <= 1
+    eccentricity = np.sqrt(complex(1 - (height / 40) ** 2))
+    area = 2 * np.pi * (40**2 + height**2 * np.arctanh(eccentricity) / eccentricity).real
+    table = vm.measure(vm.asimage(inside, spacing=(4, 1, 1), unit="um"), columns="surface")
+    assert table["surface_area"] == pytest.approx(area, rel=0.05)
+
+
 def test_surfaces_end_at_other_labels_and_at_the_edge():
     crofton = pytest.importorskip("skimage.measure").perimeter_crofton
     labels = cells((40, 70))
