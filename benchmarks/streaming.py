@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 import clocks
 import peers
@@ -83,13 +84,21 @@ def run_program(words: list[str]) -> tuple[float, int]:
     return time.perf_counter() - start, kibibytes * 1024
 
 
-def file_line(shape: Shape, suffix: str, folder: Path, memory_rate: float) -> Line:
+def command_line() -> str:
     package = Path(vm.__file__).parent
-    program = shutil.which("voxmill", path=f"{package}{os.pathsep}{package.parents[1] / 'bin'}")
-    raw, source, target = folder / "raw", folder / f"in{suffix}", folder / f"out{suffix}"
-    vm.write(vm.asimage(fill(np.memmap(raw, "uint16", "w+", shape=shape))), source)
+    return str(shutil.which("voxmill", path=f"{package}{os.pathsep}{package.parents[1] / 'bin'}"))
+
+
+def save_volume(shape: Shape, path: Path) -> None:
+    raw = path.with_name("raw")
+    vm.write(vm.asimage(fill(np.memmap(raw, "uint16", "w+", shape=shape))), path)
     raw.unlink()
-    words = [str(program), "--device", "cpu", "--memory", "1GB", "read", str(source), "!"]
+
+
+def file_line(shape: Shape, suffix: str, folder: Path, memory_rate: float) -> Line:
+    raw, source, target = folder / "raw", folder / f"in{suffix}", folder / f"out{suffix}"
+    save_volume(shape, source)
+    words = [command_line(), "--device", "cpu", "--memory", "1GB", "read", str(source), "!"]
     words += [*STEPS.split(), "!", "write", str(target)]
     voxels = math.prod(shape)
     disk_rate = math.inf
@@ -126,6 +135,25 @@ def print_files(options: argparse.Namespace) -> None:
             ["Volume", "s", "Mvoxel/s", "Disk, Mvoxel/s", "Of the lower rate", "Peak resident, MB"],
             (file_line(size, suffix, Path(folder), rate) for size, suffix in cases),
         )
+
+
+def object_lines(shape: Shape, devices: list[str], folder: Path) -> Iterator[Line]:
+    """The objects must hold every bright voxel, and those of the first planes be SciPy's."""
+    source, target = folder / "in.nii", folder / "objects.csv"
+    save_volume(shape, source)
+    bright = scan((23, *shape[1:]), "uint16") > 1400
+    voxels = np.resize(bright.sum((1, 2)), shape[0]).sum()
+    first = np.bincount(ndimage.label(bright)[0].ravel())[1:]
+    steps = "threshold --above 1400 ! label ! measure --columns count,bbox,centroid,mean"
+    for device in devices:
+        words = [command_line(), "--device", device, "--memory", "2GB", "read", str(source), "!"]
+        words += [*steps.split(), "--intensity", str(source), "!", "write", str(target)]
+        seconds, peak = run_program(words)
+        table = np.genfromtxt(target, delimiter=",", names=True)
+        early = table["count"][table["bbox_stop_z"] < len(bright)]
+        if table["count"].sum() != voxels or not np.isin(early, first).all():
+            raise SystemExit(f"the objects on {device} are wrong")
+        yield [f"`{device}`", str(len(table)), figure(seconds), figure(peak / 1e6)]
 
 
 def host_lines(shape: Shape, devices: list[str]) -> Iterator[Line]:
@@ -179,7 +207,7 @@ def video_line(device: str, frames: list[Any]) -> Line:
 
 
 def main() -> None:
-    parts = ["files", "host", "video"]
+    parts = ["files", "objects", "host", "video"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--devices", nargs="+", default=["auto"], help="such as cuda:0 cuda:0,cpu")
@@ -189,6 +217,13 @@ def main() -> None:
     options = parser.parse_args()
     if "files" in options.parts:
         print_files(options)
+    if "objects" in options.parts:
+        with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+            print_table(
+                f"Threshold, label and measure a file of {name_of(options.shape)} under 2 GB",
+                ["On", "Objects", "s", "Peak resident, MB"],
+                object_lines(options.shape, options.devices, Path(folder)),
+            )
     if "host" in options.parts:
         heads = [f"{name_of(options.shape)} under 2 GB, ms", "Gaussian of 200x512x512 float32, ms"]
         lines = host_lines(options.shape, options.devices)

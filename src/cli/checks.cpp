@@ -119,6 +119,21 @@ Results denoising() {
 
 Results components() { return pixels({label(noise<std::uint8_t>() > 170)}); }
 
+Results propagation() {
+  const Image mask = noise<std::uint8_t>() > 60;
+  return pixels(
+      {distance(mask), watershed(noise<std::uint8_t>(), {.mask = mask}), skeletonize(mask)});
+}
+
+Results objects() {
+  const Image image = noise<std::uint8_t>();
+  Results results;
+  for (const Column& column :
+       measure(label(image > 170), image, {.columns = {"count", "mean"}}).columns)
+    results.push_back(column.values);
+  return results;
+}
+
 Results kernel() {
   const Kernel scatter(embedded_kernel("checks.cl"));
   return pixels({scatter({noise<std::uint64_t>()},
@@ -174,6 +189,8 @@ const std::vector<Check>& checks() {
                                           {"footprints", footprints},
                                           {"denoising", denoising},
                                           {"components", components},
+                                          {"propagation", propagation},
+                                          {"measure", objects},
                                           {"kernel", kernel},
                                           {"tiles", tiles, whole},
                                           {"stream", stream, frame_by_frame}};

@@ -13,7 +13,7 @@ import voxmill as vm
 
 AVAILABLE = [device.name for device in vm.devices() if device.available]
 CHECKS = """map stencil iterate correlation maximum rank fold histogram resampling footprints
-denoising components kernel tiles stream""".split()
+denoising components propagation measure kernel tiles stream""".split()
 
 
 def selftest(cli, *names, **environment):
