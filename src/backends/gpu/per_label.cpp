@@ -100,8 +100,7 @@ class Slots {
   }
 
   /// Returns 0, or if there was too little room the bits that the next table should have.
-  int fill(Pass pass) {
-    pass.output = memory_;
+  int fill(const Pass& pass) {
     const bool is_wide = size_of(listing_.label_type) == 8 || size_of(listing_.value_type) == 8;
     Launch launch(pass, {"label_words.cl", "label_rows.inc", "label_table.cl", "per_label.cl"},
                   is_wide ? PixelType::uint64 : PixelType::uint32);
@@ -129,29 +128,30 @@ class Slots {
   }
 
   /// Gives the listing its rows.
-  void empty() {
-    if (rows_ == 0) return;
-    const Pass pass{
-        .load = {expr::compile(expr::constant(PixelType::uint64, 0))},
-        .output = device_.allocate(PixelType::uint64, {1, 1, rows_, fields_.words(), 1})};
+  void empty(const Buffer& output) {
+    const Pass pass{.load = {expr::compile(expr::constant(PixelType::uint64, 0))},
+                    .output = output};
+    const Buffer rows =
+        device_.allocate(PixelType::uint64, {1, 1, std::max<i64>(rows_, 1), fields_.words(), 1});
     Launch launch(pass, {"label_words.cl", "label_rows.inc", "sums.cl", "label_list.cl"},
                   PixelType::uint64);
     launch.dimensions = {launch.dimension(kX)};
     launch.define_code("AT(field)", "0");
-    launch.attach("slots", memory_);
+    launch.attach("rows", rows);
     launch.number("row_words", fields_.words());
     launch.number("label_width", width_of(listing_.label_type));
     launch.number("label_kind", kind_of(listing_.label_type));
     launch.grid.blocks = groups();
     launch.grid.local_bytes = 8 * launch.grid.threads;
     submit(launch);
-    listing_.rows.push_back(download(pass.output));
+    if (rows_ > 0) listing_.rows.push_back(download(rows));
   }
 
  private:
   i64 groups() const { return i64{1} << (bits_ - group_bits_); }
 
   void submit(Launch& launch) const {
+    launch.attach("slots", memory_);
     launch.number("head_words", head_words_);
     launch.number("group_bits", group_bits_);
     device_.submit(launch);
@@ -186,7 +186,7 @@ void run_per_label(const Listing& listing, GpuDevice& device, const Pass& given)
     stop_if_cancelled();
     Slots slots(device, listing, bits);
     bits = slots.fill(pass);
-    if (bits == 0) slots.empty();
+    if (bits == 0) slots.empty(pass.output);
   }
 }
 

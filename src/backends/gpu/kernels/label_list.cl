@@ -17,7 +17,7 @@ KERNEL {
   u64 first = 0;
   sum_before(cells, earlier, &first);
   u64 in_group = 0;
-  GLOBAL u64* to = c->out + (first + sum_before(cells, own, &in_group)) * words;
+  GLOBAL u64* to = c->rows + (first + sum_before(cells, own, &in_group)) * words;
   for (Position k = 0; k < length; ++k, row += words) {
     if (row[kTagField] == 0) continue;
     to[kLabelField] = order_key(row[kLabelField], (int)c->a->label_width, (int)c->a->label_kind);

@@ -1,7 +1,7 @@
 // The hash tables of a per-label reduction, which start as zeros. A slot is a row, and is taken by
 // claiming its label and then its tag, so no thread waits for another.
 //
-// The output has the head of label_words.cl and then 2^slot_bits rows, whose labels are no order
+// `slots` has the head of label_words.cl and then 2^slot_bits rows, whose labels are no order
 // keys yet. A block first gathers in a cache of 2^CACHE_BITS rows.
 
 #define WORDS AT(kFieldCount)
@@ -17,14 +17,14 @@ INLINE GLOBAL u64* find_row(const Context* c, u64 label, u64 tag) {
   u64 place = first_slot(label, tag - tag_of(0, 0, (int)c->a->usual_bin), bits);
   NO_UNROLL for (int probe = 0; probe < MOST_PROBES; ++probe, place += slot_step(label, tag)) {
     const u64 slot = place & low_bits(bits);
-    GLOBAL u64* const row = c->out + c->a->head_words + slot * WORDS;
+    GLOBAL u64* const row = c->slots + c->a->head_words + slot * WORDS;
     if (global_claim(row + kLabelField, label) != label) continue;
     u64 held = global_read(row + kTagField);
     if (held == 0) held = word_swap_if(row + kTagField, (u64)0, tag);
-    if (held == 0) word_add(c->out + kGroupCounts + (slot >> c->a->group_bits), (u64)1);
+    if (held == 0) word_add(c->slots + kGroupCounts + (slot >> c->a->group_bits), (u64)1);
     if (held == 0 || held == tag) return row;
   }
-  word_add(c->out + kRowsLost, (u64)1);
+  word_add(c->slots + kRowsLost, (u64)1);
   return 0;
 }
 

@@ -185,11 +185,11 @@ KERNEL {
   LOCAL_MEMORY(u64, cache);
   LOCAL u64* const skips = cache + (WORDS << CACHE_BITS);
   for (int k = THREAD; k < WORDS << CACHE_BITS; k += THREADS) cache[k] = 0;
-  if (THREAD == 0) *skips = global_read(c->out + kRowsLost);
+  if (THREAD == 0) *skips = global_read(c->slots + kRowsLost);
   Strip strip = own_strip(c);
   BARRIER();
   if (*skips != 0) strip.length = 0;
-  if (*skips != 0 && THREAD == 0) word_add(c->out + kBlocksSkipped, (u64)1);
+  if (*skips != 0 && THREAD == 0) word_add(c->slots + kBlocksSkipped, (u64)1);
   walk(c, cache, &strip);
   BARRIER();
   empty_cache(c, cache);
