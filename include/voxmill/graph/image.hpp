@@ -11,6 +11,8 @@
 
 namespace voxmill {
 
+struct Header;
+
 /// All that is known about an image without its pixels.
 struct ImageInfo {
   PixelType type = PixelType::uint8;
@@ -22,6 +24,8 @@ struct ImageInfo {
   bool labels = false;
   /// The file that the image descends from, for messages; may be empty.
   std::string name;
+  /// What that file says besides, for a file of its format to say again; may be null.
+  std::shared_ptr<const Header> header;
 };
 
 struct Node;
