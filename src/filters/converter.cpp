@@ -121,12 +121,22 @@ bool Converter<bool>::from_argument(const Argument& given) {
 }
 Argument Converter<bool>::to_argument(const bool& value) { return {value}; }
 
-void Converter<int>::describe(Parameter& parameter) { describe_as(parameter, "an integer", "int"); }
-int Converter<int>::from_argument(const Argument& given) {
+void Converter<std::int64_t>::describe(Parameter& parameter) {
+  describe_as(parameter, "an integer", "int");
+}
+std::int64_t Converter<std::int64_t>::from_argument(const Argument& given) {
   const double number = Converter<double>::from_argument(given);
-  if (number != std::trunc(number) || std::abs(number) > std::numeric_limits<int>::max()) {
-    throw ValueError("not an int");
-  }
+  if (number != std::trunc(number) || std::abs(number) >= 0x1p53) throw ValueError("no integer");
+  return static_cast<std::int64_t>(number);
+}
+Argument Converter<std::int64_t>::to_argument(const std::int64_t& value) { return {value}; }
+
+void Converter<int>::describe(Parameter& parameter) {
+  Converter<std::int64_t>::describe(parameter);
+}
+int Converter<int>::from_argument(const Argument& given) {
+  const std::int64_t number = Converter<std::int64_t>::from_argument(given);
+  if (std::abs(number) > std::numeric_limits<int>::max()) throw ValueError("not an int");
   return static_cast<int>(number);
 }
 Argument Converter<int>::to_argument(const int& value) { return {std::int64_t{value}}; }

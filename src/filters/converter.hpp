@@ -58,6 +58,7 @@ void describe_choices(Parameter& parameter, std::span<const std::string_view> ch
 
 VOXMILL_CONVERTER(bool);
 VOXMILL_CONVERTER(int);
+VOXMILL_CONVERTER(std::int64_t);
 VOXMILL_CONVERTER(double);
 VOXMILL_CONVERTER(std::string);
 VOXMILL_CONVERTER(std::filesystem::path);

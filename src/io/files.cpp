@@ -27,12 +27,23 @@ const Declaration kRead(
     "what the file says.",
     &read,
     {input("path", "The file; its extension names the format. It may lead into a Zarr store.")},
-    {option("axes", &Description::axes, "New names for the image's axes, in order, from tzyxc."),
-     option("spacing", &Description::spacing, "The distance between voxels along z, y and x."),
-     option("unit", &Description::unit, "The unit of the spacing and of world coordinates."),
-     option("affine", &Description::affine, "The matrix from (x, y, z) to LPS world coordinates."),
-     option("like", &Description::like, "An image of the same shape whose geometry is taken."),
-     option("labels", &Description::labels, "Whether the values name objects.")});
+    {option("axes", &ReadOptions::axes, "New names for the image's axes, in order, from tzyxc."),
+     option("spacing", &ReadOptions::spacing, "The distance between voxels along z, y and x."),
+     option("unit", &ReadOptions::unit, "The unit of the spacing and of world coordinates."),
+     option("affine", &ReadOptions::affine, "The matrix from (x, y, z) to LPS world coordinates."),
+     option("like", &ReadOptions::like, "An image of the same shape whose geometry is taken."),
+     option("labels", &ReadOptions::labels, "Whether the values name objects."),
+     option("series", &ReadOptions::series, "Which of several images to read."),
+     option("level", &ReadOptions::level, "Which level of a pyramid; 0 is the finest.").at_least(0),
+     option("resample", &ReadOptions::resample,
+            "Whether to interpolate slices that are unevenly spaced onto an even grid."),
+     option("allow_outside", &ReadOptions::allow_outside,
+            "Whether a header may name a file outside its own folder."),
+     option("shape", &ReadOptions::shape, "The shape of a raw file, slowest axis first.")
+         .at_least(1),
+     option("dtype", &ReadOptions::dtype, "The type of a raw file's samples."),
+     option("offset", &ReadOptions::offset, "The bytes before a raw file's samples.").at_least(0),
+     option("byte_order", &ReadOptions::byte_order, "That of a raw file; little if not given.")});
 
 const Declaration kWrite(
     "write", "Files",
@@ -45,17 +56,30 @@ const Declaration kWrite(
      option("version", &WriteOptions::version, "The version of OME-Zarr; 0.5 if not given."),
      option("chunks", &WriteOptions::chunks,
             "The shape of OME-Zarr's chunks; up to 1 MiB if not given.")
-         .at_least(1)});
+         .at_least(1),
+     option("levels", &WriteOptions::levels, "How many levels the pyramid has; 1 if not given.")
+         .between(1, 32),
+     option(
+         "blend", &WriteOptions::blend,
+         "Whether a pyramid averages values or picks them; if not given, it averages only floats."),
+     option("quality", &WriteOptions::quality, "The quality of a JPEG file.").between(1, 100)});
+
+using Given = std::initializer_list<std::pair<std::string_view, bool>>;
 
 // Each format checks `compression` for itself.
-void refuse_options_of_stores(const io::Format& format, const WriteOptions& options) {
-  const auto refuse_given = [&]<class T>(std::string_view name, const std::optional<T>& value) {
-    if (!value || format.is_folder) return;
-    refuse("write", name, to_text(Converter<T>::to_argument(*value)),
-           fmt::format("left out for {}; it is for OME-Zarr", format.name));
-  };
-  refuse_given("version", options.version);
-  refuse_given("chunks", options.chunks);
+void refuse_foreign(std::string_view step, const io::Format& format, Given options) {
+  for (const auto& option : options) {
+    const auto has_it = [&](const io::Format* each) {
+      return std::ranges::count(each->options, option.first) > 0;
+    };
+    if (!option.second || has_it(&format)) continue;
+    std::vector<std::string_view> owners;
+    for (const io::Format* each : io::formats()) {
+      if (has_it(each)) owners.push_back(each->name);
+    }
+    refuse(step, option.first, "given",
+           fmt::format("left out for {}; it is for {}", format.name, fmt::join(owners, ", ")));
+  }
 }
 
 const io::Format& format_for(std::string_view step, const std::filesystem::path& path) {
@@ -68,6 +92,16 @@ const io::Format& format_for(std::string_view step, const std::filesystem::path&
          fmt::format("a name that ends in one of {}", fmt::join(known, ", ")));
 }
 
+const io::Format& format_to_read(const std::filesystem::path& path) {
+  if (const io::Format* format = io::find_format(path)) return *format;
+  for (const io::Format* format : io::formats()) {
+    if (format->recognises != nullptr && format->recognises(path)) return *format;
+  }
+  // That a file is missing says more than that its extension is unknown.
+  const os::InputFile exists(path);
+  return format_for("read", path);
+}
+
 struct Opened {
   Image image;
   /// The image's one leaf.
@@ -75,31 +109,38 @@ struct Opened {
   std::shared_ptr<const io::FileSource> source;
 };
 
-Opened open(const std::filesystem::path& path, const Description& description,
-            os::Identity identity) {
+Opened open(const std::filesystem::path& path, ReadOptions options, os::Identity identity) {
   const Image image = io::in_step("read", [&] {
-    // That a file is missing says more than that its extension is unknown.
-    if (io::find_format(path) == nullptr) const os::InputFile exists(path);
-    const io::Format& format = format_for("read", path);
+    const io::Format& format = format_to_read(path);
+    refuse_foreign("read", format,
+                   {{"series", options.series.has_value()},
+                    {"level", options.level.has_value()},
+                    {"shape", options.shape.has_value()},
+                    {"dtype", options.dtype.has_value()},
+                    {"offset", options.offset.has_value()},
+                    {"byte_order", options.byte_order.has_value()}});
     const os::Witness witness(identity);
-    return format.open != nullptr ? format.open(path) : format.open_described(path, description);
+    return format.open(path, options);
   });
   const runtime::Vertex leaf = runtime::walk({&image, 1}).vertices.front();
   const auto source = std::dynamic_pointer_cast<const io::FileSource>(leaf.source);
-  source->origin = {std::filesystem::absolute(path), description.axes, std::move(identity)};
+  options.like.reset();
+  source->origin = {std::filesystem::absolute(path), std::move(options), std::move(identity)};
   return {image, Image(leaf.node), source};
 }
 
 }  // namespace
 
-Image read(const std::filesystem::path& path, const Description& description) {
-  kRead.check(description);
-  return describe("read", open(path, description, {}).image, description);
+Image read(const std::filesystem::path& path, const ReadOptions& options) {
+  kRead.check(options);
+  return describe(
+      "read", open(path, options, {}).image,
+      {options.axes, options.spacing, options.unit, options.affine, options.like, options.labels});
 }
 
 std::shared_ptr<const io::FileSource> io::reopen(const Origin& origin, PixelType type,
                                                  const Shape& shape) {
-  const Opened now = open(origin.path, {.axes = origin.axes}, {.since = origin.identity.since});
+  const Opened now = open(origin.path, origin.options, {.since = origin.identity.since});
   if (!std::ranges::equal(now.source->origin.identity.files, origin.identity.files,
                           &os::Stamp::matches) ||
       now.leaf.dtype() != type || now.leaf.info().shape != shape) {
@@ -114,7 +155,12 @@ void io::check_write_options(const WriteOptions& options) { kWrite.check(options
 void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options) {
   kWrite.check(options);
   const io::Format& format = format_for("write", path);
-  refuse_options_of_stores(format, options);
+  refuse_foreign("write", format,
+                 {{"version", options.version.has_value()},
+                  {"chunks", options.chunks.has_value()},
+                  {"levels", options.levels.has_value()},
+                  {"blend", options.blend.has_value()},
+                  {"quality", options.quality.has_value()}});
   WriteBatch::submit({path, io::create("write", format, image.info(), path, options), image});
 }
 

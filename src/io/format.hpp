@@ -24,14 +24,15 @@ struct Format {
   /// In lower case, with the dot.
   std::vector<std::string_view> extensions;
   /// Reads the header, and returns an image that will read the pixels.
-  Image (*open)(const std::filesystem::path& path);
+  Image (*open)(const std::filesystem::path& path, const ReadOptions& options);
   /// Refuses an image that the format cannot hold and makes sure that the file can be written, so
-  /// that neither is found out after the work.
+  /// that neither is found out after the work. Null for a format that is only read.
   std::shared_ptr<graph::Sink> (*create)(const ImageInfo& info, const std::filesystem::path& path,
                                          const WriteOptions& options);
-  /// Takes the place of `open` where a file may say too little, and the user must say the rest.
-  Image (*open_described)(const std::filesystem::path& path,
-                          const Description& description) = nullptr;
+  /// The options of `read` and `write` that it has, beyond a `Description` and `compression`.
+  std::vector<std::string_view> options;
+  /// Whether it reads a file or a folder whose name has no known extension.
+  bool (*recognises)(const std::filesystem::path& path) = nullptr;
   /// Whether the extension is that of a folder, into which a path may lead on.
   bool is_folder = false;
 };

@@ -114,7 +114,7 @@ Image scaled(const Image& samples, const NiftiLayout& layout) {
                 expr::parameter(type, layout.slope), expr::parameter(type, layout.intercept)));
 }
 
-Image open(const fs::path& path) {
+Image open(const fs::path& path, const ReadOptions& /*options*/) {
   auto file = std::make_shared<os::InputFile>(names_pair(path) ? partner(path, "hdr") : path);
   const NiftiLayout layout = read_header(*file);
   if (layout.is_pair) {

@@ -8,6 +8,7 @@
 
 #include "core/witness.hpp"
 #include "voxmill/graph/io.hpp"
+#include "voxmill/io/files.hpp"
 
 namespace voxmill::io {
 
@@ -15,7 +16,7 @@ struct Origin {
   /// Absolute.
   std::filesystem::path path;
   /// What the user gave, since some files cannot be opened without.
-  std::optional<std::string> axes;
+  ReadOptions options;
   os::Identity identity;
 };
 

@@ -137,7 +137,7 @@ class Reader : State<destroy_reader> {
   int passes_ = 1;
 };
 
-Image open(const fs::path& path) {
+Image open(const fs::path& path, const ReadOptions& /*options*/) {
   const auto file = std::make_shared<os::InputFile>(path);
   return decoded_once(Reader(*file).info(),
                       [file](runtime::Store& store) { Reader(*file).decode(store); });

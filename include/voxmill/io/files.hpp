@@ -12,10 +12,40 @@
 
 namespace voxmill {
 
+enum class ByteOrder : std::uint8_t { little, big };
+
+constexpr std::array<std::string_view, 2> names_of(ByteOrder /*tag*/) { return {"little", "big"}; }
+
+/// A format refuses an option that it does not have.
+struct ReadOptions {
+  /// The first six override what the file says, as in `Description`. `axes` rename those that the
+  /// image would have had, in the order tzyxc; where the file names none they are in its own order.
+  std::optional<std::string> axes;
+  std::optional<Lengths> spacing;
+  std::optional<Unit> unit;
+  std::optional<Affine> affine;
+  std::optional<Image> like;
+  std::optional<bool> labels;
+
+  /// Which of several images, as the error for want of it lists them.
+  std::optional<std::string> series;
+  /// Which level of a pyramid; 0 is the finest.
+  std::optional<int> level;
+  /// Whether slices that are unevenly spaced are interpolated onto an even grid.
+  bool resample = false;
+  /// Whether a header may name a file outside its own folder.
+  bool allow_outside = false;
+
+  /// For a file without a header: its shape, slowest axis first, and the bytes before its samples.
+  std::optional<PerAxis<std::int64_t>> shape;
+  std::optional<PixelType> dtype;
+  std::optional<std::int64_t> offset;
+  std::optional<ByteOrder> byte_order;
+};
+
 /// Reads the header now, and the pixels when they are needed. If the file is replaced
-/// meanwhile, the image gives its old pixels or throws `FileError`. `description` overrides what
-/// the file says; its `axes` rename those that the image would have had, in the order tzyxc.
-Image read(const std::filesystem::path& path, const Description& description = {});
+/// meanwhile, the image gives its old pixels or throws `FileError`.
+Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 enum class Compression : std::uint8_t { none, deflate, zstd, blosc };
 
@@ -36,6 +66,13 @@ struct WriteOptions {
   /// For OME-Zarr: a chunk's length along all the spatial axes, along each of them, or along each
   /// of the image's axes. By default a chunk holds up to 1 MiB.
   std::optional<PerAxis<int>> chunks;
+  /// How many levels a pyramid has, each half the size of the one before.
+  std::optional<int> levels;
+  /// Whether a pyramid averages values or picks them. By default it averages only floats, since
+  /// integers may be labels.
+  std::optional<bool> blend;
+  /// For JPEG, from 1 to 100.
+  std::optional<int> quality;
 };
 
 /// Computes the image and saves it with its type and geometry, or refuses a format that cannot hold

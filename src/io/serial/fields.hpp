@@ -3,6 +3,7 @@
 #pragma once
 
 #include "graph/node.hpp"
+#include "io/header.hpp"
 #include "io/origin.hpp"
 
 namespace voxmill::io::serial {
@@ -41,9 +42,11 @@ constexpr std::string_view tag_of(const pattern::SharedOperator& /*tag*/) { retu
   }
 
 VOXMILL_FIELDS(Record, info, recipe, inputs, file, sibling)
-VOXMILL_FIELDS(ImageInfo, type, shape, axes, geometry, labels, name)
+VOXMILL_FIELDS(ImageInfo, type, shape, axes, geometry, labels, name, header)
+VOXMILL_FIELDS(Header, format, text, shape, geometry)
 VOXMILL_FIELDS(Geometry, affine, unit, frame, time_step)
-VOXMILL_FIELDS(Origin, path, axes, identity)
+VOXMILL_FIELDS(Origin, path, options, identity)
+VOXMILL_FIELDS(PerAxis<std::int64_t>, values)
 VOXMILL_FIELDS(os::Identity, files, since)
 VOXMILL_FIELDS(os::Stamp, size, written, inode)
 VOXMILL_FIELDS(graph::View, start, step, from)
@@ -60,5 +63,16 @@ VOXMILL_FIELDS(KernelOutput, call, number)
 VOXMILL_FIELDS(KernelCall, code, scalars, outputs, halo, items, cost)
 VOXMILL_FIELDS(KernelCode, name, file, line, text, definitions, parameters, threads, block, digest)
 VOXMILL_FIELDS(KernelParameter, role, type, name)
+
+/// The geometry that a user gave is in the node.
+template <class T>
+requires std::is_same_v<std::remove_const_t<T>, ReadOptions>
+void fields(T& value, const auto& visit) {
+  auto& [axes, spacing, unit, affine, like, labels, series, level, resample, allow_outside, shape,
+         dtype, offset, byte_order] = value;
+  visit(std::string_view(
+            "axes, series, level, resample, allow_outside, shape, dtype, offset, byte_order"),
+        axes, series, level, resample, allow_outside, shape, dtype, offset, byte_order);
+}
 
 }  // namespace voxmill::io::serial

@@ -139,11 +139,11 @@ std::vector<Page> pages_of_planes(const os::InputFile& file, const Stack& stack,
   return pages;
 }
 
-Image open(const fs::path& path, const Description& description) {
+Image open(const fs::path& path, const ReadOptions& options) {
   const auto file = std::make_shared<os::InputFile>(path);
   Contents contents = read_directories(*file);
   const Page& first = contents.preface.page;
-  Stack stack = find_stack(contents, description.axes.has_value());
+  Stack stack = find_stack(contents, options.axes.has_value());
   std::vector<Page> pages = pages_of_planes(*file, stack, std::move(contents.pages), first);
 
   ImageInfo info{first.type, first.shape, stack.axes, stack.geometry, false, path.string()};
@@ -161,8 +161,7 @@ Image open(const fs::path& path, const Description& description) {
   return graph::viewed(std::move(info), image, {.from = order});
 }
 
-const Registered kTiff(
-    {"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, nullptr, &create_file, &open});
+const Registered kTiff({"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, &open, &create_file});
 
 }  // namespace
 }  // namespace voxmill::io::tiff

@@ -92,7 +92,7 @@ class VideoSource final : public graph::Source {
 
 }  // namespace
 
-Image open(const std::filesystem::path& path) {
+Image open(const std::filesystem::path& path, const ReadOptions& /*options*/) {
   const auto source = std::make_shared<const VideoSource>(path);
   return from_file(source->info(), source);
 }

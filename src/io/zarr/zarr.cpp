@@ -63,13 +63,13 @@ Node image_in(Node group) {
 }
 
 /// Unnamed dimensions take axes in the order tzyxc, which the user's `axes` then rename.
-AxisOrder plain_axes(const Node& array, const Extents& shape, const Description& description) {
+AxisOrder plain_axes(const Node& array, const Extents& shape, const ReadOptions& options) {
   const std::size_t rank = shape.size();
   if (std::optional<AxisOrder> named = named_axes(array, rank)) return *named;
   if (rank > kAxisCount) {
     bad_file(array.folder, fmt::format("has {} dimensions, but an image may have 5", rank));
   }
-  if (rank > 3 && !description.axes) {
+  if (rank > 3 && !options.axes) {
     throw ValueError(fmt::format(
         "read: {} is an array of {} with no names for its dimensions, so it needs axes, one letter "
         "of \"tzyxc\" for each, such as \"{}\"",
@@ -84,7 +84,7 @@ fs::path absolute_folder(const fs::path& path) {
   return without_slash(fs::absolute(path, ignored).lexically_normal());
 }
 
-Image open(const fs::path& given, const Description& description) {
+Image open(const fs::path& given, const ReadOptions& options) {
   const fs::path path = without_slash(given);
   Node node = read_node(path);
   std::optional<Level> level;
@@ -101,7 +101,7 @@ Image open(const fs::path& given, const Description& description) {
   Layout layout = read_layout(node);
 
   AxisOrder axes =
-      level ? read_axes(level->group, layout.shape) : plain_axes(node, layout.shape, description);
+      level ? read_axes(level->group, layout.shape) : plain_axes(node, layout.shape, options);
   ImageInfo info{
       .type = layout.type, .shape = along_axes(axes, layout.shape), .name = path.string()};
   for (const std::optional<Axis> axis : axes) {
@@ -117,8 +117,9 @@ Image open(const fs::path& given, const Description& description) {
 
 const Registered kZarr({.name = "OME-Zarr",
                         .extensions = {".zarr", ".ome.zarr"},
+                        .open = &open,
                         .create = &create_store,
-                        .open_described = &open,
+                        .options = {"version", "chunks"},
                         .is_folder = true});
 
 }  // namespace
