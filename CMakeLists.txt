@@ -3,7 +3,7 @@ project(voxmill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VOXMILL_PYTHON "Build the Python extension" OFF)
 option(VOXMILL_TESTS "Build the C++ tests" OFF)
-option(VOXMILL_FUZZ "Build the fuzzers, with clang" OFF)
+set(VOXMILL_FUZZ "" CACHE PATH "Build the fuzzers, with clang, on top of this finished build")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -31,11 +31,7 @@ target_compile_options(voxmill PRIVATE -fno-semantic-interposition)
 target_include_directories(voxmill PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(voxmill PRIVATE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
 
-function(voxmill_add_layer folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  target_sources(voxmill PRIVATE ${sources})
-endfunction()
-
+include(cmake/library.cmake)
 foreach(layer core expr graph backends/shared runtime filters)
   voxmill_add_layer(${layer})
 endforeach()

@@ -13,10 +13,12 @@ BUILD ?= build
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+FUZZ_SEED ?= 0
 
-BUILD_PACKAGES := g++ make cmake ninja-build libblosc-dev libcli11-dev libfmt-dev libhwy-dev \
-  libisal-dev libnifti2-dev libpng-dev libpugixml-dev libtbb-dev libtiff-dev \
-  libxxhash-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev
+BUILD_PACKAGES := g++ make cmake ninja-build libblosc-dev libbz2-dev libcfitsio-dev libcli11-dev \
+  libdeflate-dev libfmt-dev libgdcm-dev libhwy-dev libisal-dev libjpeg-dev libnifti2-dev \
+  libpng-dev libpugixml-dev libtbb-dev libtiff-dev libxxhash-dev libzstd-dev nlohmann-json3-dev \
+  opencl-c-headers zlib1g-dev
 TEST_PACKAGES := ffmpeg libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd \
   oclgrind
 # Versions of clang-format disagree, and both systems have this one.
@@ -35,6 +37,7 @@ export CMAKE_GENERATOR ?= Ninja
 compile = cmake -S . -B "$1" --log-level=WARNING $2 && cmake --build "$1" -j $(JOBS) --target $3
 WITH_TESTS := -DVOXMILL_PYTHON=ON -DVOXMILL_TESTS=ON -DPython_EXECUTABLE="$(PYTHON)"
 SANITIZE := -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+INSTRUMENT := $(SANITIZE) -fsanitize=fuzzer-no-link -D_GLIBCXX_ASSERTIONS
 
 # $(call environment,FOLDER): finds the package built there, and the NVRTC that came from PyPI.
 SITE = $(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
@@ -106,9 +109,10 @@ sanitize: venv
 
 fuzz: everything
 	@sh tools/install-packages.sh $(FUZZ_PACKAGES)
-	$(call compile,$(BUILD)-fuzz,-DVOXMILL_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++ \
-	  -DCMAKE_CXX_FLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link",voxmill_fuzzers)
-	$(call environment,$(BUILD)) "$(PYTHON)" tests/fuzz/run.py "$(BUILD)-fuzz" $(FUZZ_SECONDS)
+	$(call compile,$(BUILD)-fuzz,-DVOXMILL_FUZZ="$(abspath $(BUILD))" -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS="$(INSTRUMENT)",voxmill_fuzzers)
+	$(call environment,$(BUILD)) "$(PYTHON)" tests/fuzz/run.py --jobs $(JOBS) \
+	  --seconds $(FUZZ_SECONDS) --seed $(FUZZ_SEED) "$(BUILD)-fuzz" $(FUZZERS)
 
 lint: everything
 	@sh tools/install-packages.sh $(LINT_PACKAGES)

@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
 
 # Pipelines, apart from the program, so that a fuzzer can link the parser.
-add_library(voxmill_commands OBJECT
-  help.cpp levels.cpp monitor.cpp parse.cpp pipeline.cpp progress.cpp report.cpp streaming.cpp
-  table.cpp)
+set(program checks.cpp main.cpp selftest.cpp)
+file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM commands ${program})
+add_library(voxmill_commands OBJECT ${commands})
 target_include_directories(voxmill_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(voxmill_commands PUBLIC voxmill fmt::fmt)
+target_link_libraries(voxmill_commands PUBLIC voxmill fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(voxmill_cli checks.cpp main.cpp selftest.cpp)
+add_executable(voxmill_cli ${program})
+add_dependencies(voxmill_cli voxmill_modules)
 target_compile_definitions(voxmill_cli PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}"
   VOXMILL_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_link_libraries(voxmill_cli PRIVATE voxmill_commands CLI11::CLI11)

@@ -13,6 +13,7 @@ nanobind_add_module(voxmill_extension NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(voxmill_extension PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(voxmill_extension PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(voxmill_extension PRIVATE voxmill fmt::fmt)
+add_dependencies(voxmill_extension voxmill_modules)
 # Relative search paths, so that a build folder still works after it is moved.
 set_target_properties(voxmill_extension PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
@@ -30,5 +31,5 @@ add_custom_command(
 add_custom_target(voxmill_python ALL DEPENDS ${package}/_steps.pyi)
 
 set(destination DESTINATION voxmill COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS voxmill_extension voxmill voxmill_cli ${destination})
+install(TARGETS voxmill_extension voxmill ${VOXMILL_MODULES} voxmill_cli ${destination})
 install(FILES ${modules} ${package}/_steps.pyi ${destination})

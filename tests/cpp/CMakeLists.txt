@@ -5,6 +5,7 @@ add_executable(voxmill_tests ${sources})
 target_compile_options(voxmill_tests PRIVATE -O1)
 target_include_directories(voxmill_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(voxmill_tests PRIVATE voxmill fmt::fmt TBB::tbb GTest::gtest_main)
+add_dependencies(voxmill_tests voxmill_modules)
 target_compile_definitions(voxmill_tests PRIVATE KERNEL_FOLDER="${PROJECT_SOURCE_DIR}/src/backends/gpu/kernels")
 
 set(cache VOXMILL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)

@@ -1,96 +1,70 @@
-"""Seeds each fuzzer with valid input and runs it. Usage: run.py BUILD_FOLDER SECONDS."""
+"""Seeds each fuzzer with valid input and runs it.
 
+A fuzzer is NAME.cpp and seeds/NAME.py. That has `seed(folder)`, which writes the inputs, and may
+have `WORDS`, the keywords of the format. What the runs find is kept for the next.
+"""
+
+import argparse
+import os
+import re
+import runpy
+import shutil
 import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-import tifffile
-from PIL import Image
-
-import voxmill as vm
-
-RAMP = np.arange(60).reshape(3, 4, 5)
-EXPRESSIONS = ["a + 1", "where(a > 2.5e0, sqrt(a), -a) ** 2", "(a // 3) % 2 == 0 | ~(a < 1)"]
-PIPELINES = [
-    "gaussian --sigma 1,2mm,3 --order=1 --mode wrap --dtype uint8 ! threshold --above otsu",
-    "median --radius 1 --axes yx --cval -3 ! histogram --bins 4 --range 0,9",
-    "clip 0 5 ! astype float32 ! calc a+b --b 2",
-]
+HERE = Path(__file__).resolve().parent
+SANITIZERS = {"ASAN_OPTIONS": "handle_abort=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
 
 
-def seed_nifti(folder):
-    colour = vm.asimage(RAMP[..., :3].astype("uint8"), axes="yxc")
-    vectors = vm.asimage(RAMP.astype("float32"), axes="txc", spacing="2um")
-    for i, image in enumerate([RAMP.astype("int16"), colour, vectors, np.zeros(40000, "uint8")]):
-        vm.write(image, folder / f"{i}.nii")
-        vm.write(image, folder / f"{i}.nii.gz")
+def prepare(folder: Path, name: str) -> None:
+    recipe = runpy.run_path(str(HERE / "seeds" / f"{name}.py"))
+    shutil.rmtree(folder / "seeds", ignore_errors=True)
+    (folder / "seeds").mkdir(parents=True)
+    (folder / "corpus").mkdir(exist_ok=True)
+    recipe["seed"](folder / "seeds")
+    words = [word.encode() if isinstance(word, str) else word for word in recipe.get("WORDS", [])]
+    escaped = ["".join(f"\\x{byte:02x}" for byte in word) for word in words]
+    (folder / "words").write_text("".join(f'"{word}"\n' for word in escaped) or "#\n")
 
 
-def seed_png(folder):
-    vm.write(vm.asimage(RAMP[0].astype("uint16"), spacing=2), folder / "calibrated.png")
-    for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]:
-        Image.fromarray(RAMP[0].astype("uint8")).convert(mode).save(folder / f"{mode}.png")
+def survives(programs: Path, options: argparse.Namespace, name: str) -> bool:
+    limits = [f"-max_total_time={options.seconds}", f"-seed={options.seed}", "-timeout=25"]
+    reports = ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
+    findings = f"-artifact_prefix={programs / name}/"
+    done = subprocess.run(
+        [programs / f"fuzz_{name}", *limits, *reports, findings, "-dict=words", "corpus", "seeds"],
+        cwd=programs / name,
+        env=SANITIZERS | os.environ,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode != 0:
+        print(f"{name} fails:\n{done.stderr[-20000:]}", flush=True)
+        return False
+    (runs,) = re.findall(r"number_of_executed_units: (\d+)", done.stderr)
+    print(f"{name} survives {runs} inputs", flush=True)
+    return True
 
 
-def seed_tiff(folder):
-    image = vm.asimage(RAMP.astype("int16"), axes="tyx", spacing="2um", labels=True)
-    vm.write(image, folder / "imagej.tif", compression="deflate")
-    vm.write(image, folder / "big.ome.btf", compression="zstd")
-    colour = RAMP.astype("uint8")[:, :, :3]
-    kinds = [
-        (RAMP > 9, {"compression": "packbits"}),
-        (RAMP.astype("float32"), {"compression": "zlib", "predictor": True, "byteorder": ">"}),
-        (RAMP.astype("uint8"), {"tile": (16, 16)}),
-        (RAMP.astype("uint16"), {"imagej": True, "truncate": True}),
-        (colour, {"photometric": "rgb", "compression": "jpeg"}),
-        (colour, {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}),
-    ]
-    for i, (array, options) in enumerate(kinds):
-        tifffile.imwrite(folder / f"{i}.tif", array, **{"photometric": "minisblack", **options})
-
-
-def seed_zarr(folder):
-    image = vm.asimage(RAMP[0].astype("uint16"), affine=np.diag([-1, 2, 3, 1]), labels=True)
-    store = folder.with_name("seed.zarr")
-    names = {"0.4": ".zattrs 0/.zarray 0/0/0", "0.5": "zarr.json 0/zarr.json 0/c/0/0"}
-    for version, files in names.items():
-        for compression in ["none", "deflate", "zstd", "blosc"]:
-            vm.write(image, store, version=version, compression=compression)
-            *texts, chunk = [(store / name).read_bytes() for name in files.split()]
-            texts = [b"".join(text.split()).replace(b'"/"', b'"."') for text in texts]
-            (folder / f"{version}-{compression}").write_bytes(b"\0".join([*texts, chunk]))
-
-
-def seed_y4m(folder):
-    for space, size in {"mono": 15, "mono10": 30, "420jpeg": 27, "411": 27, "444alpha": 60}.items():
-        header = f"YUV4MPEG2 W5 H3 F25:1 C{space}\n".encode()
-        for i, marker in enumerate([b"FRAME\n", b"FRAME Itpp\n"]):
-            (folder / f"{space}-{i}").write_bytes(header + 2 * (marker + bytes(size)))
-
-
-def seed_calc(folder):
-    for i, text in enumerate(EXPRESSIONS):
-        (folder / str(i)).write_text(text)
-
-
-def seed_arguments(folder):
-    for i, text in enumerate(PIPELINES):
-        (folder / str(i)).write_text(text.replace(" ", "\n"))
-
-
-def main():
-    folder = Path(sys.argv[1]).resolve() / "tests" / "fuzz"
-    for seed in [seed_nifti, seed_png, seed_tiff, seed_zarr, seed_y4m, seed_calc, seed_arguments]:
-        name = seed.__name__.removeprefix("seed_")
-        corpus = folder / f"{name}-corpus"
-        corpus.mkdir(exist_ok=True)
-        seed(corpus)
-        limits = [f"-max_total_time={sys.argv[2]}", "-max_len=2048", "-timeout=10"]
-        reports = ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
-        command = [folder / f"fuzz_{name}", *limits, *reports, corpus]
-        print(f"Fuzzing {name}", flush=True)
-        subprocess.run(command, cwd=folder, check=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=60, help="for each fuzzer")
+    parser.add_argument("--seed", type=int, default=0, help="of the mutations; 0 is a random one")
+    parser.add_argument("build", type=Path, help="a build folder with VOXMILL_FUZZ")
+    parser.add_argument("names", nargs="*", help="all by default")
+    options = parser.parse_args()
+    names = options.names or sorted(source.stem for source in HERE.glob("*.cpp"))
+    programs = options.build.resolve() / "tests" / "fuzz"
+    for name in names:
+        prepare(programs / name, name)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(partial(survives, programs, options), names))
+    if not all(results):
+        raise SystemExit(f"{results.count(False)} of {len(names)} fuzzers found a fault")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,8 @@
 voxmill_add_layer(backends/gpu)
 
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-target_include_directories(voxmill SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(voxmill PRIVATE ${XXHASH_LIBRARY})
+target_include_directories(voxmill SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+voxmill_link(voxmill xxhash.h xxhash)
 
 # The kernel files go into the library as text.
 file(GLOB kernel_files CONFIGURE_DEPENDS

@@ -1,0 +1,13 @@
+import numpy as np
+
+import voxmill as vm
+
+RAMP = np.arange(60).reshape(3, 4, 5)
+
+
+def seed(folder):
+    colour = vm.asimage(RAMP[..., :3].astype("uint8"), axes="yxc")
+    vectors = vm.asimage(RAMP.astype("float32"), axes="txc", spacing="2um")
+    for i, image in enumerate([RAMP.astype("int16"), colour, vectors, np.zeros(40000, "uint8")]):
+        vm.write(image, folder / f"{i}.nii")
+        vm.write(image, folder / f"{i}.nii.gz")
