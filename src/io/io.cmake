@@ -17,5 +17,6 @@ voxmill_link(voxmill zstd.h zstd)
 voxmill_link(voxmill nifti2_io.h nifti2 FOLDERS nifti)
 
 # GDCM builds its dictionaries as it is loaded, and CFITSIO brings libcurl and thirty libraries more.
-voxmill_add_module(dicom gdcmReader.h gdcmMSFF gdcmDSED gdcmDICT gdcmCommon FOLDERS gdcm-3.0 gdcm-3.2)
+voxmill_add_module(dicom gdcmReader.h gdcmMSFF gdcmDSED gdcmDICT gdcmCommon gdcmjpeg12 gdcmjpeg16
+  FOLDERS gdcm-3.0 gdcm-3.2)
 voxmill_add_module(fits fitsio.h cfitsio FOLDERS cfitsio)
