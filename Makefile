@@ -16,9 +16,9 @@ FUZZ_SECONDS ?= 60
 FUZZ_SEED ?= 0
 
 BUILD_PACKAGES := g++ make cmake ninja-build libblosc-dev libbz2-dev libcfitsio-dev libcli11-dev \
-  libdeflate-dev libfmt-dev libgdcm-dev libhwy-dev libisal-dev libjpeg-dev libnifti2-dev \
-  libpng-dev libpugixml-dev libtbb-dev libtiff-dev libxxhash-dev libzstd-dev nlohmann-json3-dev \
-  opencl-c-headers zlib1g-dev
+  libdeflate-dev libfmt-dev libgdcm-dev libhwy-dev libisal-dev libjpeg-dev liblz4-dev \
+  liblzma-dev libnifti2-dev libopenjp2-7-dev libpng-dev libpugixml-dev libtbb-dev libtiff-dev \
+  libxxhash-dev libzstd-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev
 TEST_PACKAGES := ffmpeg libgtest-dev python3-dev python3-venv ocl-icd-libopencl1 pocl-opencl-icd \
   oclgrind
 # Versions of clang-format disagree, and both systems have this one.

@@ -12,6 +12,9 @@ target_link_libraries(voxmill PRIVATE
 voxmill_link(voxmill blosc.h blosc)
 voxmill_link(voxmill isa-l/igzip_lib.h isal)
 voxmill_link(voxmill libdeflate.h deflate)
+voxmill_link(voxmill lz4.h lz4)
+voxmill_link(voxmill lzma.h lzma)
+voxmill_link(voxmill openjpeg.h openjp2 FOLDERS openjpeg-2.5)
 voxmill_link(voxmill zstd.h zstd)
 # Debian's package configurations for nifti_clib and GDCM name files that are not installed.
 voxmill_link(voxmill nifti2_io.h nifti2 FOLDERS nifti)

@@ -10,6 +10,7 @@ import re
 import runpy
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -59,6 +60,7 @@ def main() -> None:
     options = parser.parse_args()
     names = options.names or sorted(source.stem for source in HERE.glob("*.cpp"))
     programs = options.build.resolve() / "tests" / "fuzz"
+    sys.path.append(str(HERE.parent / "python"))  # Seeds may come from the tests' helpers.
     for name in names:
         prepare(programs / name, name)
     with ThreadPoolExecutor(options.jobs) as pool:
