@@ -52,6 +52,16 @@ std::array<std::int64_t, 4> version_of(const fs::path& path) {
           status.st_size, time_of(status.st_mtim).count()};
 }
 
+/// The usual case, which is told without a look at the folders above.
+bool leads_straight_down(fs::path folder, const fs::path& name) {
+  if (name.has_root_path()) return false;
+  for (const fs::path& part : name) {
+    std::error_code missing;
+    if (part == ".." || fs::is_symlink(folder /= part, missing)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::string> names_in(const fs::path& folder) {
@@ -76,6 +86,25 @@ bool is_local([[maybe_unused]] const fs::path& path) {
 #else
   return false;
 #endif
+}
+
+Confinement::Confinement(const fs::path& folder, bool allow_outside) : folder_(folder) {
+  if (allow_outside) return;
+  std::error_code error;
+  real_ = fs::canonical(folder.empty() ? "." : folder, error);
+  if (error) cannot("open", folder, error.value());
+}
+
+fs::path Confinement::path_of(const fs::path& name) const {
+  fs::path path = folder_ / name;
+  if (name.native().find('\0') != std::string::npos) cannot("open", path, EINVAL);
+  if (real_.empty() || leads_straight_down(real_, name)) return path;
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(real_ / name, error);
+  if (error) cannot("open", path, error.value());
+  if (std::ranges::mismatch(real_, target).in1 == real_.end()) return path;
+  throw FileError(fmt::format("{} leads outside the folder {}; set allow_outside if you trust it",
+                              in_quotes(name), in_quotes(real_)));
 }
 
 FolderWatch::FolderWatch(const fs::path& anchor) {

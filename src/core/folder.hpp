@@ -20,6 +20,23 @@ std::vector<std::string> names_in(const std::filesystem::path& folder);
 /// Whether this machine alone keeps the clock and the locks of the file system at `path`.
 bool is_local(const std::filesystem::path& path);
 
+/// Keeps the names that a file gives to other files within one folder and those below it, wherever
+/// "..", absolute paths and symbolic links lead.
+class Confinement {
+ public:
+  /// An empty `folder` is the current one.
+  Confinement(const std::filesystem::path& folder, bool allow_outside);
+
+  /// `folder / name`, which need not exist. Throws if it lies outside and that is not allowed. May
+  /// be called from several threads.
+  std::filesystem::path path_of(const std::filesystem::path& name) const;
+
+ private:
+  std::filesystem::path folder_;
+  /// `folder_` after symbolic links; empty if names may lead anywhere.
+  std::filesystem::path real_;
+};
+
 /// Tells whether the files of a folder are still what they were, without listing or holding them.
 class FolderWatch {
  public:
