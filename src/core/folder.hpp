@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,6 +76,9 @@ class OutputFolder {
   std::filesystem::path share();
   /// Makes a file, and the folders that lead to it. May be called from several threads.
   void write(const std::filesystem::path& name, std::span<const std::byte> bytes);
+  /// The same for a file of `count` parts, each of which is asked for when its turn comes.
+  void write(const std::filesystem::path& name, std::int64_t count,
+             const std::function<std::span<const std::byte>(std::int64_t)>& part);
   /// Takes over an entry of the target, which also stays where it is.
   void keep(const std::filesystem::path& name);
   /// Whatever else the target holds is deleted.
@@ -90,6 +94,15 @@ class OutputFolder {
   std::filesystem::path work_;
   Descriptor lock_;
   bool is_guest_ = false;
+};
+
+/// While it lives, others that lock the same folder wait, where the file system has locks.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::filesystem::path& folder);
+
+ private:
+  Descriptor descriptor_;
 };
 
 }  // namespace voxmill::os
