@@ -10,6 +10,7 @@ import typing as _typing
 from voxmill._core import Cancelled as Cancelled
 from voxmill._core import Device as Device
 from voxmill._core import DeviceError as DeviceError
+from voxmill._core import FileWarning as FileWarning
 from voxmill._core import Image as Image
 from voxmill._core import Progress as Progress
 from voxmill._core import __version__ as __version__

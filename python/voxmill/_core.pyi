@@ -37,6 +37,7 @@ functions: dict[str, Callable[..., Any]]
 
 class Cancelled(RuntimeError): ...
 class DeviceError(RuntimeError): ...
+class FileWarning(UserWarning): ...
 
 class Image:
     @property
@@ -189,6 +190,9 @@ class SharedStore:
         compression: object = None,
         version: object = None,
         chunks: object = None,
+        shards: object = None,
+        levels: object = None,
+        blend: object = None,
         work: object = None,
     ) -> None: ...
     @property

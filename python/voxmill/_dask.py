@@ -263,6 +263,8 @@ def write(image: Any, path: Any, client: Any, **options: Any) -> None:
         )
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"write: path is of type {type(path).__name__}, but must be a path")
+    for name in options.keys() & {"quality", "byte_order"}:
+        raise ValueError(f"write: {name} is given, but must be left out for OME-Zarr")
     image = _core.asimage(image, copy=False)
     with closing(SharedStore(image, path, **options)) as store:
         parcel = Parcel(Graph(image))

@@ -11,6 +11,7 @@
 
 #include "core/copy.hpp"
 #include "core/raw.hpp"
+#include "io/holds.hpp"
 #include "runtime/store.hpp"
 #include "voxmill/core/buffer.hpp"
 #include "voxmill/core/error.hpp"
@@ -19,9 +20,20 @@
 
 namespace voxmill::io {
 
+/// The images that a path offers, as far as headers tell.
+struct Contents {
+  struct Series {
+    /// What to give as `series`.
+    std::string name;
+    std::string text;
+  };
+  std::vector<Series> series;
+  int levels = 1;
+};
+
 struct Format {
   std::string_view name;
-  /// In lower case, with the dot.
+  /// In lower case, with the dot. Messages suggest the first.
   std::vector<std::string_view> extensions;
   /// Reads the header, and returns an image that will read the pixels.
   Image (*open)(const std::filesystem::path& path, const ReadOptions& options);
@@ -31,10 +43,13 @@ struct Format {
                                          const WriteOptions& options);
   /// The options of `read` and `write` that it has, beyond a `Description` and `compression`.
   std::vector<std::string_view> options;
-  /// Whether it reads a file or a folder whose name has no known extension.
+  /// Whether it reads a folder, a pattern, or a file whose name has no known extension.
   bool (*recognises)(const std::filesystem::path& path) = nullptr;
   /// Whether the extension is that of a folder, into which a path may lead on.
   bool is_folder = false;
+  Holds holds;
+  /// For `voxmill info`; it does not need `series`. Null if a file has one image of one level.
+  Contents (*contents)(const std::filesystem::path& path, const ReadOptions& options) = nullptr;
 };
 
 /// A static object that enters its format in `formats`.
@@ -46,6 +61,14 @@ std::span<const Format* const> formats();
 
 /// Null for an unknown extension.
 const Format* find_format(const std::filesystem::path& path);
+
+/// The format that `read` would use. Refuses a path that none takes, and options that it lacks.
+const Format& format_to_read(const std::filesystem::path& path, const ReadOptions& options);
+
+/// Opens one of the files that make up an image. Unlike `read`, it applies no `Description`.
+inline Image open_file(const std::filesystem::path& path, const ReadOptions& options) {
+  return format_to_read(path, options).open(path, options);
+}
 
 /// Ignores the case of the path.
 bool has_extension(const std::filesystem::path& path, std::string_view extension);

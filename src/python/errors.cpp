@@ -4,12 +4,14 @@
 
 #include "python/gil.hpp"
 #include "voxmill/core/error.hpp"
+#include "voxmill/io/files.hpp"
 
 namespace voxmill::python {
 namespace {
 
 PyObject* device_error = nullptr;
 PyObject* cancelled = nullptr;
+PyObject* file_warning = nullptr;
 
 void set(PyObject* type, const std::exception& error) {
   PyErr_SetObject(type, decoded(error.what()).ptr());
@@ -37,9 +39,16 @@ void translate(const std::exception_ptr& error, void* /*payload*/) {
   }
 }
 
-PyObject* add_error(nb::module_& module, const std::string& name, const char* doc) {
-  nb::object type = checked(
-      PyErr_NewExceptionWithDoc(("voxmill." + name).c_str(), doc, PyExc_RuntimeError, nullptr));
+void warn(const std::string& message) {
+  with_gil([&] {
+    if (PyErr_WarnEx(file_warning, message.c_str(), 1) != 0) throw nb::python_error();
+  });
+}
+
+PyObject* add_error(nb::module_& module, const std::string& name, const char* doc,
+                    PyObject* base = PyExc_RuntimeError) {
+  nb::object type =
+      checked(PyErr_NewExceptionWithDoc(("voxmill." + name).c_str(), doc, base, nullptr));
   module.attr(name.c_str()) = type;
   return type.release().ptr();
 }
@@ -61,6 +70,9 @@ void set_python_error(const std::exception_ptr& error) noexcept {
 void bind_errors(nb::module_& module) {
   device_error = add_error(module, "DeviceError", "A driver or a kernel compiler failed.");
   cancelled = add_error(module, "Cancelled", "The work that `compute` started was stopped.");
+  file_warning = add_error(module, "FileWarning", "A file will not show all that an image has.",
+                           PyExc_UserWarning);
+  set_warning_handler(&warn);
   nb::register_exception_translator(translate);
 }
 

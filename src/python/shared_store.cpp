@@ -35,10 +35,15 @@ class PartSink final : public graph::Sink {
 class SharedStore {
  public:
   SharedStore(const Image& image, const fs::path& path, nb::handle compression, nb::handle version,
-              nb::handle chunks, nb::handle work) {
-    const WriteOptions options{to_option<Compression>("write", "compression", compression),
-                               to_option<OmeVersion>("write", "version", version),
-                               to_option<PerAxis<int>>("write", "chunks", chunks)};
+              nb::handle chunks, nb::handle shards, nb::handle levels, nb::handle blend,
+              nb::handle work) {
+    const WriteOptions options{
+        .compression = to_option<Compression>("write", "compression", compression),
+        .version = to_option<OmeVersion>("write", "version", version),
+        .chunks = to_option<PerAxis<int>>("write", "chunks", chunks),
+        .levels = to_option<int>("write", "levels", levels),
+        .blend = to_option<bool>("write", "blend", blend),
+        .shards = to_option<PerAxis<int>>("write", "shards", shards)};
     const fs::path joined = work.is_none() ? fs::path() : nb::cast<fs::path>(work);
     store_ = without_gil([&] {
       io::check_write_options(options);
@@ -67,10 +72,11 @@ class SharedStore {
 void bind_shared_store(nb::module_& module) {
   using Released = nb::call_guard<GilReleased>;
   nb::class_<SharedStore>(module, "SharedStore")
-      .def(
-          nb::init<const Image&, const fs::path&, nb::handle, nb::handle, nb::handle, nb::handle>(),
-          "image"_a, "path"_a, "compression"_a = nb::none(), "version"_a = nb::none(),
-          "chunks"_a = nb::none(), "work"_a = nb::none())
+      .def(nb::init<const Image&, const fs::path&, nb::handle, nb::handle, nb::handle, nb::handle,
+                    nb::handle, nb::handle, nb::handle>(),
+           "image"_a, "path"_a, "compression"_a = nb::none(), "version"_a = nb::none(),
+           "chunks"_a = nb::none(), "shards"_a = nb::none(), "levels"_a = nb::none(),
+           "blend"_a = nb::none(), "work"_a = nb::none())
       .def_prop_ro("work", &SharedStore::work)
       .def_prop_ro("chunk", &SharedStore::chunk)
       .def("fill", &SharedStore::fill, Released())

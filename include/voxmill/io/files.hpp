@@ -1,10 +1,11 @@
-// Reading and writing image files. The extension, in either case, names the format: NIfTI (.nii,
-// .nii.gz, and to read .hdr and .img), PNG (.png), TIFF (.tif, .tiff), YUV4MPEG2 (.y4m) or OME-Zarr
-// (a folder named .zarr or .ome.zarr, and to read any image or array inside one).
+// Reading and writing image files. The extension, in either case, names the format; `read` also
+// knows DICOM by its contents, and takes a folder or a pattern of slices. docs/files.md says what
+// each format holds.
 #pragma once
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "voxmill/filters/asimage.hpp"
@@ -53,15 +54,17 @@ constexpr std::array<std::string_view, 4> names_of(Compression /*tag*/) {
   return {"none", "deflate", "zstd", "blosc"};
 }
 
-/// Of OME-Zarr: 0.4 is stored as Zarr v2, and 0.5 as Zarr v3.
-enum class OmeVersion : std::uint8_t { v0_4, v0_5 };
+/// Of OME-Zarr: 0.4 is stored as Zarr v2, and the others as Zarr v3.
+enum class OmeVersion : std::uint8_t { v0_4, v0_5, v0_6 };
 
-constexpr std::array<std::string_view, 2> names_of(OmeVersion /*tag*/) { return {"0.4", "0.5"}; }
+constexpr std::array<std::string_view, 3> names_of(OmeVersion /*tag*/) {
+  return {"0.4", "0.5", "0.6"};
+}
 
 /// A format refuses an option that it does not have.
 struct WriteOptions {
   std::optional<Compression> compression;
-  /// For OME-Zarr; 0.5 by default.
+  /// For OME-Zarr; by default 0.5, or 0.6 for an image that is rotated or sheared.
   std::optional<OmeVersion> version;
   /// For OME-Zarr: a chunk's length along all the spatial axes, along each of them, or along each
   /// of the image's axes. By default a chunk holds up to 1 MiB.
@@ -73,11 +76,21 @@ struct WriteOptions {
   std::optional<bool> blend;
   /// For JPEG, from 1 to 100.
   std::optional<int> quality;
+  std::optional<ByteOrder> byte_order;
+  /// For OME-Zarr: the shape of the files that chunks are gathered in, given as `chunks` is.
+  std::optional<PerAxis<int>> shards;
 };
 
 /// Computes the image and saves it with its type and geometry, or refuses a format that cannot hold
 /// it. The old file stays whole until the new one is complete, so the output may be the input.
 void write(const Image& image, const std::filesystem::path& path, const WriteOptions& options = {});
+
+using WarningHandler = void (*)(const std::string& message);
+
+/// `write` warns before any work, on the thread that called it, of geometry or a header that a file
+/// will lack or that other programs will not see in it. By default the line goes to standard error.
+/// If the handler throws, nothing is written.
+void set_warning_handler(WarningHandler function);
 
 /// The name of the format that a file of this name would have, if any.
 std::optional<std::string_view> format_name(const std::filesystem::path& path);

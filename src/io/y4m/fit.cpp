@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "io/holds.hpp"
 #include "io/y4m/header.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/filters/arithmetic.hpp"
@@ -41,10 +42,10 @@ std::string rate_text(double time_step) {
 VideoFormat shaped_like(VideoFormat format, const ImageInfo& info) {
   const Shape& shape = info.shape;
   if ((shape[kT] > 1 && shape[kZ] > 1) || shape[kC] == 2 || shape[kC] > 4) {
-    throw ValueError(
-        fmt::format("write: video cannot hold {} ({}), only frames along t or z with 1, 3 or 4 "
-                    "channels; use select",
-                    to_text(shape, info.axes), info.axes.letters()));
+    throw ValueError(fmt::format(
+        "write: video cannot hold {} ({}), only frames along t or z with 1, 3 or 4 channels; "
+        "write {}, or use select",
+        to_text(shape, info.axes), info.axes.letters(), io::holders(info, nullptr)));
   }
   format.height = shape[kY];
   format.width = shape[kX];

@@ -63,19 +63,29 @@ class VideoSink final : public graph::Sink {
   std::int64_t filled_ = 0;
 };
 
+bool holds_type(const ImageInfo& info) {
+  const bool is_mask = info.type == PixelType::boolean && info.shape[kC] == 1;
+  return is_mask || info.type == PixelType::uint8 || info.type == PixelType::uint16;
+}
+
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const std::filesystem::path& path,
                                          const WriteOptions& options) {
   choose_compression(options, path, {Compression::none});
-  const bool is_mask = info.type == PixelType::boolean && info.shape[kC] == 1;
-  if (!is_mask && info.type != PixelType::uint8 && info.type != PixelType::uint16) {
-    throw TypeError(fmt::format(
-        "write: {} cannot hold {}, only uint8, uint16 and masks of one channel; use astype",
-        os::in_quotes(path), name_of(info.type)));
+  if (!holds_type(info)) {
+    refuse_to_hold<TypeError>(
+        info, path,
+        fmt::format("{}, only uint8, uint16 and masks of one channel", name_of(info.type)),
+        "use astype");
   }
   return std::make_shared<VideoSink>(path, video_format_for(info));
 }
 
-const Registered kY4m({"YUV4MPEG2", {".y4m"}, &open, &create_file});
+const Registered kY4m({.name = "YUV4MPEG2",
+                       .extensions = {".y4m"},
+                       .open = &open,
+                       .create = &create_file,
+                       .holds = {
+                           .placement = Placement::none, .has_note = false, .has_axes = true}});
 
 }  // namespace
 }  // namespace io::y4m
@@ -90,6 +100,7 @@ void write_video(const Video& video, const std::filesystem::path& path) {
                                  to_text(info.shape, info.axes), name_of(info.type),
                                  to_text(frame.shape, frame.axes), name_of(frame.type)));
   }
+  io::check_losses(io::y4m::kY4m, info, path);
   WriteBatch::submit({path, std::make_shared<io::y4m::VideoSink>(path, video.format), video.image});
 }
 
