@@ -211,7 +211,7 @@ void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
   if (!write_at(descriptor_.get(), offset, bytes)) cannot("write", path_);
 }
 
-void OutputFile::commit() {
+void OutputFile::seal() {
   if (temporary_.empty()) {
     // A link cannot replace a file, so the new one takes a passing name first.
     const std::string unnamed = fmt::format("/proc/self/fd/{}", descriptor_.get());
@@ -222,6 +222,10 @@ void OutputFile::commit() {
   }
   // Network file systems report a full disk as late as this.
   if (!descriptor_.reset()) cannot("write", path_);
+}
+
+void OutputFile::commit() {
+  seal();
   if (::rename(temporary_.c_str(), target_.c_str()) != 0) cannot("write", path_);
   temporary_.clear();
 }

@@ -76,8 +76,11 @@ class OutputFile {
 
   const std::filesystem::path& path() const { return path_; }
   void append(std::span<const std::byte> bytes);
+  std::int64_t appended() const { return appended_; }
   /// Any thread may write any part; `append` keeps a position of its own.
   void write(std::int64_t offset, std::span<const std::byte> bytes);
+  /// Does the part of `commit` that may well fail, and leaves the target as it is.
+  void seal();
   void commit();
 
  private:

@@ -1,34 +1,31 @@
-// gzip on all cores. The writer deflates pieces of the data independently and joins them into one
-// ordinary member. The reader takes any file; see inflater.hpp for how it shares out the work.
+// gzip and zlib on all cores. The writer deflates pieces of the data independently and joins them
+// into one ordinary stream. The reader takes any file; see inflater.hpp for how it shares the work.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "core/file.hpp"
-#include "io/sequence.hpp"
+#include "io/stream.hpp"
 
 namespace voxmill::io {
 
-bool is_gzip(const os::InputFile& file);
+/// A piece that others can follow within one stream, a whole zlib stream or a whole gzip member.
+enum class Framing : std::uint8_t { open, zlib, gzip };
 
-/// Inflates the beginning of the data into `bytes`, and returns how many there were.
-std::int64_t peek_gzip(const os::InputFile& file, std::span<std::byte> bytes);
-
-/// Fills `output` from `offset` in the inflated data on, and verifies the checksums.
-void read_gzip(const os::InputFile& file, std::int64_t offset, StoreFiller& output);
-
-/// A piece that others can follow within one stream, or a whole zlib stream.
-enum class Framing : std::uint8_t { open, zlib };
+std::unique_ptr<Stream> inflate_stream(const os::InputFile& file, Framing framing,
+                                       std::int64_t start);
 
 /// Deflates up to 1 GB on this thread.
 Buffer deflate_piece(std::span<const std::byte> plain, Framing framing);
 
-/// The file's bytes depend neither on the number of threads nor on how the data was handed over.
-class GzipWriter {
+/// Appends one zlib stream or gzip member to a file. Its bytes depend neither on the number of
+/// threads nor on how the data was handed over.
+class DeflateWriter {
  public:
-  explicit GzipWriter(os::OutputFile& file);
+  DeflateWriter(os::OutputFile& file, Framing framing);
 
   void append(std::span<const std::byte> bytes);
   void finish();
@@ -37,11 +34,12 @@ class GzipWriter {
   void pack_all(std::span<const std::byte> bytes);
 
   os::OutputFile& file_;
+  bool is_gzip_;
   std::int64_t in_flight_ = 0;
   /// Gathers short runs until there is work for every core.
   Buffer waiting_;
   std::int64_t waiting_bytes_ = 0;
-  std::uint32_t checksum_ = 0;
+  std::uint32_t checksum_;
   std::uint32_t low_size_ = 0;
 };
 

@@ -1,12 +1,8 @@
-#include <fmt/format.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <vector>
 
-#include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/inflater.hpp"
 #include "io/pipeline.hpp"
@@ -26,62 +22,59 @@ constexpr int kMostMisses = 3;
 /// end of the file.
 void read_with_guesses(const os::InputFile& file, Inflater& inflater, StoreFiller& output) {
   const std::int64_t threads = tbb::this_task_arena::max_concurrency();
-  const std::int64_t ratio = output.left() / file.size() + 1;
-  if (threads < 2 || file.size() < 2 * kStretchBytes || ratio > kMostGuessedRatio) return;
+  const std::int64_t start = inflater.position();
+  const std::int64_t size = file.size() - start;
+  if (threads < 2 || size < 2 * kStretchBytes) return;
+  const std::int64_t ratio = output.left() / size + 1;
+  if (ratio > kMostGuessedRatio) return;
   // A guess holds its stretch, and room for twice the output that is expected of it.
   const std::int64_t affordable = output.spare_bytes() / (1 + 2 * ratio);
   const std::int64_t count =
-      file.size() / std::clamp(affordable / (threads + 2), kLeastStretchBytes, kStretchBytes);
+      size / std::clamp(affordable / (threads + 2), kLeastStretchBytes, kStretchBytes);
   // The last guess ends before the checksum.
-  const std::int64_t length = (file.size() - 64) / count;
+  const std::int64_t length = (size - 64) / count;
   const std::int64_t in_flight = std::min(affordable / length, threads + 1);
   if (in_flight < 2) return;
 
   std::int64_t joined = 0;
   std::atomic<int> misses = 0;
+  std::atomic<bool> is_full = false;
   run_pipeline(
-      in_flight, [&](std::int64_t i) { return i < count && misses < kMostMisses; },
+      in_flight, [&](std::int64_t i) { return i < count && !is_full && misses < kMostMisses; },
       [&](std::int64_t i) {
         return i == 0 ? Guess{}
-                      : guess_stretch(file, i * length, (i + 1) * length, 2 * ratio * length);
+                      : guess_stretch(file, start + i * length, start + (i + 1) * length, 2 * ratio * length);
       },
       [&](Guess& stretch) {
         misses = inflater.follow(stretch, output) ? 0 : misses + 1;
-        inflater.fill(output, ++joined * length);
+        inflater.fill(output, start + ++joined * length);
+        is_full = output.left() == 0;
       });
 }
 
-void skip(Inflater& inflater, std::int64_t count) {
-  std::vector<std::byte> scratch(std::min<std::int64_t>(count, 1 << 18));
-  for (; count > 0; count -= std::ssize(scratch)) {
-    stop_if_cancelled();
-    if (inflater.read(std::span(scratch).first(std::min(count, std::ssize(scratch)))) == 0) return;
+class InflateStream final : public Stream {
+ public:
+  InflateStream(const os::InputFile& file, Framing framing, std::int64_t start)
+      : file_(file), inflater_(file, framing, start) {}
+
+  std::int64_t read(std::span<std::byte> bytes) override { return inflater_.read(bytes); }
+
+  void read_rest(StoreFiller& output) override {
+    read_with_guesses(file_, inflater_, output);
+    inflater_.fill(output);
+    inflater_.finish();
   }
-}
+
+ private:
+  const os::InputFile& file_;
+  Inflater inflater_;
+};
 
 }  // namespace
 
-bool is_gzip(const os::InputFile& file) {
-  std::array<std::byte, 2> magic{};
-  if (file.size() >= 2) file.read(0, magic);
-  return magic == std::array{std::byte{0x1f}, std::byte{0x8b}};
-}
-
-std::int64_t peek_gzip(const os::InputFile& file, std::span<std::byte> bytes) {
-  return Inflater(file).read(bytes);
-}
-
-void read_gzip(const os::InputFile& file, std::int64_t offset, StoreFiller& output) {
-  const std::int64_t wanted = output.left();
-  Inflater inflater(file);
-  skip(inflater, offset);
-  read_with_guesses(file, inflater, output);
-  inflater.fill(output);
-  if (output.left() > 0) {
-    bad_file(file.path(), fmt::format("is truncated: it holds {} of the {} bytes of its pixels",
-                                      wanted - output.left(), wanted));
-  }
-  inflater.finish();
+std::unique_ptr<Stream> inflate_stream(const os::InputFile& file, Framing framing,
+                                       std::int64_t start) {
+  return std::make_unique<InflateStream>(file, framing, start);
 }
 
 }  // namespace voxmill::io

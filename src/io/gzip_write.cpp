@@ -24,7 +24,8 @@ constexpr std::int64_t kPiecesWaiting = 2;
 constexpr std::int64_t kBytesInFlight = (kPiecesWaiting + 2) * kPieceBytes;
 
 // Deflate, and no name, time or system, so that equal images give equal files.
-constexpr std::array<std::uint8_t, 10> kHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
+constexpr std::array<std::uint8_t, 10> kGzipHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
+constexpr std::array<std::uint8_t, 2> kZlibHeader{0x78, 0x01};
 // An empty block that is marked as the last.
 constexpr std::array<std::uint8_t, 2> kLastBlock{3, 0};
 
@@ -50,7 +51,7 @@ Buffer deflate_piece(Bytes plain, Framing framing) {
   const bool is_open = framing == Framing::open;
   stream->flush = is_open ? FULL_FLUSH : NO_FLUSH;  // The next piece needs a whole byte.
   stream->end_of_stream = is_open ? 0 : 1;
-  stream->gzip_flag = is_open ? IGZIP_DEFLATE : IGZIP_ZLIB;
+  stream->gzip_flag = is_open ? IGZIP_DEFLATE : framing == Framing::zlib ? IGZIP_ZLIB : IGZIP_GZIP;
   stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(plain.data()));
   stream->avail_in = size;
   stream->next_out = packed.data<std::uint8_t>();
@@ -60,11 +61,12 @@ Buffer deflate_piece(Bytes plain, Framing framing) {
   return packed;
 }
 
-GzipWriter::GzipWriter(os::OutputFile& file) : file_(file) {
-  file_.append(std::as_bytes(std::span(kHeader)));
+DeflateWriter::DeflateWriter(os::OutputFile& file, Framing framing)
+    : file_(file), is_gzip_(framing == Framing::gzip), checksum_(is_gzip_ ? 0 : 1) {
+  file_.append(is_gzip_ ? Bytes(std::as_bytes(std::span(kGzipHeader))) : std::as_bytes(std::span(kZlibHeader)));
 }
 
-void GzipWriter::append(Bytes bytes) {
+void DeflateWriter::append(Bytes bytes) {
   while (!bytes.empty()) {
     // The budget is that of the job, which may not have begun when the file is made.
     if (in_flight_ == 0) {
@@ -87,27 +89,28 @@ void GzipWriter::append(Bytes bytes) {
   }
 }
 
-void GzipWriter::finish() {
+void DeflateWriter::finish() {
   if (waiting_bytes_ > 0) pack_all(bytes_of(waiting_).first(waiting_bytes_));
   waiting_ = {};
-  const std::array trailer{checksum_, low_size_};
+  const std::array trailer{is_gzip_ ? checksum_ : __builtin_bswap32(checksum_), low_size_};
   file_.append(std::as_bytes(std::span(kLastBlock)));
-  file_.append(std::as_bytes(std::span(trailer)));
+  file_.append(std::as_bytes(std::span(trailer).first(is_gzip_ ? 2 : 1)));
 }
 
-void GzipWriter::pack_all(Bytes bytes) {
+void DeflateWriter::pack_all(Bytes bytes) {
   run_pipeline(
       in_flight_, [&](std::int64_t i) { return i * kPieceBytes < std::ssize(bytes); },
       [&](std::int64_t i) {
         const Bytes rest = bytes.subspan(i * kPieceBytes);
         const auto size = static_cast<std::uint32_t>(std::min(kPieceBytes, std::ssize(rest)));
+        const auto* const data = reinterpret_cast<const std::uint8_t*>(rest.data());
         return Packed{deflate_piece(rest.first(size), Framing::open),
-                      crc32_gzip_refl(0, reinterpret_cast<const std::uint8_t*>(rest.data()), size),
+                      is_gzip_ ? crc32_gzip_refl(0, data, size) : isal_adler32(1, data, size),
                       size};
       },
       [&](const Packed& piece) {
         file_.append(bytes_of(piece.memory));
-        checksum_ = crc32_combine(checksum_, piece.plain_checksum, piece.plain_size);
+        checksum_ = (is_gzip_ ? crc32_combine : adler32_combine)(checksum_, piece.plain_checksum, piece.plain_size);
         low_size_ += piece.plain_size;
       });
 }

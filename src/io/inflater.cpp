@@ -3,6 +3,7 @@
 #include <isa-l/crc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/job.hpp"
@@ -18,8 +19,16 @@ constexpr std::int64_t kWindow = ISAL_DEF_HIST_SIZE;
 
 }  // namespace
 
-Inflater::Inflater(const os::InputFile& file) : file_(file), input_(allocate_bytes(kInputBytes)) {
-  begin_member();
+Inflater::Inflater(const os::InputFile& file, Framing framing, std::int64_t start)
+    : file_(file),
+      input_(allocate_bytes(kInputBytes)),
+      loaded_(start),
+      is_gzip_(framing == Framing::gzip) {
+  if (is_gzip_) {
+    begin_member();
+  } else {
+    begin_zlib();
+  }
 }
 
 std::int64_t Inflater::read(std::span<std::byte> bytes, std::int64_t stop) {
@@ -27,7 +36,7 @@ std::int64_t Inflater::read(std::span<std::byte> bytes, std::int64_t stop) {
   while (filled < std::ssize(bytes) && position() < stop) {
     if (in_member()) {
       filled += inflate_some(bytes.subspan(filled), stop);
-    } else if (!begin_member()) {
+    } else if (!is_gzip_ || !begin_member()) {
       break;
     }
   }
@@ -58,7 +67,11 @@ bool Inflater::follow(Guess& guess, StoreFiller& output) {
 
     output.append(bytes_of(guess.output).subspan(mark.produced, rest));
     guess.state->crc_flag = state_->crc_flag;
-    guess.state->crc = crc32_gzip_refl(state_->crc, theirs, rest);
+    if (is_gzip_) {
+      guess.state->crc = crc32_gzip_refl(state_->crc, theirs, rest);
+    } else {
+      adler_ = isal_adler32(adler_, theirs, rest);
+    }
     guess.state->total_out = state_->total_out + rest;
     state_ = std::move(guess.state);
     loaded_ = guess.marks.back().position;
@@ -94,6 +107,25 @@ bool Inflater::begin_member() {
   return true;
 }
 
+void Inflater::begin_zlib() {
+  std::array<std::uint8_t, 2> header{};
+  file_.read(loaded_, std::as_writable_bytes(std::span(header)));
+  // Deflate, a multiple of 31, and no preset dictionary (RFC 1950).
+  if ((header[0] & 15) != 8 || (header[0] << 8 | header[1]) % 31 != 0 || (header[1] & 32) != 0) {
+    bad_file(file_.path(), "is damaged: its data is neither gzip nor zlib");
+  }
+  loaded_ += std::ssize(header);
+  isal_inflate_init(state_.get());
+}
+
+void Inflater::verify_zlib() const {
+  std::uint32_t stated = 0;
+  file_.read(position() - state_->read_in_length / 8, std::as_writable_bytes(std::span(&stated, 1)));
+  if (__builtin_bswap32(stated) != adler_) {
+    bad_file(file_.path(), "is damaged: its zlib checksum is wrong");
+  }
+}
+
 std::int64_t Inflater::inflate_some(std::span<std::byte> bytes, std::int64_t stop) {
   if (state_->avail_in == 0) load();
   const bool is_starved = state_->avail_in == 0;
@@ -111,7 +143,12 @@ std::int64_t Inflater::inflate_some(std::span<std::byte> bytes, std::int64_t sto
   if (is_starved && state_->avail_out == room && in_member()) {
     bad_file(path, "is truncated: its compressed data ends early");
   }
-  return room - state_->avail_out;
+  const std::int64_t count = room - state_->avail_out;
+  if (!is_gzip_) {
+    adler_ = isal_adler32(adler_, state_->next_out - count, count);
+    if (!in_member()) verify_zlib();
+  }
+  return count;
 }
 
 }  // namespace voxmill::io

@@ -1,4 +1,4 @@
-// The two ways to inflate gzip data: surely from its start, and by a guess from anywhere.
+// The two ways to inflate data: surely from its start, and by a guess from anywhere.
 //
 // Deflate copies from the last 32 KB of its output, so a decoder that starts at a block in mid-file
 // gets some bytes wrong. In most images these die out within a megabyte. Once the sure decoder is
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "core/file.hpp"
+#include "io/gzip.hpp"
 #include "io/sequence.hpp"
 #include "voxmill/core/buffer.hpp"
 
@@ -38,12 +39,15 @@ struct Guess {
 Guess guess_stretch(const os::InputFile& file, std::int64_t begin, std::int64_t end,
                     std::int64_t capacity);
 
-/// Inflates the members of a file one after another, and verifies their checksums.
+/// Inflates one zlib stream, or gzip members one after another, and verifies their checksums.
 class Inflater {
  public:
   static constexpr std::int64_t kNoStop = std::numeric_limits<std::int64_t>::max();
 
-  explicit Inflater(const os::InputFile& file);
+  Inflater(const os::InputFile& file, Framing framing, std::int64_t start);
+
+  /// Where in the file the next compressed byte lies.
+  std::int64_t position() const { return loaded_ - state_->avail_in; }
 
   /// Fills `bytes`, unless the data ends or the file is used up to `stop` first. Returns the count.
   std::int64_t read(std::span<std::byte> bytes, std::int64_t stop = kNoStop);
@@ -56,17 +60,20 @@ class Inflater {
   void finish();
 
  private:
-  /// Where in the file the next compressed byte lies.
-  std::int64_t position() const { return loaded_ - state_->avail_in; }
   bool in_member() const { return state_->block_state != ISAL_BLOCK_FINISH; }
   void load();
   bool begin_member();
+  void begin_zlib();
+  void verify_zlib() const;
   std::int64_t inflate_some(std::span<std::byte> bytes, std::int64_t stop);
 
   const os::InputFile& file_;
   std::unique_ptr<inflate_state> state_ = std::make_unique<inflate_state>();
   Buffer input_;
-  std::int64_t loaded_ = 0;
+  std::int64_t loaded_;
+  bool is_gzip_;
+  /// ISA-L keeps gzip's checksum, but zlib's in a form that a guess could not be added to.
+  std::uint32_t adler_ = 1;
 };
 
 /// How many bits the decoder has taken in but not decoded. Negative unless it rests between two

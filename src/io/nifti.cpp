@@ -1,15 +1,15 @@
-// NIfTI-1 and NIfTI-2 files: where the pixels lie. For the header see nifti_header.hpp.
+// NIfTI-1 and NIfTI-2 files, alone or in pairs. For the header see nifti_header.hpp.
 #include <fmt/format.h>
 
-#include <bit>
 #include <cctype>
+#include <cmath>
 
-#include "core/file.hpp"
+#include "core/folder.hpp"
 #include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/nifti_header.hpp"
-#include "io/nifti_sink.hpp"
-#include "io/sequence.hpp"
+#include "io/options.hpp"
+#include "io/samples.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill::io {
@@ -17,14 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-static_assert(std::endian::native == std::endian::little, "gzip's and PNG's fields assume this");
-
-bool names_pair(const fs::path& path) {
-  return !has_extension(path, ".nii") && !has_extension(path, ".nii.gz");
+NiftiFiles files_of(const fs::path& path) {
+  const bool is_alone = has_extension(path, ".nii") || has_extension(path, ".nii.gz");
+  return is_alone ? NiftiFiles::one : NiftiFiles::pair;
 }
 
-/// The .hdr or the .img file of a pair, in the case that the given name has.
-fs::path partner(const fs::path& path, std::string_view letters) {
+/// The name of a pair's "hdr" or "img" file, in the case and the compression of `path`.
+fs::path partner_name(const fs::path& path, std::string_view letters) {
   std::string name = path.string();
   auto* letter = name.data() + name.size() - (has_extension(path, ".gz") ? 6 : 3);
   for (const char wanted : letters) {
@@ -34,110 +33,114 @@ fs::path partner(const fs::path& path, std::string_view letters) {
   return name;
 }
 
-NiftiLayout read_header(const os::InputFile& file) {
-  std::vector<std::byte> bytes(sizeof(nifti_2_header));
-  if (is_gzip(file)) {
-    bytes.resize(peek_gzip(file, bytes));
-  } else {
-    bytes.resize(std::min(file.size(), std::ssize(bytes)));
-    file.read(0, bytes);
+/// Often only one file of a pair has been compressed or renamed.
+fs::path find_partner(const fs::path& path, std::string_view letters,
+                      const ReadOptions& /*options*/) {
+  fs::path alike = partner_name(path, letters);
+  if (alike == path) return path;
+  const fs::path bare = has_extension(path, ".gz") ? alike.stem() : alike.filename();
+  std::string upper(letters);
+  for (char& letter : upper) letter = std::toupper(letter);
+  std::vector<fs::path> names{alike.filename()};
+  for (const std::string& extension : {std::string(letters), upper}) {
+    for (const char* ending : {"", ".gz", ".GZ"}) {
+      names.push_back(fs::path(bare).replace_extension(extension + ending));
+    }
   }
-  return parse_nifti_header(bytes, file.path());
-}
-
-void check_size(const os::InputFile& file, bool is_packed, const NiftiLayout& layout) {
-  const ImageInfo& info = layout.info;
-  double needed = size_of(info.type);  // No header can overflow a double.
-  for (const std::int64_t length : info.shape) needed *= static_cast<double>(length);
-  needed += static_cast<double>(layout.offset);
-  if (needed <= static_cast<double>(file.size()) * (is_packed ? kMostExpansion : 1)) return;
-  bad_file(file.path(),
-           fmt::format("is truncated or damaged: {} {} pixels need {:.0f} bytes, but it has {}{}",
-                       to_text(info.shape, info.axes), name_of(info.type), needed, file.size(),
-                       is_packed ? ", which cannot inflate to as many" : ""));
-}
-
-class PlainSource final : public graph::Source {
- public:
-  PlainSource(std::shared_ptr<const os::InputFile> file, NiftiLayout layout)
-      : file_(std::move(file)), layout_(std::move(layout)) {}
-
-  Buffer read(const Box& box) const override {
-    const ImageInfo& info = layout_.info;
-    Buffer pixels;
-    file_->read_many([&](const ReadBytes& read) {
-      pixels = read_raw(info.type, info.shape, box, [&](std::int64_t offset, auto bytes) {
-        read(layout_.offset + offset, bytes);
-      });
-    });
-    if (layout_.is_swapped) swap_bytes(bytes_of(pixels), info.type);
-    return pixels;
+  for (const fs::path& name : names) {
+    std::error_code unreachable;
+    if (fs::exists(path.parent_path() / name, unreachable)) {
+      return path.parent_path() / name;
+    }
   }
-
- private:
-  std::shared_ptr<const os::InputFile> file_;
-  NiftiLayout layout_;
-};
-
-Image stored_samples(const std::shared_ptr<const os::InputFile>& file, bool is_packed,
-                     const NiftiLayout& layout) {
-  if (!is_packed) return from_file(layout.info, std::make_shared<PlainSource>(file, layout));
-  return decoded_once(layout.info, [=](runtime::Store& store) {
-    StoreFiller output(store, layout.info.type, layout.info.shape,
-                       {.is_swapped = layout.is_swapped});
-    read_gzip(*file, layout.offset, output);
-  });
+  return alike;
 }
 
-Image samples_of(const std::shared_ptr<const os::InputFile>& file, bool is_packed,
-                 const NiftiLayout& layout) {
-  const Order order = nifti_order(layout.info.shape, layout.is_colour);
-  if (order == kAllAxes) return stored_samples(file, is_packed, layout);
-  NiftiLayout planar = layout;
-  planar.info.shape = in_order(layout.info.shape, order);
-  planar.info.axes = {kT, kZ, kY, kX, kC};
-  return graph::viewed(layout.info, stored_samples(file, is_packed, planar),
-                       {.from = inverse(order)});
-}
+Packing packing_if(bool is_packed) { return is_packed ? Packing::gzip : Packing::none; }
 
-/// Applies slope and intercept, in float32 where that holds them and the samples exactly.
-Image scaled(const Image& samples, const NiftiLayout& layout) {
-  if (layout.slope == 1 && layout.intercept == 0) return samples;
-  const auto is_single = [](double number) { return static_cast<float>(number) == number; };
-  const bool is_narrow = size_of(samples.dtype()) <= 2 || samples.dtype() == PixelType::float32;
-  const PixelType type = is_narrow && is_single(layout.slope) && is_single(layout.intercept)
-                             ? PixelType::float32
-                             : PixelType::float64;
-  return graph::map(
-      samples.info(), {samples},
-      expr::fma(expr::convert(expr::input(0, samples.dtype()), type),
-                expr::parameter(type, layout.slope), expr::parameter(type, layout.intercept)));
-}
-
-Image open(const fs::path& path, const ReadOptions& /*options*/) {
-  auto file = std::make_shared<os::InputFile>(names_pair(path) ? partner(path, "hdr") : path);
-  const NiftiLayout layout = read_header(*file);
-  if (layout.is_pair) {
-    if (!names_pair(path)) bad_file(path, "is the header of a pair, so it must be named .hdr");
-    file = std::make_shared<os::InputFile>(partner(path, "img"));
+/// Applies slope and intercept, in float32 where that holds them and the samples exactly, and turns
+/// displacements from RAS to LPS as ITK does.
+Image values_of(const Image& samples, const NiftiHeader& header) {
+  const nifti_2_header& fields = header.fields;
+  ImageInfo info = samples.info();
+  // Zero, and for some writers NaN, means that nothing is scaled.
+  const bool has_slope =
+      std::isfinite(fields.scl_slope) && fields.scl_slope != 0 && !is_nifti_colour(fields);
+  const double slope = has_slope ? fields.scl_slope : 1;
+  const double intercept = has_slope && std::isfinite(fields.scl_inter) ? fields.scl_inter : 0;
+  const bool is_scaled = slope != 1 || intercept != 0;
+  const bool is_turned = is_ras_field(fields);
+  expr::Value value = expr::input(0, info.type);
+  if (is_scaled || is_turned) {
+    const auto is_single = [](double number) { return static_cast<float>(number) == number; };
+    const bool is_narrow = size_of(info.type) <= 2 || info.type == PixelType::float32;
+    info.type = is_narrow && is_single(slope) && is_single(intercept) ? PixelType::float32
+                                                                      : PixelType::float64;
+    value = expr::convert(value, info.type);
   }
-  // The name tells for an .img file, whose first pixels may look like gzip's signature.
-  const bool is_packed = layout.is_pair ? has_extension(path, ".gz") : is_gzip(*file);
-  check_size(*file, is_packed, layout);
-  return scaled(samples_of(file, is_packed, layout), layout);
+  if (is_scaled) {
+    value =
+        expr::fma(value, expr::parameter(info.type, slope), expr::parameter(info.type, intercept));
+  }
+  if (is_turned) {
+    const expr::Value channel = expr::index(kC);
+    value = expr::select(channel < expr::constant(channel.type(), 2), -value, value);
+  }
+  if (!is_scaled && !is_turned) return samples;
+  info.header = carry_nifti_header(header, info);
+  return graph::map(std::move(info), {samples}, value);
+}
+
+Image open(const fs::path& path, const ReadOptions& options) {
+  const NiftiFiles files = files_of(path);
+  const bool is_pair = files == NiftiFiles::pair;
+  auto file = std::make_shared<os::InputFile>(is_pair ? find_partner(path, "hdr", options) : path);
+  Packing packing = packing_if(is_gzip(*file));
+  const NiftiHeader header = load_nifti_header(*open_stream(*file, packing), files, file->path());
+  ImageInfo info = nifti_info(header.fields, file->path());
+  if (header.is_analyze && !options.affine && !options.like && !options.spacing) {
+    const Geometry& sizes = info.geometry;
+    bad_file(file->path(),
+             fmt::format("is an Analyze 7.5 file, which does not tell left from right; give affine "
+                         "or like, or spacing (it says {:g},{:g},{:g}) to lay its axes along LPS",
+                         sizes.spacing(kZ), sizes.spacing(kY), sizes.spacing(kX)));
+  }
+  info.header = carry_nifti_header(header, info);
+  if (is_pair) {
+    file = std::make_shared<os::InputFile>(find_partner(path, "img", options));
+    // Its first pixels may look like gzip's signature.
+    packing = packing_if(has_extension(file->path(), ".gz") && is_gzip(*file));
+  }
+  const SampleLayout layout{nifti_order(header.fields), header.byte_order, packing};
+  return values_of(read_samples(info, layout, {{file, 0, header.fields.vox_offset}}), header);
+}
+
+std::string gzipped(const std::string& bytes) {
+  const Buffer packed = deflate_piece(std::as_bytes(std::span(bytes)), Framing::gzip);
+  return {packed.data<char>(), static_cast<std::size_t>(packed.bytes())};
 }
 
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
                                          const WriteOptions& options) {
-  if (names_pair(path)) {
-    throw ValueError(fmt::format("write: {} would be one of a pair of files; use .nii or .nii.gz",
-                                 os::in_quotes(path)));
-  }
-  return nifti_sink(info, path, options);
+  const bool is_packed = has_extension(path, ".gz");
+  choose_compression(options, path, {is_packed ? Compression::deflate : Compression::none});
+  NiftiHeader header = nifti_header_of(info);
+  header.byte_order = ByteOrder::little;
+  const SampleLayout layout{nifti_order(header.fields), header.byte_order, packing_if(is_packed)};
+  const NiftiFiles files = files_of(path);
+  std::string bytes = store_nifti_header(header, files);
+  if (files == NiftiFiles::one)
+    return write_samples(info, layout, path, {.lead = std::move(bytes)});
+  if (is_packed) bytes = gzipped(bytes);
+  return write_samples(info, layout, partner_name(path, "img"),
+                       {.header = [bytes](std::int64_t /*stream_bytes*/) { return bytes; },
+                        .header_path = partner_name(path, "hdr")});
 }
 
-const Registered kNifti(
-    {"NIfTI", {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"}, &open, &create_file});
+const Registered kNifti({.name = "NIfTI",
+                         .extensions = {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"},
+                         .open = &open,
+                         .create = &create_file});
 
 }  // namespace
 

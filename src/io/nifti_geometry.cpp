@@ -107,6 +107,11 @@ bool has_shear(const Affine& affine) {
 
 }  // namespace
 
+bool has_both_forms(const nifti_2_header& header) {
+  return header.sform_code > 0 && is_usable(sform(header)) && header.qform_code > 0 &&
+         is_usable(qform(header));
+}
+
 Geometry nifti_geometry(const nifti_2_header& header) {
   Geometry geometry{.unit = unit_of(header), .time_step = time_step_of(header)};
   if (header.sform_code > 0 && is_usable(sform(header))) {

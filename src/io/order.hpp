@@ -24,6 +24,17 @@ inline Buffer in_order(Buffer pixels, const Order& order) {
   return pixels;
 }
 
+/// Whether the samples of `shape` lie in this order as they do in tzyxc.
+constexpr bool is_natural(const Shape& shape, const Order& order) {
+  int last = -1;
+  for (const Axis axis : order) {
+    if (shape[axis] == 1) continue;
+    if (axis < last) return false;
+    last = axis;
+  }
+  return true;
+}
+
 /// The order that undoes `order`.
 constexpr Order inverse(const Order& order) {
   Order back{};

@@ -1,7 +1,5 @@
 #include "io/sequence.hpp"
 
-#include <nifti2_io.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -11,6 +9,46 @@
 #include "runtime/budget.hpp"
 
 namespace voxmill::io {
+namespace {
+
+template <class Word>
+Word reversed(Word word) {
+  if constexpr (sizeof word == 2) return __builtin_bswap16(word);
+  if constexpr (sizeof word == 4) return __builtin_bswap32(word);
+  if constexpr (sizeof word == 8) return __builtin_bswap64(word);
+  return word;
+}
+
+template <class Word>
+void recode_as(const std::byte* from, std::span<std::byte> to, std::uint64_t flips, bool swaps) {
+  // A loop that works in place is vectorised, where one whose ends might overlap is not.
+  if (from != to.data()) std::memcpy(to.data(), from, to.size());
+  for (std::size_t i = 0; i < to.size() / sizeof(Word); ++i) {
+    Word word = 0;
+    std::memcpy(&word, to.data() + i * sizeof word, sizeof word);
+    word ^= static_cast<Word>(flips);
+    if (swaps) word = reversed(word);
+    std::memcpy(to.data() + i * sizeof word, &word, sizeof word);
+  }
+}
+
+/// Inverts the bits `flips` of each sample, and then reverses its bytes if it `swaps`.
+void recode(const std::byte* from, std::span<std::byte> to, PixelType type, std::uint64_t flips,
+            bool swaps) {
+  constexpr std::int64_t kPart = 1 << 19;
+  const int size = size_of(type);
+  const auto run = size == 1   ? recode_as<std::uint8_t>
+                   : size == 2 ? recode_as<std::uint16_t>
+                   : size == 4 ? recode_as<std::uint32_t>
+                               : recode_as<std::uint64_t>;
+  if (std::ssize(to) <= kPart) return run(from, to, flips, swaps);
+  in_parallel(divide_up(std::ssize(to), kPart), [&](std::int64_t k) {
+    const std::int64_t count = std::min(kPart, std::ssize(to) - k * kPart);
+    run(from + k * kPart, to.subspan(k * kPart, count), flips, swaps);
+  });
+}
+
+}  // namespace
 
 std::int64_t window_samples(PixelType type) {
   return std::min<std::int64_t>(runtime::file_buffer_bytes() / 4, 8 << 20) / size_of(type);
@@ -25,25 +63,31 @@ void each_run(const Buffer& pixels,
   }
 }
 
+void encode_samples(std::span<const std::byte> samples, std::span<std::byte> coded, PixelType type,
+                    Coding coding) {
+  const std::uint64_t top = std::uint64_t{coding.flips_top_bit} << (8 * size_of(type) - 1);
+  recode(samples.data(), coded, type, top, coding.is_swapped);
+}
+
+void decode_samples(std::span<std::byte> bytes, PixelType type, Coding coding) {
+  if (!coding.changes(type)) return;
+  const int top_bit = coding.is_swapped ? 7 : 8 * size_of(type) - 1;
+  recode(bytes.data(), bytes, type, std::uint64_t{coding.flips_top_bit} << top_bit, coding.is_swapped);
+}
+
 void swap_bytes(std::span<std::byte> bytes, PixelType type) {
-  constexpr std::int64_t kPart = 4 << 20;
-  const int size = size_of(type);
-  if (size == 1) return;
-  in_parallel(divide_up(std::ssize(bytes), kPart), [&](std::int64_t k) {
-    const std::int64_t count = std::min(kPart, std::ssize(bytes) - k * kPart) / size;
-    nifti_swap_Nbytes(count, size, bytes.data() + k * kPart);
-  });
+  decode_samples(bytes, type, {.is_swapped = true});
 }
 
 StoreFiller::StoreFiller(runtime::Store& store, PixelType type, const Shape& shape,
                          const Options& options)
     : store_(store),
-      is_swapped_(options.is_swapped),
+      coding_{options.is_swapped, options.flips_top_bit},
       in_place_(store.memory()),
-      parts_({{}, shape},
+      parts_({options.start, shape},
              in_place_ ? shape
                        : leading_part(shape, std::max(window_samples(type), options.least_window))),
-      pixels_(in_place_ ? *in_place_ : allocate_host(type, parts_[0].shape)),
+      pixels_(in_place_ ? in_place_->crop(relative(parts_.box(), store.box().start)) : allocate_host(type, parts_[0].shape)),
       left_(checked_bytes(type, shape)) {
   open_window();
 }
@@ -53,7 +97,7 @@ void StoreFiller::advance(std::int64_t count) {
   filled_ += count;
   left_ -= count;
   if (count == 0 || !room().empty()) return;
-  if (is_swapped_) swap_bytes(window_, pixels_.type);
+  decode_samples(window_, pixels_.type, coding_);
   if (!in_place_) store_.write(parts_[opened_ - 1], pixels_);
   if (left_ > 0) open_window();
 }

@@ -19,6 +19,19 @@ std::int64_t window_samples(PixelType type);
 void each_run(const Buffer& pixels,
               const std::function<void(std::span<const std::byte>)>& function);
 
+/// How a file's samples differ from those in memory.
+struct Coding {
+  bool is_swapped = false;
+  bool flips_top_bit = false;
+
+  bool changes(PixelType type) const { return flips_top_bit || (is_swapped && size_of(type) > 1); }
+};
+
+/// `samples` and `coded` have one size.
+void encode_samples(std::span<const std::byte> samples, std::span<std::byte> coded, PixelType type,
+                    Coding coding);
+void decode_samples(std::span<std::byte> bytes, PixelType type, Coding coding);
+
 /// Reverses the bytes of each sample.
 void swap_bytes(std::span<std::byte> bytes, PixelType type);
 
@@ -29,8 +42,11 @@ class StoreFiller {
   struct Options {
     /// Whether the decoder gives samples in the other byte order.
     bool is_swapped = false;
+    bool flips_top_bit = false;
     /// Samples that a window must have room for, such as a row.
     std::int64_t least_window = 1;
+    /// Where `shape` lies in the image. It must be a stretch of the store.
+    Index start{};
   };
 
   StoreFiller(runtime::Store& store, PixelType type, const Shape& shape, const Options& options);
@@ -51,7 +67,7 @@ class StoreFiller {
   void open_window();
 
   runtime::Store& store_;
-  bool is_swapped_;
+  Coding coding_;
   std::optional<Buffer> in_place_;
   Grid parts_;
   std::int64_t opened_ = 0;

@@ -145,7 +145,7 @@ def test_frame_and_time_step_pass_through(read_bytes, tmp_path):
     vm.write(read_bytes(contents) + 1, tmp_path / "b.nii")
     header = nib.load(tmp_path / "b.nii").header
     assert header.get_value_label("sform_code") == "mni"
-    assert (header.get_zooms(), header.get_xyzt_units()) == ((2, 2, 2, 1.5), ("mm", "sec"))
+    assert (header.get_zooms(), header.get_xyzt_units()) == ((2, 2, 2, 1500), ("mm", "msec"))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,130 @@
+// What a NIfTI file says beyond an image, on its way through filters to another NIfTI file.
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "io/header.hpp"
+#include "io/nifti_header.hpp"
+
+namespace voxmill::io {
+namespace {
+
+constexpr std::string_view kFormat = "NIfTI";
+
+// `Header::text` is, in hexadecimal, the image's type and then the header of a pair.
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : bytes) text += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return text;
+}
+
+class HexStream final : public Stream {
+ public:
+  explicit HexStream(std::string_view text) : text_(text) {}
+
+  std::int64_t read(std::span<std::byte> bytes) override {
+    const std::size_t count = std::min(bytes.size(), text_.size() / 2);
+    for (std::byte& byte : bytes.first(count)) {
+      std::uint8_t value = 0;
+      std::from_chars(text_.data(), text_.data() + 2, value, 16);
+      byte = std::byte{value};
+      text_.remove_prefix(2);
+    }
+    return static_cast<std::int64_t>(count);
+  }
+
+ private:
+  std::string_view text_;
+};
+
+/// Copies of a scanner's DICOM header name the patient. dcmstack files its own under code 0.
+bool may_name_patient(const NiftiExtension& extension) {
+  return extension.code == NIFTI_ECODE_DICOM || extension.code == NIFTI_ECODE_IGNORE;
+}
+
+/// Programs disagree on which of two forms counts. With both as they were, the new file lies on the
+/// old one in each of them.
+void restore_forms(const nifti_2_header& old, nifti_2_header& fields) {
+  if (!has_both_forms(old)) return;
+  fields.qform_code = old.qform_code;
+  fields.quatern_b = old.quatern_b;
+  fields.quatern_c = old.quatern_c;
+  fields.quatern_d = old.quatern_d;
+  fields.qoffset_x = old.qoffset_x;
+  fields.qoffset_y = old.qoffset_y;
+  fields.qoffset_z = old.qoffset_z;
+  for (int i = 0; i < 4; ++i) fields.pixdim[i] = old.pixdim[i];
+}
+
+void restore_slices(const nifti_2_header& old, nifti_2_header& fields) {
+  fields.dim_info = old.dim_info;
+  fields.slice_code = old.slice_code;
+  fields.slice_start = old.slice_start;
+  fields.slice_end = old.slice_end;
+}
+
+/// The times share one unit, which may also be that of a spectrum.
+void restore_times(const nifti_2_header& old, nifti_2_header& fields) {
+  fields.xyzt_units = XYZT_TO_SPACE(fields.xyzt_units) | XYZT_TO_TIME(old.xyzt_units);
+  if (old.pixdim[4] > 0) fields.pixdim[4] = old.pixdim[4];
+  fields.slice_duration = old.slice_duration;
+  fields.toffset = old.toffset;
+}
+
+void restore_meaning(const nifti_2_header& old, nifti_2_header& fields) {
+  fields.cal_min = old.cal_min;
+  fields.cal_max = old.cal_max;
+  std::memcpy(fields.aux_file, old.aux_file, sizeof old.aux_file);
+  // Its vectors have been turned to LPS, and colours have no intent.
+  if (is_ras_field(old) || is_nifti_colour(fields)) return;
+  // ITK reads a fifth dimension only under an intent that has one.
+  if (old.intent_code != NIFTI_INTENT_NONE) fields.intent_code = old.intent_code;
+  fields.intent_p1 = old.intent_p1;
+  fields.intent_p2 = old.intent_p2;
+  fields.intent_p3 = old.intent_p3;
+  std::memcpy(fields.intent_name, old.intent_name, sizeof old.intent_name);
+}
+
+}  // namespace
+
+std::shared_ptr<const Header> carry_nifti_header(const NiftiHeader& header, const ImageInfo& info) {
+  NiftiHeader kept = header;
+  std::erase_if(kept.extensions, may_name_patient);
+  const std::string bytes = static_cast<char>(info.type) + store_nifti_header(kept, NiftiFiles::pair);
+  return std::make_shared<Header>(
+      Header{std::string(kFormat), to_hex(bytes), info.shape, info.geometry});
+}
+
+void restore_nifti_header(const ImageInfo& info, NiftiHeader& header) {
+  if (!info.header || info.header->format != kFormat) return;
+  HexStream stream(info.header->text);
+  PixelType type{};
+  stream.read(std::as_writable_bytes(std::span(&type, 1)));
+  const NiftiHeader old = load_nifti_header(stream, NiftiFiles::pair, info.name);
+  nifti_2_header& fields = header.fields;
+
+  const std::string_view description(old.fields.descrip, sizeof old.fields.descrip);
+  if (fields.descrip[0] == '\0' && !description.starts_with(kNiftiAxesNote)) {
+    // What follows the text's end is left over from other texts.
+    description.substr(0, description.find('\0')).copy(fields.descrip, description.size());
+  }
+
+  const Geometry& before = info.header->geometry;
+  const Geometry& now = info.geometry;
+  const auto has_length = [&](Axis axis) { return info.shape[axis] == info.header->shape[axis]; };
+  if (now.affine != before.affine || now.unit != before.unit || now.frame != before.frame ||
+      !std::ranges::all_of(kSpatialAxes.list(), has_length)) {
+    return;
+  }
+  restore_forms(old.fields, fields);
+  if (!has_length(kT) || now.time_step != before.time_step) return;
+  restore_slices(old.fields, fields);
+  restore_times(old.fields, fields);
+
+  if (!has_length(kC) || info.type != type || info.labels != is_nifti_labels(old.fields)) return;
+  restore_meaning(old.fields, fields);
+  header.extensions = old.extensions;
+}
+
+}  // namespace voxmill::io
