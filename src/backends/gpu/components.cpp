@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstdlib>
 
+#include "backends/gpu/bare.hpp"
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
 #include "backends/shared/links.hpp"
-#include "voxmill/expr/value.hpp"
 
 namespace voxmill::gpu {
 namespace {
@@ -188,18 +188,10 @@ class Labeller {
     device_.submit(launch);
   }
 
-  /// Without hooks, so that other images and steps reuse the kernels that follow the first.
-  Pass without_hooks() const {
-    static const expr::Program nothing = expr::compile(expr::constant(PixelType::uint32, 0));
-    Pass bare{.domain = pass_.domain, .load = {nothing}, .offset = pass_.offset};
-    bare.output = {.shape = kOneSample, .offset = pass_.output.offset};
-    return bare;
-  }
-
   const Components& components_;
   GpuDevice& device_;
   const Pass& pass_;
-  const Pass bare_ = without_hooks();
+  const Pass bare_ = without_hooks(pass_);
   const std::vector<RowLink> links_ = links_of(components_);
   int threads_ = 0;
   /// The most runs that start in a word, and in a region.

@@ -1,6 +1,7 @@
 // Drainage: a series of launches over one lattice (kernels/drain.cl).
 #include <algorithm>
 
+#include "backends/gpu/bare.hpp"
 #include "backends/gpu/patterns.hpp"
 #include "backends/shared/batches.hpp"
 #include "backends/shared/plateaus.hpp"
@@ -106,7 +107,8 @@ class Drainer {
     Launch launch = prepare(bare_, "drain_steps.cl");
     launch.define("STAGE", stage);
     launch.grid.local_bytes = 8 + 4 * (stage == kSpread ? 6 * kRegion : kRegion);
-    if (stage == kSpread) launch.grid.blocks = std::min<int64_t>(regions_, 8L * device_.limits().units);
+    if (stage == kSpread)
+      launch.grid.blocks = std::min<int64_t>(regions_, 8L * device_.limits().units);
     launch.number("blocks", launch.grid.blocks);
     device_.submit(launch);
     if (stage != kExits) ++depth_;
@@ -134,7 +136,8 @@ class Drainer {
     device_.copy(steps_, steps);
     device_.copy(part_of(queue_, front.start, front.size), sources);
     const uint32_t* const first = sources.data<uint32_t>();
-    spread_steps(steps.data<uint32_t>(), ways_in(lattice_, drainage_), {first, first + front.size}, 1);
+    spread_steps(steps.data<uint32_t>(), ways_in(lattice_, drainage_), {first, first + front.size},
+                 1);
     device_.copy(steps, steps_);
   }
 
@@ -215,8 +218,7 @@ class Drainer {
   const Pass& pass_;
   const Lattice lattice_;
   /// Without hooks, so that other images and steps reuse the kernels between the first and last.
-  Pass bare_{.domain = {{}, lattice_.shape},
-             .load = {expr::compile(expr::constant(PixelType::uint32, 0))}};
+  Pass bare_{.domain = {{}, lattice_.shape}, .load = no_hook()};
   /// Those of the kernels' dimensions.
   std::vector<Axis> axes_;
   std::vector<int64_t> codes_;
@@ -234,7 +236,8 @@ class Drainer {
 void run(const Drainage& drainage, GpuDevice& device, const Pass& whole) {
   Shape channel = whole.domain.shape;
   channel[kC] = 1;
-  each_batch(whole, batch_within(channel, drainage.frame), [&](const Pass& pass) { Drainer(drainage, device, pass).run(); });
+  each_batch(whole, batch_within(channel, drainage.frame),
+             [&](const Pass& pass) { Drainer(drainage, device, pass).run(); });
 }
 
 const Runs<Drainage> kRuns(&run);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/bare.hpp"
 #include "backends/gpu/patterns.hpp"
 #include "backends/shared/batches.hpp"
 #include "core/job.hpp"
@@ -125,9 +126,7 @@ class Joiner {
   GpuDevice& device_;
   const Pass& pass_;
   /// Without hooks, so that other steps reuse the kernels that follow the first.
-  const Pass bare_{.domain = {{}, kOneSample},
-                   .load = {expr::compile(expr::constant(PixelType::uint32, 0))},
-                   .output = {.shape = kOneSample}};
+  const Pass bare_{.domain = {{}, kOneSample}, .load = no_hook(), .output = {.shape = kOneSample}};
   PixelType type_;
   Lattice lattice_;
   std::vector<std::int64_t> steps_;

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "backends/gpu/bare.hpp"
 #include "backends/gpu/layouts.hpp"
 #include "backends/gpu/patterns.hpp"
 #include "core/job.hpp"
-#include "voxmill/expr/value.hpp"
 
 namespace voxmill::gpu {
 namespace {
@@ -138,18 +138,10 @@ class Thinner {
     device_.submit(launch);
   }
 
-  /// Without hooks, so that other images reuse the kernels that follow the first.
-  Pass without_hooks() const {
-    static const expr::Program nothing = expr::compile(expr::constant(PixelType::uint32, 0));
-    Pass bare{.domain = pass_.domain, .load = {nothing}, .offset = pass_.offset};
-    bare.output = {.shape = kOneSample, .offset = pass_.output.offset};
-    return bare;
-  }
-
   const Thinning& thinning_;
   GpuDevice& device_;
   const Pass& pass_;
-  const Pass bare_ = without_hooks();
+  const Pass bare_ = without_hooks(pass_);
   const Shape shape_ = pass_.domain.shape;
   const int64_t planes_ = shape_[kC] * shape_[kT] * shape_[kZ];
   const int64_t columns_ = divide_up(shape_[kX], 32);

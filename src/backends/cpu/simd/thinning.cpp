@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/thinning.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/vectors.hpp"
+#include "backends/cpu/simd/bits.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxmill::cpu::HWY_NAMESPACE {
@@ -43,23 +43,11 @@ HWY_INLINE bool has_any(Bits bits) {
   return !hn::AllTrue(tag, hn::Eq(hn::LoadU(tag, words), hn::Zero(tag)));
 }
 
-// A bit for each of 64 places.
-template <class T>
-HWY_INLINE uint64_t bits_where(const auto& holds) {
-  uint64_t bits = 0;
-  UNROLL for (int i = 0; i < 64; i += kLanes<T>) {
-    uint64_t part = 0;
-    hn::StoreMaskBits(Tag<T>(), holds(i), reinterpret_cast<uint8_t*>(&part));
-    bits |= part << i;
-  }
-  return bits;
-}
-
 template <class T>
 HWY_INLINE uint64_t with_any_of(T mask, const T* values) {
   const Tag<T> tag;
-  return ~bits_where<T>([&](int i) {
-    return hn::Eq(hn::And(hn::LoadU(tag, values + i), hn::Set(tag, mask)), hn::Zero(tag));
+  return ~bits_where(values, [&](const T* at) {
+    return hn::Eq(hn::And(hn::LoadU(tag, at), hn::Set(tag, mask)), hn::Zero(tag));
   });
 }
 
@@ -98,8 +86,8 @@ void paint(const Cells& cells, int64_t cell, int64_t y, int64_t words, std::byte
 void remember(const Cells& cells, uint8_t cycle, int64_t first, int64_t count) {
   const Tag<uint8_t> tag;
   for (int64_t at = first; at < first + count; at += 64) {
-    uint64_t changed = bits_where<uint8_t>([&](int i) {
-      return hn::Eq(hn::LoadU(tag, cells.changed_in + at + i), hn::Set(tag, cycle - 1));
+    uint64_t changed = bits_where(cells.changed_in + at, [&](const uint8_t* stamps) {
+      return hn::Eq(hn::LoadU(tag, stamps), hn::Set(tag, cycle - 1));
     });
     for (; changed != 0; changed &= changed - 1) {
       const int64_t word = (at + std::countr_zero(changed)) * kCellRows;
@@ -117,10 +105,10 @@ int64_t list_due(const Cells& cells, uint8_t cycle, int64_t first, int64_t count
   for (int64_t at = 0; at < count; at += 64) {
     uint64_t bits = with_any_of(uint8_t{1}, cells.has_members + first + at);
     if (bits == 0) continue;
-    bits &= bits_where<uint8_t>([&](int i) {
+    bits &= bits_where(cells.changed_in + first + at, [&](const uint8_t* own) {
       auto age = hn::Set(tag, 255);
       for (int z = -reach; z <= reach; ++z) {
-        const uint8_t* const stamps = cells.changed_in + first + at + i + z * cells.plane;
+        const uint8_t* const stamps = own + z * cells.plane;
         UNROLL for (int k = 0; k < 9; ++k) {
           const auto stamp = hn::LoadU(tag, stamps + (k / 3 - 1) * cells.column + k % 3 - 1);
           age = hn::Min(age, hn::Sub(hn::Set(tag, cycle), stamp));
