@@ -18,7 +18,8 @@ using Kind = Parameter::Kind;
 
 constexpr std::string_view kUsage = R"(Usage:
   voxmill [OPTIONS] STEP [ARGUMENTS] ! STEP [ARGUMENTS] ! ...
-  voxmill info FILE...   What the files' headers say.
+  voxmill [OPTIONS] batch [FILE...] [--list FILE] ! STEP [ARGUMENTS] ! ...
+  voxmill info FILE...   What the files' headers say. It takes --json and the options of read.
   voxmill devices        The devices, and why a back end is off.
   voxmill selftest       Checks every device against the CPU, and prints a report for a bug ticket.
   voxmill help [STEP]    This page, or a step's arguments.
@@ -37,11 +38,17 @@ Options, which go before the first step:
 
 A table, such as that of measure, is printed as CSV unless "write" saves it as .csv or .json.
 
+A batch runs the pipeline for each input, reports those that fail and goes on. It is "batch" in place
+of "read", with files, patterns or a list of paths, or any pipeline with {name} in a path. {name} is
+the input's name without extensions, or what it matches in the path that is read.
+
 "read -" and "write -" take YUV4MPEG2 video through standard input and output. Its channels are Y,
 Cb and Cr; "select --c 0" takes the luma.
 
 Examples:
   voxmill read ct.nii.gz ! gaussian --sigma 0.8mm ! threshold --above 300 ! write bone.nii.gz
+  voxmill read 'masks/{name}.nii' ! measure --intensity 'scans/{name}.nii' ! write 'out/{name}.csv'
+  voxmill batch scans/*.dcm ! write 'out/{name}.nii.gz'
   ffmpeg -i in.mp4 -f yuv4mpegpipe - | voxmill read - ! median ! write - | ffmpeg -i - out.mp4
 )";
 

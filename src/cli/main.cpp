@@ -5,7 +5,9 @@
 #include <cstdio>
 #include <optional>
 
+#include "cli/batch_run.hpp"
 #include "cli/help.hpp"
+#include "cli/info.hpp"
 #include "cli/monitor.hpp"
 #include "cli/pipeline.hpp"
 #include "cli/report.hpp"
@@ -69,7 +71,7 @@ bool is_command(std::string_view name) {
 }
 
 std::string help_on(std::string_view name) {
-  return is_command(name) ? overview_text() : help_text(find_step(name));
+  return is_command(name) || name == "batch" ? overview_text() : help_text(find_step(name));
 }
 
 /// The step that is followed by --help, if any.
@@ -79,28 +81,31 @@ std::optional<std::string> wants_help(Words words) {
   return *std::find(std::make_reverse_iterator(flag), words.rend(), "!").base();
 }
 
-std::string info_on(Words paths) {
-  if (paths.empty()) throw ValueError("info: the name of a file is missing");
-  std::vector<std::string> reports;
-  std::ranges::transform(paths, std::back_inserter(reports), info_text);
-  return fmt::format("{}", fmt::join(reports, "\n"));
-}
-
 void refuse_json(const Options& options, std::string_view what) {
   if (!options.json) return;
-  throw ValueError(fmt::format("--json is for what a pipeline on files prints, not for {}", what));
+  throw ValueError(
+      fmt::format("--json is for info and for what a pipeline on files prints, not for {}", what));
 }
 
-std::string run_pipeline(const Options& options) {
-  const std::vector<Call> calls = parse_pipeline(options.words);
+std::string run_pipeline(const Options& options, Settings settings) {
+  const std::optional<Batch> batch =
+      Batch::is_meant(options.words) ? std::optional(Batch(options.words)) : std::nullopt;
   Monitor& monitor = Monitor::get();
   ProgressBar& bar = monitor.bar();
   if (options.quiet) bar.close();
-  const Use use({.trace = options.trace ? monitor.start_trace(*options.trace) : nullptr,
+  if (options.trace) settings.trace = monitor.start_trace(*options.trace);
+  if (batch) {
+    if (options.explain) return batch->explain();
+    run_batch(*batch, settings, options.json, bar);
+    return "";
+  }
+
+  const std::vector<Call> calls = parse_pipeline(options.words);
+  const Use use({.trace = settings.trace,
                  .progress = [&bar](const Progress& progress) { bar.show(progress); }});
   if (!reads_stream(calls)) {
     Pipeline pipeline(calls);
-    return options.explain ? pipeline.explain() : pipeline.run(options.json);
+    return options.explain ? pipeline.explain() : results_text(pipeline.run(), options.json);
   }
   refuse_json(options, "a stream");
   if (options.explain) return explain_frames(calls);
@@ -120,12 +125,15 @@ std::string run(const Options& options) {
     return words.size() == 1 ? overview_text() : help_on(words[1]);
   }
 
-  if (is_command(words[0])) refuse_json(options, words[0]);
+  if (is_command(words[0]) && words[0] != "info") refuse_json(options, words[0]);
   if (options.explain) refuse_json(options, "--explain");
   Settings settings{.device = options.device};
   if (options.memory) settings.memory = parse_bytes(*options.memory);
-  const Use use(std::move(settings));
-  if (words[0] == "info") return info_on(words.subspan(1));
+  const Use use(settings);
+  if (words[0] == "info") {
+    print_info(words.subspan(1), options.json);
+    return "";
+  }
   if (words[0] == "selftest") {
     if (options.device)
       throw ValueError("selftest: --device is not taken; every device is checked");
@@ -136,7 +144,7 @@ std::string run(const Options& options) {
     expect_at_most(words, 1);
     return words[0] == "devices" ? devices_text() : reference_markdown();
   }
-  return run_pipeline(options);
+  return run_pipeline(options, std::move(settings));
 }
 
 }  // namespace
@@ -155,9 +163,7 @@ int main(int count, char** arguments) {
   } catch (const std::exception& error) {
     monitor.close_quietly();
     voxmill::os::die_if_signalled();
-    std::string message = error.what();
-    std::ranges::replace(message, '\n', ' ');
-    std::fputs(fmt::format("voxmill: {}\n", message).c_str(), stderr);
+    std::fputs(cli::error_line(error.what()).c_str(), stderr);
     return 1;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/report.hpp"
 #include "core/pipe.hpp"
 #include "core/process.hpp"
 #include "io/format.hpp"
@@ -15,6 +16,7 @@ Monitor& Monitor::get() {
     set_interrupt_check([] {
       if (os::caught_signal() != 0) throw Cancelled("interrupted");
     });
+    set_warning_handler([](const std::string& message) { get().warn(message); });
     return new Monitor;
   }();
   return *monitor;
@@ -29,6 +31,11 @@ std::shared_ptr<Trace> Monitor::start_trace(const std::string& path) {
   file_ = io::in_step("--trace", [&] { return std::make_unique<os::OutputFile>(path); });
   trace_ = std::make_shared<Trace>();
   return trace_;
+}
+
+void Monitor::warn(const std::string& message) {
+  const std::lock_guard lock(mutex_);
+  if (warnings_.insert(message).second) bar_.print_line(error_line("warning: " + message));
 }
 
 void Monitor::close() {

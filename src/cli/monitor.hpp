@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "cli/progress.hpp"
@@ -26,8 +27,12 @@ class Monitor {
   void close_quietly() noexcept;
 
  private:
+  /// Prints each warning once.
+  void warn(const std::string& message);
+
   ProgressBar bar_;
   std::mutex mutex_;
+  std::set<std::string> warnings_;
   std::shared_ptr<Trace> trace_;
   std::unique_ptr<os::OutputFile> file_;
 };

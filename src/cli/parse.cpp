@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "voxmill/core/error.hpp"
+#include "voxmill/io/files.hpp"
 
 namespace voxmill::cli {
 namespace {
@@ -92,6 +93,8 @@ void take_option(Call& call, Words& words) {
   }
 }
 
+}  // namespace
+
 Call parse_call(Words words) {
   if (words.empty()) throw ValueError("a step is missing before or after a \"!\"");
   const Step& step = find_step(words.front());
@@ -118,14 +121,18 @@ Call parse_call(Words words) {
            parameter.positional ? parameter.name : option_name(parameter), parameter.takes);
     }
   }
+  // A step's name is more likely to lack its "!" than to be a file.
+  if (step.name == "read") {
+    const std::vector<const Step*> all = steps();
+    for (; next != bare.end() && std::ranges::count(all, *next, &Step::name) == 0; ++next)
+      call.files.push_back(*next);
+  }
   if (next != bare.end()) {
     fail(step, "{:?} was not expected; a value follows its --option, and a step follows a \"!\"",
          *next);
   }
   return call;
 }
-
-}  // namespace
 
 std::optional<std::size_t> Call::position(std::string_view name) const {
   const auto found = std::ranges::find(step->parameters, name, &Parameter::name);
@@ -145,6 +152,12 @@ bool pipes_first(const Step& step) {
 
 bool takes_image(const Step& step) {
   return pipes_first(step) || has_operands(step) || takes_list(step);
+}
+
+bool writes_file(const Step& step) { return step.name == "write" || step.name == "preview"; }
+
+bool names_file(const std::string& operand) {
+  return format_name(operand) || operand.find('/') != std::string::npos;
 }
 
 std::string option_name(const Parameter& parameter) {

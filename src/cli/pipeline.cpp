@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cli/report.hpp"
 #include "core/pipe.hpp"
 #include "filters/declare.hpp"
 #include "filters/gives_table.hpp"
@@ -28,8 +27,6 @@ std::optional<VideoFormat> format_of(const std::string& path) {
   return VideoReader(path).format();
 }
 
-bool writes_file(const Step& step) { return step.name == "write" || step.name == "preview"; }
-
 void refuse_options(const Call& write, std::string_view what) {
   for (std::size_t i = 0; i < write.values.size(); ++i) {
     const Parameter& parameter = write.step->parameters[i];
@@ -52,11 +49,13 @@ bool is_video_pipe(const std::string& path) {
   return os::is_pipe(path) && (!format_name(path) || is_video_file(path));
 }
 
-Pipeline::Pipeline(std::span<const Call> calls, const std::optional<Video>& frame)
+Pipeline::Pipeline(std::span<const Call> calls, const std::optional<Video>& frame,
+                   const std::function<void(const Image&)>& admit)
     : is_stream_(frame.has_value()) {
   if (frame) start_stream(calls[0], *frame);
   for (const Call& call : calls.subspan(frame ? 1 : 0)) {
     add(call);
+    if (admit && image_ && &call == calls.data()) admit(*image_);
     if (prints_.empty() || !pipes_.contains("-")) continue;
     throw ValueError(
         fmt::format("{}: standard output cannot carry both video and text; write the video to a "
@@ -123,10 +122,10 @@ void Pipeline::add(const Call& call) {
   if (writes_file(step)) arguments[0] = {levels_->picture(*image_)};
   const Result result = step.call(arguments);
   if (const auto* record = std::get_if<Record>(&result)) {
-    add_fields(*record);
+    add_fields(step, *record);
   } else if (const auto* image = std::get_if<Image>(&result)) {
     if (image_ && is_spatial(*image_) && (!is_spatial(*image) || step.topic == kReductionsTopic)) {
-      add_fields({.fields = {{"", *image}}});
+      add_fields(step, {.fields = {{"", *image}}});
     } else {
       if (!levels_) levels_.emplace(*image, format_of(path));
       levels_->follow(call, arguments, *image);
@@ -136,9 +135,9 @@ void Pipeline::add(const Call& call) {
   }
 }
 
-void Pipeline::add_fields(const Record& record) {
+void Pipeline::add_fields(const Step& step, const Record& record) {
   std::ranges::copy(record.fields, std::back_inserter(printed_.fields));
-  prints_.push_back({record.fields.size()});
+  prints_.push_back({&step, record.fields.size()});
 }
 
 void Pipeline::add_table(const Call& call) {
@@ -148,7 +147,7 @@ void Pipeline::add_table(const Call& call) {
         call.step->name));
   }
   tables_.emplace_back(*call.step, arguments_of(call));
-  prints_.emplace_back();
+  prints_.push_back({call.step});
 }
 
 void Pipeline::add_table_file(const Call& write) {
@@ -213,10 +212,9 @@ Argument Pipeline::operands_of(const Call& call, const Parameter& parameter) {
 }
 
 Argument Pipeline::argument_of(const Parameter& parameter, const std::string& text) {
-  // An operand is told by its extension, so that no file called "otsu" or "300" changes a result.
   const bool may_be_file = parameter.kind == Kind::operand || parameter.kind == Kind::operands;
   if (parameter.kind == Kind::image) return {open(text)};
-  if (!may_be_file || !format_name(text)) return {text};
+  if (!may_be_file || !names_file(text)) return {text};
   const Image image = open(text);
   if (!levels_) levels_.emplace(image, format_of(text));
   return {levels_->matched(image, is_video_file(text))};
@@ -268,31 +266,25 @@ std::vector<std::optional<Columns>> Pipeline::run_tables() {
   return printed;
 }
 
-std::string Pipeline::run(bool as_json) {
+std::vector<Printed> Pipeline::run() {
   refuse_unused();
-  const std::vector<std::optional<Columns>> tables = run_tables();
+  std::vector<std::optional<Columns>> tables = run_tables();
   if (writes_image_ || !printed_.fields.empty()) batch_.run(results());
   for (Table& table : tables_) table.commit();
 
-  std::vector<Row> rows;
+  std::vector<Printed> printed;
   auto table = tables.begin();
   std::span rest(printed_.fields);
   for (const Print& print : prints_) {
     const std::span fields = rest.first(print.fields);
     rest = rest.subspan(print.fields);
-    if (fields.empty()) {
-      const std::optional<Columns>& columns = *table++;
-      if (!columns) continue;
-      rows.push_back({"", as_json ? to_json(*columns) : to_csv(*columns)});
-      rows.back().text.pop_back();
-    } else if (as_json) {
-      rows.push_back({"", json_text(fields)});
-    } else {
-      for (const auto& [name, image] : fields)
-        rows.push_back({name, values_text(copy_pixels(image))});
+    if (!fields.empty()) {
+      printed.push_back({print.step, {}, {fields.begin(), fields.end()}});
+    } else if (std::optional<Columns>& columns = *table++) {
+      printed.push_back({print.step, std::move(columns)});
     }
   }
-  return table_text(rows);
+  return printed;
 }
 
 }  // namespace voxmill::cli

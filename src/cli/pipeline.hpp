@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,6 +10,7 @@
 
 #include "cli/levels.hpp"
 #include "cli/parse.hpp"
+#include "cli/report.hpp"
 #include "cli/table.hpp"
 #include "voxmill/io/batch.hpp"
 
@@ -22,8 +24,9 @@ bool is_video_pipe(const std::string& path);
 class Pipeline {
  public:
   /// Builds the whole graph and checks every argument and output. Reads no pixels. For a stream,
-  /// `frame` is what the first step reads.
-  explicit Pipeline(std::span<const Call> calls, const std::optional<Video>& frame = {});
+  /// `frame` is what the first step reads. `admit` is shown that step's image before others follow.
+  explicit Pipeline(std::span<const Call> calls, const std::optional<Video>& frame = {},
+                    const std::function<void(const Image&)>& admit = {});
 
   void refuse_unused() const;
   /// What a stream writes, and to which paths. Other pipelines write theirs in `run`.
@@ -36,11 +39,12 @@ class Pipeline {
   /// The passes that `run` would make.
   std::string explain() const;
   /// Writes the files, and returns what there is to print.
-  std::string run(bool as_json);
+  std::vector<Printed> run();
 
  private:
   /// What one step prints: some of the fields of `printed_`, or with none the next table.
   struct Print {
+    const Step* step = nullptr;
     std::size_t fields = 0;
   };
 
@@ -49,7 +53,7 @@ class Pipeline {
   void add_video(const Call& write);
   void add_table(const Call& call);
   void add_table_file(const Call& write);
-  void add_fields(const Record& record);
+  void add_fields(const Step& step, const Record& record);
   std::vector<std::optional<Columns>> run_tables();
   std::vector<Argument> arguments_of(const Call& call);
   Argument operands_of(const Call& call, const Parameter& parameter);

@@ -56,6 +56,14 @@ void ProgressBar::show_frames(std::int64_t frames, double seconds) {
   });
 }
 
+void ProgressBar::show_files(std::int64_t done, std::int64_t total) {
+  draw([&](int /*width*/) {
+    const std::chrono::duration<double> each = (Clock::now() - start_) / done;
+    return fmt::format("{} of {} inputs  {} left", done, total,
+                       clock_text(each.count() * static_cast<double>(total - done)));
+  });
+}
+
 void ProgressBar::draw(const std::function<std::string(int)>& text) {
   const std::lock_guard lock(mutex_);
   if (Clock::now() < due_) return;
@@ -70,9 +78,21 @@ void ProgressBar::draw(const std::function<std::string(int)>& text) {
   put("\r" + line);
 }
 
+void ProgressBar::erase() { print_line(""); }
+
+void ProgressBar::print_line(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  wipe();
+  put(line);
+}
+
 void ProgressBar::close() {
   const std::lock_guard lock(mutex_);
   due_ = Clock::time_point::max();
+  wipe();
+}
+
+void ProgressBar::wipe() {
   if (length_ > 0) put(fmt::format("\r{:{}}\r", "", length_));
   length_ = 0;
 }

@@ -7,38 +7,10 @@
 #include <vector>
 
 #include "io/table_file.hpp"
-#include "voxmill/io/files.hpp"
 #include "voxmill/runtime/compute.hpp"
 #include "voxmill/runtime/devices.hpp"
 
 namespace voxmill::cli {
-namespace {
-
-constexpr std::array<std::string_view, 5> kFrames{"scanner", "aligned", "Talairach", "MNI",
-                                                  "template"};
-
-void add_geometry(const Image& image, std::vector<Row>& rows) {
-  const Geometry& geometry = image.geometry();
-  if (geometry.time_step > 0)
-    rows.push_back({"time step", fmt::format("{:g} s", geometry.time_step)});
-  if (!geometry.calibrated()) {
-    rows.push_back({"spacing", "none"});
-    return;
-  }
-  std::vector<double> spacing;
-  for (const Axis axis : (image.axes() & kSpatialAxes).list()) {
-    spacing.push_back(geometry.spacing(axis));
-  }
-  rows.push_back(
-      {"spacing", fmt::format("{:g} {}", fmt::join(spacing, " "), name_of(geometry.unit))});
-  rows.push_back({"world", fmt::format("LPS, {}", kFrames[static_cast<int>(geometry.frame)])});
-  for (int row = 0; row < 3; ++row) {
-    rows.push_back(
-        {row == 0 ? "affine" : " ", fmt::format("{:12g}", fmt::join(geometry.affine[row], " "))});
-  }
-}
-
-}  // namespace
 
 std::string table_text(std::span<const Row> rows) {
   std::size_t width = 0;
@@ -57,9 +29,14 @@ std::string values_text(const Buffer& pixels) {
   });
 }
 
-std::string json_text(std::span<const std::pair<std::string, Image>> fields) {
+std::string json_text(const Printed& result) {
+  if (result.table) {
+    std::string text = to_json(*result.table);
+    text.pop_back();
+    return text;
+  }
   std::vector<std::string> members;
-  for (const auto& [name, image] : fields) {
+  for (const auto& [name, image] : result.fields) {
     std::string value = io::json_numbers(copy_pixels(image));
     if (!image.axes().empty()) value = fmt::format("[{}]", value);
     if (name.empty()) return value;
@@ -68,17 +45,30 @@ std::string json_text(std::span<const std::pair<std::string, Image>> fields) {
   return fmt::format("{{{}}}", fmt::join(members, ", "));
 }
 
-std::string info_text(const std::string& path) {
-  const Image image = read(path);
-  const ImageInfo& info = image.info();
-  std::vector<Row> rows{
-      {"file", path},
-      {"format", std::string(*format_name(path))},
-      {"axes", info.axes.letters()},
-      {"shape", to_text(info.shape, info.axes)},
-      {"type", fmt::format("{}{}", name_of(info.type), info.labels ? ", labels" : "")}};
-  add_geometry(image, rows);
+std::string results_text(std::span<const Printed> results, bool as_json) {
+  std::vector<Row> rows;
+  for (const Printed& result : results) {
+    if (as_json) {
+      rows.push_back({"", json_text(result)});
+    } else if (result.table) {
+      rows.push_back({"", to_csv(*result.table)});
+      rows.back().text.pop_back();
+    } else {
+      for (const auto& [name, image] : result.fields)
+        rows.push_back({name, values_text(copy_pixels(image))});
+    }
+  }
   return table_text(rows);
+}
+
+std::string on_one_line(const std::string& text) {
+  const bool is_plain = std::ranges::all_of(text, [](unsigned char code) { return code >= ' '; });
+  return is_plain ? text : fmt::format("{:?}", text);
+}
+
+std::string error_line(std::string message) {
+  std::ranges::replace(message, '\n', ' ');
+  return fmt::format("voxmill: {}\n", message);
 }
 
 std::string devices_text() {

@@ -1,12 +1,15 @@
-// What the command line prints of images and devices.
+// What the command line prints of results and devices.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "voxmill/core/buffer.hpp"
-#include "voxmill/graph/image.hpp"
+#include "voxmill/filters/registry.hpp"
 
 namespace voxmill::cli {
 
@@ -22,12 +25,23 @@ std::string table_text(std::span<const Row> rows);
 /// neighbours.
 std::string values_text(const Buffer& pixels);
 
-/// The fields of one step as an object, or bare if there is one without a name. A field with axes
-/// is a list, in the order tzyxc.
-std::string json_text(std::span<const std::pair<std::string, Image>> fields);
+/// What one step prints: a table, or else fields. A field without a name is a bare value.
+struct Printed {
+  const Step* step = nullptr;
+  std::optional<Columns> table;
+  std::vector<std::pair<std::string, Image>> fields;
+};
 
-/// What the header of a file says.
-std::string info_text(const std::string& path);
+/// An object or a bare value, on one line. A field with axes is a list, in the order tzyxc.
+std::string json_text(const Printed& result);
+
+std::string results_text(std::span<const Printed> results, bool as_json);
+
+/// As it is, unless it has control characters: then in quotes, with escapes.
+std::string on_one_line(const std::string& text);
+
+/// What standard error gets for a fault.
+std::string error_line(std::string message);
 
 std::string devices_text();
 

@@ -10,12 +10,6 @@ namespace {
 
 thread_local WriteBatch* current = nullptr;
 
-// Empty where the path cannot be followed, which opening it will report.
-std::filesystem::path resolved(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-}
-
 void write_all(std::vector<WriteBatch::Job> jobs, std::span<const Image> others) {
   std::vector<Output> outputs;
   outputs.reserve(jobs.size() + others.size());
@@ -26,6 +20,13 @@ void write_all(std::vector<WriteBatch::Job> jobs, std::span<const Image> others)
 }
 
 }  // namespace
+
+std::filesystem::path resolved(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const auto whole = weakly_canonical(absolute(path, ignored), ignored);
+  if (whole.empty()) return path;
+  return whole.has_filename() ? whole : whole.parent_path();
+}
 
 WriteBatch::WriteBatch() : outer_(std::exchange(current, this)) {}
 
@@ -40,12 +41,10 @@ void WriteBatch::submit(Job job) {
 }
 
 bool WriteBatch::writes(const std::filesystem::path& path) const {
-  // A path may lead into a store, and either may end in a slash.
+  // A path may lead into a store.
   const std::string read = resolved(path) / "";
-  return std::ranges::any_of(jobs_, [&](const Job& job) {
-    const std::string written = resolved(job.path) / "";
-    return !written.empty() && read.starts_with(written);
-  });
+  return std::ranges::any_of(
+      jobs_, [&](const Job& job) { return read.starts_with((resolved(job.path) / "").string()); });
 }
 
 std::string WriteBatch::explain(std::span<const Image> others) const {

@@ -34,6 +34,29 @@ Field series_option() {
   return field;
 }
 
+std::vector<Field> read_fields() {
+  return {
+      option("axes", &ReadOptions::axes, "New names for the image's axes, in order, from tzyxc."),
+      option("spacing", &ReadOptions::spacing, "The distance between voxels along z, y and x."),
+      option("unit", &ReadOptions::unit, "The unit of the spacing and of world coordinates."),
+      option("affine", &ReadOptions::affine, "The matrix from (x, y, z) to LPS world coordinates."),
+      option("like", &ReadOptions::like, "An image of the same shape whose geometry is taken."),
+      option("labels", &ReadOptions::labels, "Whether the values name objects."),
+      series_option(),
+      option("level", &ReadOptions::level, "Which level of a pyramid; 0 is the finest.")
+          .at_least(0),
+      option("resample", &ReadOptions::resample,
+             "Whether to interpolate slices that are unevenly spaced onto an even grid."),
+      option("allow_outside", &ReadOptions::allow_outside,
+             "Whether a header may name a file outside its own folder."),
+      option("shape", &ReadOptions::shape,
+             "Reads any file as raw samples of this shape, slowest axis first.")
+          .at_least(1),
+      option("dtype", &ReadOptions::dtype, "The type of a raw file's samples."),
+      option("offset", &ReadOptions::offset, "The bytes before a raw file's samples.").at_least(0),
+      option("byte_order", &ReadOptions::byte_order, "That of a raw file; little if not given.")};
+}
+
 const Declaration kRead(
     "read", "Files",
     "Opens an image file, a DICOM series, a Zarr store, or a folder or pattern of slices.\n"
@@ -44,23 +67,7 @@ const Declaration kRead(
     &read,
     {input("path",
            "The file or folder. It may lead into a Zarr store, or be a pattern of slices.")},
-    {option("axes", &ReadOptions::axes, "New names for the image's axes, in order, from tzyxc."),
-     option("spacing", &ReadOptions::spacing, "The distance between voxels along z, y and x."),
-     option("unit", &ReadOptions::unit, "The unit of the spacing and of world coordinates."),
-     option("affine", &ReadOptions::affine, "The matrix from (x, y, z) to LPS world coordinates."),
-     option("like", &ReadOptions::like, "An image of the same shape whose geometry is taken."),
-     option("labels", &ReadOptions::labels, "Whether the values name objects."), series_option(),
-     option("level", &ReadOptions::level, "Which level of a pyramid; 0 is the finest.").at_least(0),
-     option("resample", &ReadOptions::resample,
-            "Whether to interpolate slices that are unevenly spaced onto an even grid."),
-     option("allow_outside", &ReadOptions::allow_outside,
-            "Whether a header may name a file outside its own folder."),
-     option("shape", &ReadOptions::shape,
-            "Reads any file as raw samples of this shape, slowest axis first.")
-         .at_least(1),
-     option("dtype", &ReadOptions::dtype, "The type of a raw file's samples."),
-     option("offset", &ReadOptions::offset, "The bytes before a raw file's samples.").at_least(0),
-     option("byte_order", &ReadOptions::byte_order, "That of a raw file; little if not given.")});
+    read_fields());
 
 const Declaration kWrite(
     "write", "Files",
@@ -196,6 +203,16 @@ std::shared_ptr<const io::FileSource> io::reopen(const Origin& origin, PixelType
         fmt::format("read: {} has changed since it was opened", os::in_quotes(origin.path)));
   }
   return now.source;
+}
+
+ReadOptions io::to_read_options(std::span<const Argument> arguments) {
+  ReadOptions options;
+  for (const Field& field : read_fields()) {
+    arguments = arguments.subspan(1);
+    if (!std::holds_alternative<std::monostate>(arguments[0].value))
+      field.write(&options, arguments[0]);
+  }
+  return options;
 }
 
 void io::check_write_options(const WriteOptions& options) { kWrite.check(options); }

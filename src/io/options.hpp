@@ -22,6 +22,9 @@ OmeVersion Converter<OmeVersion>::from_argument(const Argument& given);
 
 namespace voxmill::io {
 
+/// From an argument for each of the parameters of `read`.
+ReadOptions to_read_options(std::span<const Argument> arguments);
+
 /// Refuses values outside the declared ranges.
 void check_write_options(const WriteOptions& options);
 

@@ -11,6 +11,9 @@ namespace voxmill::io {
 /// Whether the extension is that of a table.
 bool is_table_file(const std::filesystem::path& path);
 
+/// In quotes if need be. Refuses text that a spreadsheet would take for a formula.
+std::string csv_name(const std::string& name);
+
 /// The samples of a dense host buffer, with commas between them, as `to_json` has them.
 std::string json_numbers(const Buffer& samples);
 

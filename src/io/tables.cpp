@@ -69,17 +69,6 @@ void check(const Columns& table) {
   }
 }
 
-std::string csv_name(const std::string& name) {
-  if (name.find_first_of("=+-@\t\r") == 0) {
-    refuse("write", "a column's name", fmt::format("{:?}", name),
-           "one that does not begin as a spreadsheet's formula does");
-  }
-  if (!name.empty() && name.find_first_of(",\"\r\n") == std::string::npos) return name;
-  std::string quoted = "\"";
-  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
-
 std::string json_name(const std::string& name) {
   std::string quoted = "\"";
   for (const unsigned char letter : name) {
@@ -96,7 +85,7 @@ void add_csv(Text& text, const Columns& table) {
     for (const Column& column : table.columns) {
       if (&column != table.columns.data()) text.held += ',';
       if (row < 0) {
-        text.held += csv_name(column.name);
+        text.held += io::csv_name(column.name);
       } else {
         text.add_sample(column.values, row, kCsvWords);
       }
@@ -125,6 +114,17 @@ void add_json(Text& text, const Columns& table) {
 }
 
 }  // namespace
+
+std::string io::csv_name(const std::string& name) {
+  if (name.find_first_of("=+-@\t\r") == 0) {
+    refuse("write", "a column's name", fmt::format("{:?}", name),
+           "one that does not begin as a spreadsheet's formula does");
+  }
+  if (!name.empty() && name.find_first_of(",\"\r\n") == std::string::npos) return name;
+  std::string quoted = "\"";
+  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
 
 std::string to_csv(const Columns& table) {
   Text text;

@@ -228,9 +228,9 @@ def test_a_late_fault_is_found_before_anything_is_written(run, ending, cause):
         ("gaussian --sigma 1", "read FILE"),
         ("read a.nii", "nothing writes or prints"),
         ("help gausian", "gaussian"),
-        ("--json info a.nii", "not for info"),
+        ("--json devices", "not for devices"),
         ("info", "missing"),
-        ("info a.nii absent.nii", "absent.nii"),
+        ("info absent.nii", "absent.nii"),
         ("devices all", "not expected"),
     ],
 )

@@ -12,6 +12,10 @@
 
 namespace voxmill {
 
+/// Absolute, after symbolic links and with no slash at its end, so that one file has one path. A
+/// path that cannot be followed stays as it is.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
 /// While one lives, `write` and `preview` on its thread only check their arguments and join a
 /// queue. Every fault that can be foreseen then comes before any work, and what the files share is
 /// computed once. Without `run`, nothing is written.
