@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "graph/constant_border.hpp"
+#include "graph/header.hpp"
 #include "graph/node.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -72,6 +73,8 @@ Image sourced(ImageInfo info, std::shared_ptr<const Source> source) {
 }
 
 Image viewed(ImageInfo info, const Image& image, const View& view) {
+  if (info.header && image.info().header)
+    info.header = header_after(image.info(), view, info.shape);
   return make(std::move(info), view, {.inputs = {image.node()}});
 }
 

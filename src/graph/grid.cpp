@@ -55,6 +55,9 @@ void join(std::string_view step, ImageInfo& grid, const ImageInfo& other) {
   for (const Axis axis : kAllAxes) {
     if (other.shape[axis] != 1) grid.shape[axis] = other.shape[axis];
   }
+  // A header says most of an image that has all the axes.
+  const bool adds_axes = grid.axes != other.axes && (grid.axes | other.axes) == other.axes;
+  if (other.header && (!grid.header || adds_axes)) grid.header = other.header;
   grid.axes = grid.axes | other.axes;
   if (grid.name.empty()) grid.name = other.name;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/file.hpp"
+#include "graph/header.hpp"
 #include "io/format.hpp"
-#include "io/header.hpp"
 
 namespace voxmill {
 namespace {

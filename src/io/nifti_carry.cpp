@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cstring>
 
-#include "io/header.hpp"
+#include "graph/header.hpp"
 #include "io/nifti_header.hpp"
 
 namespace voxmill::io {
@@ -91,7 +91,8 @@ void restore_meaning(const nifti_2_header& old, nifti_2_header& fields) {
 std::shared_ptr<const Header> carry_nifti_header(const NiftiHeader& header, const ImageInfo& info) {
   NiftiHeader kept = header;
   std::erase_if(kept.extensions, may_name_patient);
-  const std::string bytes = static_cast<char>(info.type) + store_nifti_header(kept, NiftiFiles::pair);
+  const std::string bytes =
+      static_cast<char>(info.type) + store_nifti_header(kept, NiftiFiles::pair);
   return std::make_shared<Header>(
       Header{std::string(kFormat), to_hex(bytes), info.shape, info.geometry});
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "graph/header.hpp"
 #include "voxmill/filters/slice.hpp"
 #include "voxmill/graph/operators/gather.hpp"
 
@@ -66,6 +67,14 @@ Image apply(Gather op, Image source, ImageInfo grid, const Reading& reading) {
                         components, values, {source});
 }
 
+Axes moved_axes(const Reading& reading) {
+  Axes axes;
+  for (const Axis axis : kSpatialAxes.list()) {
+    axes.set(axis, reading.field || reading.map[column_of(axis)] != kIdentity[column_of(axis)]);
+  }
+  return axes;
+}
+
 }  // namespace
 
 Image gather(std::string_view step, const Image& image, ImageInfo grid, const Reading& reading,
@@ -83,6 +92,8 @@ Image gather(std::string_view step, const Image& image, ImageInfo grid, const Re
   }
   checked_bytes(PixelType::float64, grid.shape);
   grid.labels = how.labels;
+  // A caller that can track the move has made a new header.
+  if (grid.header == info.header) grid.header = displaced(info.header, moved_axes(reading));
   check_cval(step, how, reading.cval);
   if (sample_count(info.shape) == 0 || sample_count(grid.shape) == 0) {
     if (sample_count(grid.shape) > 0 && reading.mode != Border::constant)

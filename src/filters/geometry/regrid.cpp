@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "filters/geometry/gather.hpp"
+#include "graph/header.hpp"
 
 namespace voxmill {
 namespace {
@@ -85,6 +86,7 @@ Regrid::Regrid(const ImageInfo& image) : info(image) {
 }
 
 void Regrid::place(Axis axis, std::int64_t count, double start, double step) {
+  info.header = header_after(info, axis, count, start, step);
   info.shape[axis] = count;
   samplings[axis].start = start;
   samplings[axis].step = step;

@@ -118,7 +118,9 @@ std::optional<Regrid> aligned(const ImageInfo& info, const ImageInfo& target, co
     }
     grid.place(axis, target.shape[axis], start, step);
   }
+  const auto header = grid.info.header;
   grid.info = target;
+  grid.info.header = header;
   return grid;
 }
 

@@ -2,8 +2,8 @@
 // member that is added and not listed here does not compile.
 #pragma once
 
+#include "graph/header.hpp"
 #include "graph/node.hpp"
-#include "io/header.hpp"
 #include "io/origin.hpp"
 
 namespace voxmill::io::serial {
@@ -43,7 +43,8 @@ constexpr std::string_view tag_of(const pattern::SharedOperator& /*tag*/) { retu
 
 VOXMILL_FIELDS(Record, info, recipe, inputs, file, sibling)
 VOXMILL_FIELDS(ImageInfo, type, shape, axes, geometry, labels, name, header)
-VOXMILL_FIELDS(Header, format, text, shape, geometry)
+VOXMILL_FIELDS(Header, format, text, shape, geometry, tracks, is_renumbered)
+VOXMILL_FIELDS(Track, number, length, start, step)
 VOXMILL_FIELDS(Geometry, affine, unit, frame, time_step)
 VOXMILL_FIELDS(Origin, path, options, identity)
 VOXMILL_FIELDS(PerAxis<std::int64_t>, values)

@@ -98,6 +98,10 @@ std::vector<std::uint8_t> serialise(const runtime::Walk& graph) {
   append(bytes, {{"version", kVersion}, {"outputs", graph.outputs}});
   for (const runtime::Vertex& vertex : graph.vertices) {
     Record record{.info = vertex.info(), .inputs = vertex.inputs};
+    // A header may be long, and only a result's can be written.
+    if (std::ranges::count(graph.outputs, &vertex - graph.vertices.data()) == 0) {
+      record.info.header.reset();
+    }
     if (!vertex.is_leaf()) record.recipe = vertex.node->recipe;
     if (auto* output = std::get_if<KernelOutput>(&record.recipe)) {
       const auto [first, is_new] =
