@@ -158,7 +158,6 @@ Opened open(const std::filesystem::path& path, ReadOptions options, os::Identity
   });
   const runtime::Vertex leaf = runtime::walk({&image, 1}).vertices.front();
   const auto source = std::dynamic_pointer_cast<const io::FileSource>(leaf.source);
-  if (options.like && !options.affine) options.affine = options.like->geometry().affine;
   options.like.reset();
   // A format may have a name for the series that, unlike the user's, tells nothing private.
   if (source->origin.options.series) options.series = source->origin.options.series;
@@ -195,7 +194,10 @@ Image read(const std::filesystem::path& path, const ReadOptions& options) {
 
 std::shared_ptr<const io::FileSource> io::reopen(const Origin& origin, PixelType type,
                                                  const Shape& shape) {
-  const Opened now = open(origin.path, origin.options, {.since = origin.identity.since});
+  // The geometry is in the node, and some files open only when they are given one.
+  ReadOptions options = origin.options;
+  options.affine = kIdentity;
+  const Opened now = open(origin.path, std::move(options), {.since = origin.identity.since});
   if (!std::ranges::equal(now.source->origin.identity.files, origin.identity.files,
                           &os::Stamp::matches) ||
       now.leaf.dtype() != type || now.leaf.info().shape != shape) {
