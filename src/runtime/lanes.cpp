@@ -20,8 +20,7 @@ constexpr double kProbeShare = 0.01;
 
 class Lanes {
  public:
-  explicit Lanes(const Sweep& sweep)
-      : sweep_(sweep), reader_(sweep.cached_bytes), dealer_(first_deal()) {}
+  explicit Lanes(const Sweep& sweep) : sweep_(sweep), reader_(sweep), dealer_(first_deal()) {}
 
   void run() && {
     if (sweep_.crews.size() == 1 && sweep_.crews[0].lanes == 1)
@@ -135,6 +134,7 @@ class Lanes {
         if (!dealer_.resign(number)) throw;
         return dealer_.give_back(number, *tile, Grid(*tile, tile->shape));
       }
+      reader_.pass(*tile);
       for (std::size_t k = 0; k < results.size(); ++k)
         sweep_.targets[k].outlet->take(lane, *tile, std::move(results[k]));
       lane.synchronize();

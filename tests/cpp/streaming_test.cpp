@@ -79,6 +79,17 @@ TEST_F(Streaming, ChunksAreNotDecodedForEachTile) {
   EXPECT_LE(ramp->samples, 3 * sample_count(kVolume.shape));
 }
 
+TEST_F(Streaming, OnlyWhatLaterTilesNeedOfAChunkIsKept) {
+  ramp->chunk_shape = {1, 8, 16, 16, 1};
+  const Image result = dilate(image, {.radius = 1});
+  for (const Image& wanted : {result, slice(result, {Range{.step = -1}})}) {
+    const Use budget({.memory = 1'000'000});
+    ramp->samples = 0;
+    read_pixels(wanted);
+    EXPECT_LE(ramp->samples, sample_count(kVolume.shape) * 5 / 4);
+  }
+}
+
 TEST_F(Streaming, AFailedReadStopsTheJobAndFinishesNothing) {
   ramp->on_read = [&] {
     if (ramp->samples > 20'000) throw FileError("damaged");
