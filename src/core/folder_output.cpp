@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -180,6 +181,11 @@ void OutputFolder::make_folders(const fs::path& name) {
 }
 
 void OutputFolder::write(const fs::path& name, std::span<const std::byte> bytes) {
+  write(name, 1, [&](std::int64_t /*number*/) { return bytes; });
+}
+
+void OutputFolder::write(const fs::path& name, std::int64_t count,
+                         const std::function<std::span<const std::byte>(std::int64_t)>& part) {
   const fs::path path = work_ / "new" / name;
   const fs::path first = is_guest_ ? work_ / "parts" / random_name() : path;
   const auto in_its_folder = [&](const auto& attempt) {
@@ -190,12 +196,19 @@ void OutputFolder::write(const fs::path& name, std::span<const std::byte> bytes)
     }
     cannot("write", path_ / name, errno);
   };
-  std::FILE* file = nullptr;
-  in_its_folder([&] { return (file = std::fopen(first.c_str(), "wbxe")) != nullptr; });
-  std::setbuf(file, nullptr);
-  const bool is_whole = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
-  const int code = errno;
-  if (std::fclose(file) != 0 || !is_whole) cannot("write", path_ / name, is_whole ? errno : code);
+  Descriptor file;
+  in_its_folder([&] {
+    file.reset(::open(first.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    return file.is_open();
+  });
+  for (std::int64_t k = 0; k < count; ++k) {
+    for (std::span<const std::byte> rest = part(k); !rest.empty();) {
+      const ssize_t written = ::write(file.get(), rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) cannot("write", path_ / name, errno);
+      rest = rest.subspan(std::max<ssize_t>(written, 0));
+    }
+  }
+  if (!file.reset()) cannot("write", path_ / name, errno);
   if (is_guest_) in_its_folder([&] { return ::rename(first.c_str(), path.c_str()) == 0; });
 }
 
@@ -223,6 +236,12 @@ void OutputFolder::commit() {
     }
   }
   remove_work(std::exchange(work_, {}), target_, lock_);
+}
+
+FolderLock::FolderLock(const fs::path& folder)
+    : descriptor_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  while (descriptor_.is_open() && ::flock(descriptor_.get(), LOCK_EX) != 0 && errno == EINTR)
+    continue;
 }
 
 }  // namespace voxmill::os

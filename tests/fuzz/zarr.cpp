@@ -29,6 +29,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     voxmill::copy_pixels(voxmill::slice(image, corner));
   } catch (const voxmill::FileError&) {
     return 0;
+  } catch (const voxmill::ValueError&) {
+    return 0;  // An array may need `axes`.
   }
   return 0;
 }

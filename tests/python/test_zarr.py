@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 
+import numcodecs
 import numpy as np
 import pytest
 import zarr
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 PIXELS = noise((9, 20, 31), "uint16")
 VERSIONS = ["0.4", "0.5"]
 TILTED = [[0.3, 0.1, 0, -7.1], [-0.1, -0.3, 0.05, 1 / 3], [0, 0.2, 2, 1e3], [0, 0, 0, 1]]
+FLIPPED = [[-0.3, 1e-9, 0, -7.1], [0, 0.4, 0, 1 / 3], [0, 0, -2, 1e3], [0, 0, 0, 1]]
 BIG_ENDIAN = codecs.BytesCodec(endian="big")
 CODINGS = {
     "v2 raw F": {"zarr_format": 2, "compressors": None, "order": "F"},
@@ -36,7 +38,46 @@ CODINGS = {
     "transposed": {"filters": [codecs.TransposeCodec(order=o) for o in [(1, 2, 0), (0, 2, 1)]]},
     "shards": {"shards": (8, 16, 14)},
     "index first": {"shards": {"shape": (4, 24, 21), "index_location": "start"}},
+    "nested shards": {
+        "chunks": (8, 16, 14),
+        "compressors": None,
+        "serializer": codecs.ShardingCodec(
+            chunk_shape=(4, 16, 7), codecs=[codecs.ShardingCodec(chunk_shape=(2, 4, 7))]
+        ),
+    },
+    "transposed shards": {
+        "chunks": (8, 16, 16),
+        "compressors": None,
+        "filters": codecs.TransposeCodec(order=(1, 2, 0)),
+        "serializer": codecs.ShardingCodec(chunk_shape=(8, 4, 2)),
+    },
+    "two compressors": {"compressors": [codecs.GzipCodec(), codecs.ZstdCodec()]},
 }
+SAMPLE_FILTERS = ("delta", "astype", "quantize", "bitround", "fixedscaleoffset", "packbits")
+# The type of an array, its filters, and its compressor.
+NUMCODECS = [
+    ("<u2", [], "lz4"),
+    ("<i4", [], "bz2"),
+    ("<f8", [], "lzma"),
+    ("<u2", [], {"id": "lzma", "format": 2}),
+    ("<f2", [], "blosc"),
+    (">f2", [{"id": "shuffle", "elementsize": 2}], "zlib"),
+    ("<f4", [{"id": "shuffle"}, {"id": "zlib"}, {"id": "fletcher32"}], None),
+    ("<i8", [{"id": "shuffle", "elementsize": 8}, {"id": "crc32"}], "zstd"),
+    ("|u1", [{"id": "adler32"}, {"id": "crc32", "location": "end"}], "crc32c"),
+    ("<u2", [{"id": "delta", "dtype": "<u2"}], "zstd"),
+    (">i4", [{"id": "delta", "dtype": ">i4", "astype": "<i2"}], "zstd"),
+    ("<f4", [{"id": "delta", "dtype": "<f4"}], None),
+    ("<f8", [{"id": "astype", "encode_dtype": "<f4", "decode_dtype": "<f8"}], "lz4"),
+    ("<f4", [{"id": "quantize", "digits": 1, "dtype": "<f4"}], "lz4"),
+    ("<f4", [{"id": "bitround", "keepbits": 5}], "zstd"),
+    (
+        "<f4",
+        [{"id": "fixedscaleoffset", "offset": -7, "scale": 10, "dtype": "<f4", "astype": "<i2"}],
+        "zstd",
+    ),
+    ("|b1", [{"id": "packbits"}], "gzip"),
+]
 
 
 def pixels(path, **options):
@@ -104,8 +145,9 @@ def test_real_levels_and_labels(data, name):
     for inner in ["labels/nuclei", "labels/nuclei/0"]:
         assert vm.read(store / inner).labels
         assert_same_bits(pixels(store / inner), zarr.open(store / "labels/nuclei/0", mode="r")[:])
-    with pytest.raises(OSError, match=r"not one image.*nuclei"):
-        vm.read(store / "labels")
+    assert vm.read(store, level=1).spacing == (1, 1, 1)
+    for labels in [vm.read(store / "labels"), vm.read(store, series="nuclei")]:
+        assert labels.labels
 
 
 @pytest.mark.parametrize(("coding", "dtype"), sampled(list(CODINGS), PIXEL_TYPES))
@@ -117,6 +159,64 @@ def test_arrays_of_zarr_python(path, coding, dtype):
     assert_same_bits(pixels(path), array)
     assert_same_bits(vm.read(path)[1:3, 2:5, 1:6], array[1:3, 2:5, 1:6])
     assert_same_bits(vm.read(path)[3:, 7:19, ::-2], array[3:, 7:19, ::-2])
+
+
+@pytest.mark.filterwarnings("ignore:Numcodecs codecs")
+@pytest.mark.parametrize("order", ["C", pytest.param("F", marks=pytest.mark.exhaustive), "v3"])
+@pytest.mark.parametrize(("dtype", "filters", "compressor"), NUMCODECS)
+def test_filters_and_codecs_of_numcodecs(path, dtype, filters, compressor, order):
+    if order == "F" and "bitround" in str(filters):
+        pytest.skip("zarr-python scrambles such chunks")
+    array = (noise(PIXELS.shape, "float64").clip(0) // 0.7 % 201).astype(dtype)
+    if array.dtype.kind == "f":
+        array = (array / 3).astype(dtype)
+    compressor = {"id": compressor} if isinstance(compressor, str) else compressor
+    if order != "v3":
+        filters = [numcodecs.get_codec(codec) for codec in filters]
+        stored = save(
+            path, array, zarr_format=2, filters=filters, compressors=compressor, order=order
+        )
+    else:
+        listed = [dict(codec) for codec in [*filters, compressor] if codec]
+        listed = [named(f"numcodecs.{codec.pop('id')}", **codec) for codec in listed]
+        on_samples = [c for c in listed if c["name"].endswith(SAMPLE_FILTERS)]
+        on_bytes = [c for c in listed if c not in on_samples]
+        stored = save(path, array, filters=on_samples, compressors=on_bytes)
+    expected = stored[...]
+    np.testing.assert_allclose(expected, array, rtol=0.02, atol=0.1)
+    native = "float32" if dtype.endswith("f2") else dtype[1:]
+    assert_same_bits(pixels(path), expected.astype(native))
+
+
+def test_every_float16(path):
+    array = np.arange(2**16, dtype="uint16").view("float16").reshape(256, 256)
+    save(path, array, chunks=(128, 256))
+    assert_same_bits(pixels(path), array.astype("float32"))
+
+
+@pytest.mark.parametrize("codec", ["lz4", "bz2", "lzma", "zlib", "zstd", "blosc"])
+def test_a_chunk_expands_no_further_than_its_size(path, codec):
+    save(path, zarr_format=2, compressors={"id": codec})
+    whole = (path / "0.0.0").read_bytes()
+    for bad in [numcodecs.get_codec({"id": codec}).encode(bytes(1 << 20)), whole[:-5], whole[:3]]:
+        (path / "0.0.0").write_bytes(bad)
+        with pytest.raises(OSError, match=r'0\.0\.0" is truncated or damaged'):
+            pixels(path)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("version", VERSIONS)
+def test_metadata_as_other_programs_save_it(tmp_path, path, version):
+    vm.write(vm.asimage(PIXELS, spacing=(2.5, 1, 0.25)), path, version=version, levels=2)
+    zarr.consolidate_metadata(path)
+    for file in [*path.rglob("zarr.json"), *path.rglob(".z*")]:
+        text = json.dumps(json.loads(file.read_text()), indent="\t").replace("\n", "\r\n")
+        file.write_bytes(text.encode("utf-8-sig"))
+    folder = path.rename(tmp_path / "no extension")
+    for name in [folder, folder / "0", folder / (".zattrs" if version == "0.4" else "zarr.json")]:
+        assert vm.read(name).spacing == (2.5, 1, 0.25)
+        assert_same_bits(pixels(name), PIXELS)
+    assert vm.read(folder / "1").spacing == (2.5, 1, 0.5)
 
 
 @pytest.mark.parametrize("dtype", [">u2", ">f4", ">i8"])
@@ -216,11 +316,33 @@ def test_zarr_python_reads_what_is_written(path, dtype, version, compression):
     assert "voxmill" not in group.attrs
 
 
-@pytest.mark.parametrize("version", [0.4, 0.5])
+@pytest.mark.parametrize("compression", ["none", "zstd", None])
+@pytest.mark.parametrize(
+    ("options", "chunk", "shard"),
+    [
+        ({"chunks": (2, 8, 5), "shards": (4, 16, 100)}, (1, 2, 8, 5), (1, 4, 16, 35)),
+        ({"shards": (6, 10, 31, 2)}, (2, 6, 10, 31), (2, 6, 10, 31)),
+    ],
+)
+def test_zarr_python_reads_shards(path, tmp_path, compression, options, chunk, shard):
+    array = noise((9, 20, 31, 2), "int16")
+    array[:6, :16] = array[8, :8] = 0
+    image = vm.asimage(array, axes="zyxc")
+    vm.write(image, path, compression=compression, levels=2, **options)
+    stored = zarr.open(path / "0", mode="r")
+    assert (stored.chunks, stored.shards) == (chunk, shard)
+    assert not (path / "0/c/0/0/0/0").exists()
+    assert_same_bits(stored[:], np.moveaxis(array, -1, 0))
+    assert_same_bits(zarr.open(path / "1", mode="r")[:], stored[:, ::2, ::2, ::2])
+    assert_same_bits(pixels(path), array)
+
+
+@pytest.mark.parametrize("version", [0.4, 0.5, 0.6])
 @pytest.mark.parametrize("axes", ["tzyxc", "zyx", "yx", "zx", "tx", "x", "c"])
 def test_all_that_an_image_says_comes_back(path, axes, version):
     array = noise((2, 3, 4, 5, 2)[: len(axes)], "int32")
-    for options in [{}, {"affine": np.eye(4), "unit": "cm"}, {"affine": TILTED, "labels": True}]:
+    placed = TILTED if version == 0.6 else FLIPPED
+    for options in [{}, {"affine": np.eye(4), "unit": "cm"}, {"affine": placed, "labels": True}]:
         image = vm.asimage(array, axes=axes, **options)
         vm.write(image, path, version=version)
         back = vm.read(path)
@@ -245,7 +367,7 @@ def test_time_step_and_frame_pass_through(path, tmp_path):
 
 
 def test_a_scale_edited_by_another_program_wins(path):
-    vm.write(vm.asimage(PIXELS, affine=TILTED), path, version="0.4")
+    vm.write(vm.asimage(PIXELS, affine=FLIPPED), path, version="0.4")
     images = json.loads((path / ".zattrs").read_text())["multiscales"]
     images[0]["datasets"][0]["coordinateTransformations"] = [scale(3, 2, 1)]
     edit(path / ".zattrs", multiscales=images)
@@ -272,9 +394,12 @@ def test_options_are_checked(path, tmp_path):
         (path, {"chunks": (2, 2)}, 'chunks is 2,2, but must be .*"zyx"'),
         (path, {"chunks": 0}, "chunks is 0"),
         (path, {"version": 3}, "version is 3.*0.4, 0.5"),
+        (path, {"chunks": 4, "shards": 6}, "shards is 6, but must be whole chunks of 4x4x4"),
+        (path, {"shards": 8, "version": "0.4"}, "shards is 8.*version 0.4"),
+        (path, {"levels": 20}, "levels is 20, but must be at most 8 for the shape 9x20x31"),
         (path / "labels" / "a", {}, "a whole store"),
-        (tmp_path / "a.nii", {"chunks": 8}, "chunks is 8.*NIfTI.*OME-Zarr"),
-        (tmp_path / "a.tif", {"version": "0.4"}, "version is 0.4.*TIFF"),
+        (tmp_path / "a.nii", {"chunks": 8}, "chunks is .*NIfTI.*OME-Zarr"),
+        (tmp_path / "a.tif", {"version": "0.4"}, "version is .*TIFF"),
     ]:
         with pytest.raises((ValueError, TypeError), match=words):
             vm.write(PIXELS, target, **options)
@@ -288,16 +413,18 @@ def named(name, **configuration):
 @pytest.mark.parametrize(
     ("file", "members", "words"),
     [
-        (".zarray", {"filters": [{"id": "delta"}]}, 'filter "delta"'),
-        (".zarray", {"compressor": {"id": "bz2"}}, 'codec "bz2"'),
+        (".zarray", {"filters": [{"id": "categorize"}]}, 'codec "categorize"'),
+        (".zarray", {"filters": [{"id": "delta", "dtype": "<i8"}]}, 'filter "delta" for the type'),
+        (".zarray", {"filters": [{"id": "crc32"}] * 40}, "more than 32 codecs"),
+        (".zarray", {"compressor": {"id": "zfpy"}}, 'codec "zfpy"'),
         (".zarray", {"dtype": "<c8"}, 'data type "<c8"'),
         (".zarray", {"chunks": [4, 0, 7]}, "chunk shape"),
         (".zarray", {"chunks": [2**20] * 3}, "may have 2 GB"),
         (".zarray", {"shape": [2**40] * 3}, r"may have 2\^60 bytes"),
         (".zarray", {"shape": [-1, 2.5, 3]}, "its shape"),
         (".zarray", {"fill_value": 70000}, "uint16 fill value 70000"),
-        ("zarr.json", {"data_type": "float16"}, 'data type "float16"'),
-        ("zarr.json", {"codecs": ["numcodecs.delta", "bytes"]}, 'codec "numcodecs.delta"'),
+        ("zarr.json", {"data_type": "string"}, 'data type "string"'),
+        ("zarr.json", {"codecs": ["numcodecs.pcodec"]}, 'codec "numcodecs.pcodec"'),
         ("zarr.json", {"codecs": [named("transpose", order=[0, 1, 1]), "bytes"]}, "transposition"),
         ("zarr.json", {"codecs": 3}, "damaged metadata"),
         ("zarr.json", {"chunk_grid": named("rectilinear")}, "rectilinear"),
@@ -321,18 +448,22 @@ def test_faults_in_paths(path, tmp_path):
     save(tmp_path / "other.zarr")
     group = zarr.open_group(path)
     group.attrs["ome"] = {"multiscales": [{"datasets": [{"path": "0/../../other.zarr"}]}]}
-    with pytest.raises(OSError, match="not inside it"):
+    with pytest.raises(OSError, match=r"leads outside.*allow_outside"):
         vm.read(path)
+    assert_same_bits(pixels(path, allow_outside=True), PIXELS)
 
 
-def test_one_of_several_series_must_be_chosen(path, tmp_path):
-    zarr.open_group(path).attrs["ome"] = {"bioformats2raw.layout": 3}
-    for series in range(2):
-        vm.write(PIXELS[series], tmp_path / "series.zarr")
-        (tmp_path / "series.zarr").rename(path / str(series))
-    with pytest.raises(OSError, match=r'add one of its members.*"0","1"'):
-        vm.read(path)
-    assert_same_bits(pixels(path / "1"), PIXELS[1])
+@pytest.mark.parametrize("name", ["0", "0/zarr.json", "0/c", "0/c/0/1", "0/c/0/1/1", "zarr.json"])
+def test_a_link_stays_inside_the_store(path, tmp_path, name):
+    vm.write(PIXELS, path, chunks=8)
+    (path / name).symlink_to((path / name).rename(path / "moved"))
+    assert_same_bits(pixels(path), PIXELS)
+    (path / name).unlink()
+    (path / name).symlink_to((path / "moved").rename(tmp_path / "moved"))
+    for entrance in [path, path / "0"]:
+        with pytest.raises(OSError, match=r"leads outside.*allow_outside"):
+            pixels(entrance)
+    assert_same_bits(pixels(path, allow_outside=True), PIXELS)
 
 
 @pytest.mark.parametrize("compression", ["none", "deflate", "zstd", "blosc"])
@@ -424,7 +555,7 @@ def test_labels_and_other_files_outlive_their_image(path, tmp_path):
         vm.write(PIXELS[1:], path)
     with pytest.raises(OSError, match=r'holds "labels" in Zarr v3.*version 0\.5'):
         vm.write(PIXELS, path, version="0.4")
-    vm.write(vm.read(path)[::-1], path)
+    vm.write(vm.read(path, allow_outside=True)[::-1], path)
     assert_same_bits(pixels(path), PIXELS[::-1])
     assert (contents(path / "labels"), contents(tmp_path / "level")) == (before, linked)
     assert (path / "notes.txt").read_text() == "mine"

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 #include <zstd.h>
 
-#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -15,19 +15,28 @@
 namespace voxmill::io::zarr {
 namespace {
 
-Buffer first(Buffer bytes, std::int64_t count) {
-  bytes.shape[kX] = count;
-  return bytes;
-}
-
 std::uint32_t crc32c(const Buffer& bytes) {
   return ~crc32_iscsi(bytes.data<std::uint8_t>(), static_cast<int>(bytes.bytes()), ~0U);
 }
 
-void require_size(std::uint64_t found, std::int64_t size) {
-  if (found != static_cast<std::uint64_t>(size)) {
-    throw Damage(fmt::format("it holds {} bytes instead of {}", found, size));
+/// As in HDF5: of big-endian words, with sums that are 65535 rather than 0 once they have grown.
+std::uint32_t fletcher32(std::span<const std::byte> bytes) {
+  std::uint32_t low = 0;
+  std::uint32_t high = 0;
+  const auto folded = [](std::uint32_t sum) { return (sum & 0xffff) + (sum >> 16); };
+  for (std::size_t k = 0; k < bytes.size(); k += 2) {
+    const auto second = k + 1 < bytes.size() ? std::to_integer<std::uint32_t>(bytes[k + 1]) : 0;
+    low = folded(low + (std::to_integer<std::uint32_t>(bytes[k]) << 8 | second));
+    high = folded(high + low);
   }
+  return high << 16 | low;
+}
+
+std::uint32_t checksum_of(Codec codec, const Buffer& bytes) {
+  const auto* data = bytes.data<std::uint8_t>();
+  if (codec == Codec::crc32) return crc32_gzip_refl(0, data, bytes.bytes());
+  if (codec == Codec::adler32) return adler32_z(1, data, bytes.bytes());
+  return codec == Codec::crc32c ? crc32c(bytes) : fletcher32(bytes_of(bytes));
 }
 
 // The packers return the size, or no more than 0 if they fail.
@@ -51,7 +60,7 @@ std::int64_t pack_zstd(const Buffer& plain, const Buffer& room) {
 
 std::int64_t pack_gzip(const Buffer& plain, const Buffer& room) {
   const Buffer scratch = allocate_bytes(ISAL_DEF_LVL1_DEFAULT);
-  const auto stream = std::make_unique<isal_zstream>();
+  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
   stream->level = kGzipLevel;
   stream->level_buf = scratch.data<std::uint8_t>();
@@ -65,61 +74,45 @@ std::int64_t pack_gzip(const Buffer& plain, const Buffer& room) {
   return isal_deflate_stateless(stream.get()) == COMP_OK ? stream->total_out : 0;
 }
 
-Buffer unpack_blosc(const Buffer& packed, std::int64_t size) {
-  std::size_t claimed = 0;
-  // The decoder trusts the header's word for the length of its input.
-  if (blosc_cbuffer_validate(packed.address(), packed.bytes(), &claimed) != 0) {
-    throw Damage("it is not as long as its Blosc header says");
-  }
-  require_size(claimed, size);
-  Buffer plain = allocate_bytes(size);
-  if (blosc_decompress_ctx(packed.address(), plain.address(), size, 1) != size) {
-    throw Damage("Blosc cannot decode it");
-  }
-  return plain;
-}
-
-Buffer unpack_zstd(const Buffer& packed, std::int64_t size) {
-  // A block of up to 128 KB takes four bytes at least.
-  if (size > packed.bytes() << 15) throw Damage("it is too short");
-  Buffer plain = allocate_bytes(size);
-  const std::size_t found =
-      ZSTD_decompress(plain.address(), size, packed.address(), packed.bytes());
-  if (ZSTD_isError(found) != 0) {
-    throw Damage(fmt::format("zstd says \"{}\"", ZSTD_getErrorName(found)));
-  }
-  return first(plain, static_cast<std::int64_t>(found));
-}
-
-Buffer unpack_gzip(const Buffer& packed, std::int64_t size) {
-  if (size > packed.bytes() * kMostExpansion) throw Damage("it is too short");
-  Buffer plain = allocate_bytes(size);
-  const auto state = std::make_unique<inflate_state>();
-  isal_inflate_init(state.get());
-  state->next_in = packed.data<std::uint8_t>();
-  state->avail_in = packed.bytes();
-  state->next_out = plain.data<std::uint8_t>();
-  state->avail_out = size;
-  state->crc_flag = state->next_in[0] == 0x1f ? ISAL_GZIP : ISAL_ZLIB;
-  const int status = isal_inflate(state.get());
-  if (status == ISAL_INCORRECT_CHECKSUM) throw Damage("its checksum is wrong");
-  if (status != ISAL_DECOMP_OK || state->block_state != ISAL_BLOCK_FINISH) {
-    throw Damage(fmt::format("it does not inflate to {} bytes", size));
-  }
-  return first(plain, size - state->avail_out);
-}
-
-Buffer without_checksum(const Buffer& bytes) {
-  if (bytes.bytes() < kChecksumBytes) throw Damage("it is too short");
-  Buffer data = first(bytes, bytes.bytes() - kChecksumBytes);
-  const std::uint32_t checksum = crc32c(data);
-  if (std::memcmp(&checksum, data.address() + data.bytes(), kChecksumBytes) != 0) {
-    throw Damage("its checksum is wrong");
-  }
+Buffer without_checksum(const Stage& stage, const Buffer& bytes) {
+  const std::int64_t size = bytes.bytes() - kChecksumBytes;
+  if (size < 0) throw Damage("it is too short");
+  std::uint32_t checksum = 0;
+  std::memcpy(&checksum, bytes.address() + (stage.leads ? 0 : size), kChecksumBytes);
+  // Moved, since samples must be aligned.
+  if (stage.leads) std::memmove(bytes.address(), bytes.address() + kChecksumBytes, size);
+  Buffer data = first(bytes, size);
+  if (checksum != checksum_of(stage.codec, data)) throw Damage("its checksum is wrong");
   return data;
 }
 
+void require_size(const Buffer& bytes, std::int64_t size) {
+  if (bytes.bytes() != size) {
+    throw Damage(fmt::format("it holds {} bytes instead of {}", bytes.bytes(), size));
+  }
+}
+
+/// Gives at most `size` bytes, unless they were stored as they are.
+Buffer undo(std::span<const Stage> stages, Buffer bytes, std::int64_t size) {
+  if (stages.empty()) return bytes;
+  const Stage& stage = stages[0];
+  bytes = undo(stages.subspan(1), std::move(bytes), coded_size(stage, size));
+  if (is_compressor(stage.codec)) return decompress(stage.codec, bytes, size);
+  if (!is_filter(stage.codec)) return without_checksum(stage, bytes);
+  // Only a shuffle may follow a compressor, and so get fewer bytes.
+  if (stage.codec != Codec::shuffle) require_size(bytes, coded_size(stage, size));
+  return unfilter(stage, std::move(bytes), size);
+}
+
 }  // namespace
+
+std::int64_t coded_size(const Stage& stage, std::int64_t size) {
+  if (is_compressor(stage.codec)) return most_encoded(size);
+  if (!is_filter(stage.codec)) return size + kChecksumBytes;
+  if (stage.codec == Codec::half) return size / 2;
+  if (stage.codec == Codec::bits) return 1 + (size + 7) / 8;
+  return size / size_of(stage.plain) * size_of(stage.coded);
+}
 
 Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size) {
   bool has_room = false;  // For checksums after the end.
@@ -146,16 +139,9 @@ Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size) {
   return bytes;
 }
 
-Buffer decode(std::span<const Codec> codecs, Buffer bytes, std::int64_t size) {
-  for (auto k = std::ssize(codecs) - 1; k >= 0; --k) {
-    // Only checksums come before the compressor.
-    const std::int64_t plain = size + k * kChecksumBytes;
-    bytes = codecs[k] == Codec::crc32c  ? without_checksum(bytes)
-            : codecs[k] == Codec::blosc ? unpack_blosc(bytes, plain)
-            : codecs[k] == Codec::zstd  ? unpack_zstd(bytes, plain)
-                                        : unpack_gzip(bytes, plain);
-  }
-  require_size(bytes.bytes(), size);
+Buffer decode(std::span<const Stage> stages, Buffer bytes, std::int64_t size) {
+  bytes = undo(stages, std::move(bytes), size);
+  require_size(bytes, size);
   return bytes;
 }
 

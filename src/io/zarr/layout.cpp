@@ -1,7 +1,5 @@
 #include "io/zarr/layout.hpp"
 
-#include <fmt/format.h>
-
 #include <limits>
 #include <numeric>
 
@@ -65,10 +63,6 @@ std::vector<std::size_t> ascending(std::size_t rank) {
   std::vector<std::size_t> order(rank);
   std::iota(order.begin(), order.end(), 0);
   return order;
-}
-
-std::string type_code(PixelType type) {
-  return fmt::format("{}{}", name_of(type)[0], size_of(type));
 }
 
 }  // namespace voxmill::io::zarr

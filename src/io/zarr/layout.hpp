@@ -21,18 +21,21 @@ using AxisOrder = std::vector<std::optional<Axis>>;
 struct Coding {
   /// The dimensions from the slowest to the fastest.
   std::vector<std::size_t> order;
-  bool is_big_endian = false;
-  std::vector<Codec> codecs;
+  std::vector<Stage> stages;
 };
 
-/// A shard is a file of many chunks, with an index of each one's offset and size.
+/// A shard holds many chunks, or smaller shards, with an index of each one's offset and size.
 struct Sharding {
-  /// How many chunks it holds along each dimension.
+  /// How many it holds along each dimension.
   Extents counts;
   /// The index has one more dimension, of length 2.
   Coding index;
   bool has_index_first = false;
 };
+
+inline constexpr std::int64_t kMostChunksInShard = 1 << 22;
+/// The offset and the size of a chunk that its shard lacks.
+inline constexpr std::uint64_t kAbsent = ~std::uint64_t{0};
 
 struct Layout {
   PixelType type = PixelType::uint8;
@@ -40,7 +43,8 @@ struct Layout {
   /// Chunks at the array's edge are stored at this size too.
   Extents chunk;
   Coding coding;
-  std::optional<Sharding> sharding;
+  /// From the shards that are files to those that hold the chunks.
+  std::vector<Sharding> shardings;
   /// The sample that fills missing chunks.
   std::array<std::byte, 8> fill{};
   /// Whether keys begin with "c".
@@ -70,8 +74,5 @@ Shape along_axes(const AxisOrder& axes, const Extents& lengths);
 
 /// The dimensions of C's order: 0, 1, 2 and so on.
 std::vector<std::size_t> ascending(std::size_t rank);
-
-/// NumPy's letter and size, such as "u2".
-std::string type_code(PixelType type);
 
 }  // namespace voxmill::io::zarr

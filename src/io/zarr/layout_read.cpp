@@ -1,5 +1,4 @@
 // An array's metadata, in Zarr v2 and v3.
-#include <blosc.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "io/zarr/chain.hpp"
 #include "io/zarr/layout.hpp"
 
 namespace voxmill::io::zarr {
@@ -14,11 +14,6 @@ namespace {
 
 constexpr std::size_t kMostDimensions = 32;
 constexpr std::int64_t kMostBytes = std::int64_t{1} << 60;
-constexpr std::int64_t kMostChunksInShard = 1 << 22;
-
-[[noreturn]] void unsupported(const Node& node, std::string_view what, const Json& value) {
-  bad_file(node.folder, fmt::format("has the {} {}, which is not supported", what, excerpt(value)));
-}
 
 Extents lengths(const Node& node, std::string_view what, const Json& list, std::int64_t least,
                 std::optional<std::size_t> rank) {
@@ -39,14 +34,6 @@ const Json& name_in(const Json& extension) {
 
 const Json& setting(const Json& extension, std::string_view name) {
   return member(member(extension, "configuration"), name);
-}
-
-template <class Namer>
-PixelType find_type(const Node& node, const Json& given, std::string_view name, Namer namer) {
-  for (std::size_t k = 0; k < names_of(PixelType{}).size(); ++k) {
-    if (namer(static_cast<PixelType>(k)) == name) return static_cast<PixelType>(k);
-  }
-  unsupported(node, "data type", given);
 }
 
 /// Some writers put any number in quotes, as all do "NaN". Zarr v3 may give a float's bits.
@@ -71,10 +58,15 @@ std::optional<T> sample_of(const Json& value) {
   }
 }
 
-void read_fill(const Node& node, Layout& layout) {
+void read_fill(const Node& node, const Stored& stored, Layout& layout) {
   const Json& fill = member(node.metadata, "fill_value");
   with_sample(layout.type, [&]<class T>(T /*zero*/) {
-    const std::optional<T> sample = sample_of<T>(fill);
+    std::optional<T> sample = sample_of<T>(fill);
+    if constexpr (std::is_same_v<T, float>) {
+      if (sample && stored.is_half && excerpt(fill).starts_with("\"0x")) {
+        sample = from_half(std::bit_cast<std::uint32_t>(*sample));
+      }
+    }
     if (!sample) unsupported(node, fmt::format("{} fill value", name_of(layout.type)), fill);
     std::memcpy(layout.fill.data(), &*sample, sizeof(T));
   });
@@ -86,75 +78,80 @@ char separator_of(const Node& node, const Json& given, char otherwise) {
   return given == "/" ? '/' : '.';
 }
 
-Codec codec_of(const Node& node, const Json& name, const Json& settings) {
-  const auto is = [&](const std::string& own) { return name == own || name == "numcodecs." + own; };
-  if (is("zstd")) return Codec::zstd;
-  if (is("gzip") || is("zlib")) return Codec::gzip;
-  if (name == "crc32c") return Codec::crc32c;
-  if (!is("blosc")) unsupported(node, "codec", name);
-  const Json& inner = member(settings, "cname");
-  if (inner.is_string() && blosc_compname_to_compcode(inner.get<std::string>().c_str()) < 0) {
-    unsupported(node, "Blosc compressor", inner);
+using Order = std::vector<std::size_t>;
+
+/// Applies the transpositions with which `codecs` begin to `order`, and returns the rest.
+std::span<const Json> transpose(const Node& node, const Json& codecs, Order& order) {
+  std::span<const Json> rest = codecs.get_ref<const Json::array_t&>();
+  for (; !rest.empty() && name_in(rest[0]) == "transpose"; rest = rest.subspan(1)) {
+    const Json& given = setting(rest[0], "order");
+    const Extents turn = lengths(node, "transposition", given, 0, order.size());
+    if (!std::ranges::is_permutation(Extents(order.begin(), order.end()), turn)) {
+      unsupported(node, "transposition", given);
+    }
+    const Order before = order;
+    for (std::size_t k = 0; k < order.size(); ++k) order[k] = before[turn[k]];
   }
-  return Codec::blosc;
+  return rest;
 }
 
-Coding read_coding(const Node& node, const Json& codecs, std::size_t rank) {
-  Coding coding{ascending(rank)};
+Coding read_coding(const Node& node, const Json& codecs, const Stored& stored, Order order) {
+  Chain chain(node, stored);
   bool has_bytes = false;
-  bool is_compressed = false;
-  for (const Json& codec : codecs.get_ref<const Json::array_t&>()) {
-    const Json& name = name_in(codec);
-    if (name == "transpose" && !has_bytes) {
-      const Extents order = lengths(node, "transposition", setting(codec, "order"), 0, rank);
-      if (!std::ranges::is_permutation(Extents(coding.order.begin(), coding.order.end()), order)) {
-        unsupported(node, "transposition", order);
-      }
-      const std::vector<std::size_t> before = coding.order;
-      for (std::size_t k = 0; k < rank; ++k) coding.order[k] = before[order[k]];
-    } else if (name == "bytes" && !std::exchange(has_bytes, true)) {
+  for (const Json& codec : transpose(node, codecs, order)) {
+    if (name_in(codec) == "bytes" && !std::exchange(has_bytes, true)) {
       const Json& endian = setting(codec, "endian");
-      coding.is_big_endian = endian == "big";
       if (!endian.is_null() && endian != "big" && endian != "little") {
         unsupported(node, "byte order", endian);
       }
+      chain.serialize(endian == "big");
     } else {
-      if (name == "sharding_indexed") unsupported(node, "nested or wrapped codec", name);
-      coding.codecs.push_back(codec_of(node, name, member(codec, "configuration")));
-      if (coding.codecs.back() != Codec::crc32c && std::exchange(is_compressed, true)) {
-        unsupported(node, "second compressor", name);
-      }
-      if (!has_bytes) break;
+      chain.add(name_in(codec), member(codec, "configuration"));
     }
   }
-  if (!has_bytes) bad_file(node.folder, "is damaged: its codecs do not begin with \"bytes\"");
-  return coding;
+  if (!has_bytes) bad_file(node.folder, "is damaged: its codecs lack \"bytes\"");
+  return {std::move(order), std::move(chain).finish()};
 }
 
-/// `layout.chunk` comes as the shape of a shard.
-void read_sharding(const Node& node, const Json& settings, Layout& layout) {
-  const std::size_t rank = layout.shape.size();
-  Sharding sharding{layout.chunk, read_coding(node, settings.at("index_codecs"), rank + 1)};
-  if (!std::ranges::all_of(sharding.index.codecs, [](Codec c) { return c == Codec::crc32c; })) {
-    unsupported(node, "index codecs", settings.at("index_codecs"));
-  }
-  sharding.has_index_first = member(settings, "index_location") == "start";
-  layout.coding = read_coding(node, settings.at("codecs"), rank);
-  layout.chunk = lengths(node, "inner chunk shape", settings.at("chunk_shape"), 1, rank);
-  for (std::size_t d = 0; d < rank; ++d) {
-    if (sharding.counts[d] % layout.chunk[d] != 0) {
+/// `layout.chunk` comes as the shape of a shard, whose dimensions `settings` list in `order`.
+void read_sharding(const Node& node, const Json& settings, Order order, Layout& layout) {
+  const Extents inner =
+      lengths(node, "inner chunk shape", settings.at("chunk_shape"), 1, order.size());
+  Sharding sharding{layout.chunk};
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    if (std::exchange(layout.chunk[order[k]], inner[k]) % inner[k] != 0) {
       bad_file(node.folder, "is damaged: its shards are not made of whole chunks");
     }
-    sharding.counts[d] /= layout.chunk[d];
+    sharding.counts[order[k]] /= inner[k];
   }
   if (product(sharding.counts) > kMostChunksInShard) {
     bad_file(node.folder, fmt::format("has {} chunks in a shard, but may have {}",
                                       fmt::join(sharding.counts, "x"), kMostChunksInShard));
   }
-  layout.sharding = std::move(sharding);
+  order.push_back(order.size());
+  sharding.index = read_coding(node, settings.at("index_codecs"), {PixelType::uint64}, order);
+  if (std::ranges::any_of(sharding.index.stages, is_compressor, &Stage::codec)) {
+    unsupported(node, "index codecs", settings.at("index_codecs"));
+  }
+  sharding.has_index_first = member(settings, "index_location") == "start";
+  layout.shardings.push_back(std::move(sharding));
 }
 
-void read_v3(const Node& node, Layout& layout) {
+void read_codecs(const Node& node, const Json& codecs, const Stored& stored, const Order& order,
+                 Layout& layout) {
+  Order turned = order;
+  const std::span<const Json> rest = transpose(node, codecs, turned);
+  if (rest.empty() || name_in(rest[0]) != "sharding_indexed") {
+    layout.coding = read_coding(node, codecs, stored, order);
+    return;
+  }
+  if (rest.size() > 1) unsupported(node, "codec of whole shards", name_in(rest[1]));
+  const Json& settings = rest[0].at("configuration");
+  read_sharding(node, settings, turned, layout);
+  read_codecs(node, settings.at("codecs"), stored, turned, layout);
+}
+
+void read_v3(const Node& node, const Stored& stored, Layout& layout) {
   const Json& metadata = node.metadata;
   for (const auto& item : metadata.items()) {
     constexpr std::array<std::string_view, 9> kKnown{
@@ -165,9 +162,6 @@ void read_v3(const Node& node, Layout& layout) {
       unsupported(node, "extension", item.key());
     }
   }
-  const Json& type = name_in(metadata.at("data_type"));
-  layout.type = find_type(node, type, type.get<std::string>(), name_of<PixelType>);
-
   const Json& grid = metadata.at("chunk_grid");
   if (name_in(grid) != "regular") unsupported(node, "chunk grid", name_in(grid));
   layout.chunk = lengths(node, "chunk shape", setting(grid, "chunk_shape"), 1, layout.shape.size());
@@ -178,39 +172,37 @@ void read_v3(const Node& node, Layout& layout) {
   layout.separator =
       separator_of(node, setting(keys, "separator"), layout.has_key_prefix ? '/' : '.');
 
-  const Json& codecs = metadata.at("codecs");
-  if (codecs.size() == 1 && name_in(codecs.at(0)) == "sharding_indexed") {
-    read_sharding(node, codecs.at(0).at("configuration"), layout);
-  } else {
-    layout.coding = read_coding(node, codecs, layout.shape.size());
-  }
+  read_codecs(node, metadata.at("codecs"), stored, ascending(layout.shape.size()), layout);
 }
 
-void read_v2(const Node& node, Layout& layout) {
+void read_v2(const Node& node, const Stored& stored, Layout& layout) {
   const Json& metadata = node.metadata;
-  const Json& type = metadata.at("dtype");
-  const std::string code = type.is_string() ? type.get<std::string>() : "";
-  layout.type =
-      find_type(node, type, code.find_first_of("<>|") == 0 ? code.substr(1) : "", type_code);
   layout.chunk = lengths(node, "chunk shape", metadata.at("chunks"), 1, layout.shape.size());
-  layout.coding = {ascending(layout.shape.size()), code[0] == '>'};
+  layout.coding.order = ascending(layout.shape.size());
   if (const Json& order = metadata.at("order"); order == "F") {
     std::ranges::reverse(layout.coding.order);
   } else if (order != "C") {
     unsupported(node, "order", order);
   }
-  if (const Json& filters = member(metadata, "filters"); !filters.empty()) {
-    unsupported(node, "filter", filters.at(0).at("id"));
-  }
+  Chain chain(node, stored);
+  for (const Json& filter : member(metadata, "filters")) chain.add(filter.at("id"), filter);
   if (const Json& compressor = member(metadata, "compressor"); !compressor.is_null()) {
-    layout.coding.codecs = {codec_of(node, compressor.at("id"), compressor)};
+    chain.add(compressor.at("id"), compressor);
   }
+  layout.coding.stages = std::move(chain).finish();
   // Early OME-Zarr nests its chunks in folders without saying so.
   std::error_code ignored;
   const bool is_nested = fs::is_directory(node.folder / "0", ignored);
   layout.has_key_prefix = false;
   layout.separator =
       separator_of(node, member(metadata, "dimension_separator"), is_nested ? '/' : '.');
+}
+
+/// Whether a chunk stays within the limit all through its stages.
+bool fits(const Coding& coding, std::int64_t size) {
+  return size <= kMostChunkBytes && std::ranges::all_of(coding.stages, [&](const Stage& stage) {
+           return (size = coded_size(stage, size)) <= std::numeric_limits<int>::max();
+         });
 }
 
 }  // namespace
@@ -220,8 +212,12 @@ Layout read_layout(const Node& array) {
   Layout layout;
   parsing(array, [&] {
     layout.shape = lengths(array, "shape", array.metadata.at("shape"), 0, std::nullopt);
-    array.format == 3 ? read_v3(array, layout) : read_v2(array, layout);
-    read_fill(array, layout);
+    const Stored stored =
+        stored_type(array, array.format == 3 ? name_in(array.metadata.at("data_type"))
+                                             : array.metadata.at("dtype"));
+    layout.type = stored.type;
+    array.format == 3 ? read_v3(array, stored, layout) : read_v2(array, stored, layout);
+    read_fill(array, stored, layout);
   });
   Extents occupied = layout.shape;
   std::ranges::replace(occupied, 0, 1);
@@ -229,7 +225,7 @@ Layout read_layout(const Node& array) {
     bad_file(array.folder, fmt::format("has the shape {}, but an array may have 2^60 bytes",
                                        fmt::join(layout.shape, "x")));
   }
-  if (layout.chunk_bytes() > kMostChunkBytes) {
+  if (!fits(layout.coding, layout.chunk_bytes())) {
     bad_file(array.folder, fmt::format("has chunks of {} {}, but a chunk may have 2 GB",
                                        fmt::join(layout.chunk, "x"), name_of(layout.type)));
   }

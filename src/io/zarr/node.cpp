@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/folder.hpp"
-
 namespace voxmill::io::zarr {
 namespace {
 
@@ -41,24 +39,70 @@ std::string strict_json(std::string_view text, const fs::path& path) {
   return strict;
 }
 
-Json read_json(const fs::path& path) {
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+/// Links stay as they are, but where ".." follows one.
+fs::path entrance_of(const fs::path& path) {
+  std::error_code ignored;
+  fs::path folder;
+  for (const fs::path& part : fs::absolute(path, ignored)) {
+    folder /= part;
+    if (part == "..") folder = fs::weakly_canonical(folder, ignored);
+  }
+  folder = without_slash(folder.lexically_normal());
+  return is_metadata(folder.filename().native()) ? folder.parent_path() : folder;
+}
+
+fs::path top_of(fs::path folder) {
+  for (fs::path outer = folder; outer.has_relative_path(); outer = outer.parent_path()) {
+    if (has_extension(outer, ".zarr") && (outer == folder || node_file(outer))) return outer;
+  }
+  while (folder.has_relative_path() && node_file(folder.parent_path())) {
+    folder = folder.parent_path();
+  }
+  return folder;
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) {
   const os::InputFile file(path);
   if (file.size() > kMostJsonBytes) {
     bad_file(path, fmt::format("has {} bytes, but metadata may have 64 MiB", file.size()));
   }
   std::string text(file.size(), ' ');
   file.read(0, std::as_writable_bytes(std::span(text)));
-  Json json = Json::parse(strict_json(text, path), nullptr, false);
+  return text;
+}
+
+Json read_json(const fs::path& path) {
+  Json json = Json::parse(strict_json(read_text(path), path), nullptr, false);
   if (!json.is_object()) bad_file(path, "is truncated or damaged: it is not a JSON object");
   return json;
 }
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
+Store::Store(const fs::path& path, bool allow_outside)
+    : entrance_(entrance_of(path)), top_(top_of(entrance_)), within_(top_, allow_outside) {}
+
+void Store::confine(const fs::path& path) const { within_.path_of(path.lexically_relative(top_)); }
+
+Node Store::node(const fs::path& folder) const {
+  confine(node_file(folder).value_or(folder));
+  confine(folder / ".zattrs");
+  return read_node(folder);
 }
 
-}  // namespace
+std::vector<Node> Store::groups_around(const fs::path& folder) const {
+  std::vector<Node> groups;
+  for (fs::path outer = folder; outer.native().size() > top_.native().size();) {
+    outer = outer.parent_path();
+    if (node_file(outer)) groups.push_back(node(outer));
+  }
+  return groups;
+}
 
 std::optional<fs::path> node_file(const fs::path& folder) {
   for (const char* name : {"zarr.json", ".zarray", ".zgroup"}) {
@@ -113,6 +157,10 @@ const Json& member(const Json& object, std::string_view name) {
 std::string excerpt(const Json& value) {
   const std::string text = value.dump(-1, ' ', true, Json::error_handler_t::replace);
   return text.size() <= 80 ? text : text.substr(0, 77) + "...";
+}
+
+void unsupported(const Node& node, std::string_view what, const Json& value) {
+  bad_file(node.folder, fmt::format("has the {} {}, which is not supported", what, excerpt(value)));
 }
 
 }  // namespace voxmill::io::zarr

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/folder.hpp"
 #include "io/format.hpp"
 
 namespace voxmill::io::zarr {
@@ -33,6 +34,32 @@ std::optional<fs::path> node_file(const fs::path& folder);
 /// Refuses a folder that is no node.
 Node read_node(const fs::path& folder);
 
+/// The folders that make up one store. Its paths are absolute.
+class Store {
+ public:
+  /// The store that `path` is or leads into: the nearest folder whose name ends in .zarr, or else
+  /// the outermost of the groups around it.
+  Store(const fs::path& path, bool allow_outside);
+
+  /// The folder that `path` named.
+  const fs::path& entrance() const { return entrance_; }
+  /// Refuses a path that leads outside, unless that is allowed. May be called from several threads.
+  void confine(const fs::path& path) const;
+  Node node(const fs::path& folder) const;
+  /// The groups that hold `folder`, from the nearest to the top.
+  std::vector<Node> groups_around(const fs::path& folder) const;
+
+ private:
+  fs::path entrance_;
+  fs::path top_;
+  os::Confinement within_;
+};
+
+/// All of a file of metadata.
+std::string read_text(const fs::path& path);
+/// Refuses anything but an object.
+Json read_json(const fs::path& path);
+
 /// Whether a file of this name describes a node.
 bool is_metadata(std::string_view name);
 
@@ -44,6 +71,8 @@ const Json& member(const Json& object, std::string_view name);
 
 /// The start of a value, for a message.
 std::string excerpt(const Json& value);
+
+[[noreturn]] void unsupported(const Node& node, std::string_view what, const Json& value);
 
 /// Calls `function`, and reports a member that is missing or of the wrong kind as a fault of
 /// `node`.

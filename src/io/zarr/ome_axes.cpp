@@ -26,6 +26,8 @@ std::optional<Axis> declared_axis(const Json& axis) {
   return type == "space" && named && !kSpatialAxes.has(*named) ? std::nullopt : named;
 }
 
+}  // namespace
+
 AxisOrder listed_axes(const Node& group, const Json& listed, const Extents& shape) {
   AxisOrder axes(shape.size());
   const auto take = [&](std::size_t d, std::optional<Axis> axis) {
@@ -46,54 +48,70 @@ AxisOrder listed_axes(const Node& group, const Json& listed, const Extents& shap
   return axes;
 }
 
-}  // namespace
-
 const Json& ome_attributes(const Node& group) {
   const Json& nested = member(group.attributes, "ome");
-  return nested.is_object() ? nested : group.attributes;
+  const bool is_nested = nested.contains("multiscales") ||
+                         (nested.is_object() && !group.attributes.contains("multiscales"));
+  return is_nested ? nested : group.attributes;
 }
 
-std::vector<fs::path> level_paths(const Node& group) {
-  const Json& multiscales = member(ome_attributes(group), "multiscales");
+std::size_t multiscale_count(const Node& node) {
+  return node.is_array ? 0 : member(ome_attributes(node), "multiscales").size();
+}
+
+const Json& Multiscale::json() const { return ome_attributes(group).at("multiscales").at(number); }
+
+std::vector<fs::path> Multiscale::level_paths() const {
   std::vector<fs::path> paths;
-  if (group.is_array || multiscales.is_null()) return paths;
   parsing(group, [&] {
-    for (const Json& level : multiscales.at(0).at("datasets")) {
+    for (const Json& level : json().at("datasets")) {
       const std::string text = level.at("path");
-      const fs::path path = without_slash(fs::path(text).lexically_normal());
-      if (path.empty() || path.is_absolute() || *path.begin() == ".." || path == "." ||
-          text.find('\0') != std::string::npos) {
-        bad_file(group.folder,
-                 fmt::format("has a level at {}, which is not inside it", excerpt(text)));
-      }
-      paths.push_back(path);
+      paths.push_back(without_slash(fs::path(text).lexically_normal()));
     }
   });
   if (paths.empty()) bad_file(group.folder, "is damaged: it lists no levels");
   return paths;
 }
 
-AxisOrder read_axes(const Node& group, const Extents& shape) {
-  return parsing(group, [&] {
-    const Json& listed = member(ome_attributes(group).at("multiscales").at(0), "axes");
-    const bool is_later = member(group.attributes, "ome").is_object();
-    if (listed.is_null() && shape.size() == kAxisCount && !is_later) {
-      return AxisOrder{kT, kC, kZ, kY, kX};  // As fixed before version 0.3.
+const Json& system_name(const Json& reference) {
+  return reference.is_string() ? reference : member(reference, "name");
+}
+
+const Json& Multiscale::system_axes(const Json& name) const {
+  for (const Json& system : member(json(), "coordinateSystems")) {
+    if (member(system, "name") == name) return member(system, "axes");
+  }
+  return member(json(), "axes");
+}
+
+const Json& Multiscale::own_system() const {
+  const Json& steps = member(json().at("datasets").at(0), "coordinateTransformations");
+  return system_name(member(steps.is_array() && !steps.empty() ? steps.back() : steps, "output"));
+}
+
+std::optional<AxisOrder> read_axes(const Multiscale& image, const Extents& shape) {
+  return parsing(image.group, [&]() -> std::optional<AxisOrder> {
+    const Json& listed = image.system_axes(image.own_system());
+    if (listed.is_null()) {
+      // As fixed before version 0.3.
+      return shape.size() == kAxisCount ? std::optional(AxisOrder{kT, kC, kZ, kY, kX})
+                                        : std::nullopt;
     }
     if (listed.size() != shape.size()) {
-      bad_file(
-          group.folder,
-          fmt::format("is damaged or later than OME-Zarr 0.5: it lists {} axes for {} dimensions",
-                      listed.size(), shape.size()));
+      bad_file(image.group.folder, fmt::format("is damaged: it lists {} axes for {} dimensions",
+                                               listed.size(), shape.size()));
     }
-    AxisOrder axes = listed_axes(group, listed, shape);
-    for (const Json& name : member(member(group.attributes, "voxmill"), "added_axes")) {
-      for (std::size_t d = 0; d < axes.size(); ++d) {
-        if (shape[d] == 1 && axes[d] == axis_named(name)) axes[d].reset();
-      }
-    }
-    return axes;
+    return listed_axes(image.group, listed, shape);
   });
+}
+
+AxisOrder without_added(const Node& group, const Extents& shape, AxisOrder axes) {
+  for (const Json& name : member(member(group.attributes, "voxmill"), "added_axes")) {
+    for (std::size_t d = 0; d < axes.size(); ++d) {
+      if (shape[d] == 1 && axes[d] == axis_named(name)) axes[d].reset();
+    }
+  }
+  return axes;
 }
 
 std::optional<AxisOrder> named_axes(const Node& array, std::size_t rank) {
@@ -105,14 +123,6 @@ std::optional<AxisOrder> named_axes(const Node& array, std::size_t rank) {
     axes.push_back(axis);
   }
   return axes.size() == rank ? std::optional(axes) : std::nullopt;
-}
-
-AxisOrder stored_axes(Axes axes) {
-  AxisOrder order;
-  for (const Axis axis : {kT, kC, kZ, kY, kX}) {
-    if (axes.has(axis) || axis == kY || axis == kX) order.emplace_back(axis);
-  }
-  return order;
 }
 
 }  // namespace voxmill::io::zarr

@@ -1,7 +1,8 @@
-// Geometry to and from OME's units and transformations.
+// Geometry from OME's units and transformations.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "io/zarr/ome.hpp"
@@ -29,12 +30,15 @@ constexpr auto kSpaceUnits = std::to_array<SpaceUnit>({{"nanometer", Unit::nm},
                                                        {"mm", Unit::mm},
                                                        {"cm", Unit::cm},
                                                        {"m", Unit::m},
+                                                       {"attometer", Unit::nm, 1e-9},
                                                        {"femtometer", Unit::nm, 1e-6},
                                                        {"picometer", Unit::nm, 1e-3},
                                                        {"angstrom", Unit::nm, 0.1},
+                                                       {"\u00c5", Unit::nm, 0.1},
                                                        {"decimeter", Unit::cm, 10},
                                                        {"hectometer", Unit::m, 100},
                                                        {"kilometer", Unit::m, 1e3},
+                                                       {"megameter", Unit::m, 1e6},
                                                        {"inch", Unit::mm, 25.4},
                                                        {"foot", Unit::mm, 304.8},
                                                        {"yard", Unit::mm, 914.4},
@@ -51,120 +55,184 @@ constexpr auto kSeconds =
                                                         {"decisecond", 0.1},
                                                         {"second", 1},
                                                         {"s", 1},
+                                                        {"sec", 1},
+                                                        {"min", 60},
+                                                        {"h", 3600},
                                                         {"minute", 60},
                                                         {"hour", 3600},
                                                         {"day", 86400}});
 
-constexpr std::array<std::string_view, 5> kFrames{"scanner", "aligned", "talairach", "mni",
-                                                  "other_template"};
+/// From an array's index to coordinates: a row for each of those, with a column for each dimension
+/// and one for the translation.
+using Map = std::vector<std::vector<double>>;
 
-/// From an index to the world, for each axis on its own.
-struct Placement {
-  std::array<double, kAxisCount> scale{1, 1, 1, 1, 1};
-  std::array<double, kAxisCount> origin{};
+Map identity(std::size_t rank) {
+  Map map(rank, std::vector<double>(rank + 1));
+  for (std::size_t d = 0; d < rank; ++d) map[d][d] = 1;
+  return map;
+}
+
+/// None for a transformation that is not affine, has its numbers elsewhere, or does not fit.
+std::optional<Map> followed_by(const Map& map, const Json& step) {
+  const std::string type = step.at("type");
+  const Json& numbers = member(step, type);
+  const std::size_t count = map.size();
+  if (type == "identity") return map;
+  if (type == "sequence") {
+    std::optional<Map> result = map;
+    for (const Json& part : step.at("transformations")) {
+      if (result) result = followed_by(*result, part);
+    }
+    return result;
+  }
+  Map next = identity(count);
+  if (numbers.empty() || numbers.size() > 2 * kAllAxes.size() + count) return std::nullopt;
+  if (type == "affine" || type == "rotation") {
+    next = numbers.get<Map>();
+    for (std::vector<double>& row : next) {
+      if (type == "rotation") row.push_back(0);
+      if (row.size() != count + 1) return std::nullopt;
+    }
+  } else if (numbers.size() != count) {
+    return std::nullopt;
+  } else if (type == "scale" || type == "translation") {
+    for (std::size_t d = 0; d < count; ++d) {
+      const double number = numbers.at(d);
+      // Some writers give a scale of 0 for a single slice.
+      if (number != 0) next[d][type == "scale" ? d : count] = number;
+    }
+  } else if (type == "mapAxis") {
+    for (std::size_t d = 0; d < count; ++d) {
+      const std::size_t from = numbers.at(d);
+      if (from >= count) return std::nullopt;
+      next[d][d] = 0;
+      next[d][from] = 1;
+    }
+  } else {
+    return std::nullopt;
+  }
+  Map result(next.size(), std::vector<double>(map[0].size()));
+  for (std::size_t row = 0; row < next.size(); ++row) {
+    for (std::size_t k = 0; k < count; ++k) {
+      for (std::size_t d = 0; d < map[k].size(); ++d) result[row][d] += next[row][k] * map[k][d];
+    }
+    result[row].back() += next[row].back();
+  }
+  return result;
+}
+
+Map transformed(const Node& group, Map map, const Json& owner) {
+  for (const Json& step : member(owner, "coordinateTransformations")) {
+    std::optional<Map> next = followed_by(map, step);
+    if (!next || next->size() != map.size()) {
+      bad_file(group.folder, fmt::format("has the transformation {}, but must list a scale or a "
+                                         "translation for each axis",
+                                         excerpt(step)));
+    }
+    map = std::move(*next);
+  }
+  return map;
+}
+
+/// Coordinates, and the map from a level to them.
+struct Space {
+  Map map;
+  AxisOrder axes;
+  /// OME's list of the axes.
+  Json listed;
 };
 
-/// As near as OME comes to the geometry.
-Placement placement_of(const Geometry& geometry, const AxisOrder& axes) {
-  Placement placement;
-  for (const std::optional<Axis> axis : axes) {
-    if (!axis) continue;
-    placement.scale[*axis] = geometry.spacing(*axis);
-    if (kSpatialAxes.has(*axis) && geometry.calibrated()) {
-      placement.origin[*axis] = geometry.affine[column_of(*axis)][3];
+/// In 0.6 an image may lead to any number of further systems. They are heeded only if there is one,
+/// and an affine leads there.
+Space outermost(const Multiscale& image, const Space& own) {
+  const Json& name = image.own_system();
+  if (name.is_null())
+    return {transformed(image.group, own.map, image.json()), own.axes, own.listed};
+  std::vector<const Json*> onward;
+  for (const Json& step : member(image.json(), "coordinateTransformations")) {
+    const Json& input = member(step, "input");
+    if (system_name(input) == name && member(input, "path").is_null() &&
+        member(member(step, "output"), "path").is_null()) {
+      onward.push_back(&step);
     }
   }
-  return placement;
+  if (onward.size() != 1) return own;
+  const Json& listed = image.system_axes(system_name(member(*onward[0], "output")));
+  const std::optional<Map> map = followed_by(own.map, *onward[0]);
+  if (!map || map->size() != listed.size()) return own;
+  return {*map, listed_axes(image.group, listed, Extents(listed.size(), 1)), listed};
 }
 
-Affine affine_of(const Placement& placement) {
-  Affine affine = kIdentity;
-  for (const Axis axis : {kZ, kY, kX}) {
-    affine[column_of(axis)][column_of(axis)] = placement.scale[axis];
-    affine[column_of(axis)][3] = placement.origin[axis];
-  }
-  return affine;
+/// Empty where the axis has none. "Microns" and "micrometre" are taken as OME spells them.
+std::string unit_of(const Space& space, Axis axis) {
+  const std::size_t d = std::ranges::find(space.axes, axis) - space.axes.begin();
+  if (d >= space.listed.size()) return "";
+  const Json& unit = member(space.listed.at(d), "unit");
+  std::string name = unit.is_null() ? "" : unit.get<std::string>();
+  if (name.size() <= 3) return name;
+  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
+  if (name.ends_with('s')) name.pop_back();
+  if (name.ends_with("metre")) name.replace(name.size() - 2, 2, "er");
+  return name;
 }
 
-void transform(const Node& group, const Json& step, const AxisOrder& axes, Placement& placement) {
-  const std::string type = step.at("type");
-  if (type == "identity") return;
-  const Json& numbers = member(step, type);
-  if ((type != "scale" && type != "translation") || numbers.size() != axes.size()) {
-    bad_file(group.folder, fmt::format("has the transformation {}, but must list a scale or a "
-                                       "translation for each axis",
-                                       excerpt(step)));
-  }
-  for (std::size_t d = 0; d < axes.size(); ++d) {
-    const double number = numbers.at(d);
-    if (!axes[d]) continue;
-    if (type == "translation") {
-      placement.origin[*axes[d]] += number;
-    } else if (number != 0 || *axes[d] == kT) {  // Some writers give 0 for a single slice.
-      placement.scale[*axes[d]] *= number;
-      placement.origin[*axes[d]] *= number;
-    }
-  }
-}
-
-Placement read_placement(const Node& group, const Json& image, std::size_t level,
-                         const AxisOrder& axes) {
-  Placement placement;
-  for (const Json* owner : {&image.at("datasets").at(level), &image}) {
-    for (const Json& step : member(*owner, "coordinateTransformations")) {
-      transform(group, step, axes, placement);
-    }
-  }
-  return placement;
-}
-
-/// Empty where the axis has none.
-std::string unit_name(const Json& image, const AxisOrder& axes, Axis axis) {
-  const Json& listed = member(image, "axes");
-  for (std::size_t d = 0; d < listed.size(); ++d) {
-    const Json& unit = member(listed.at(d), "unit");
-    // A dimension that is no axis of the image may still tell the unit of space.
-    const bool is_meant =
-        axes.at(d) ? axes[d] == axis : member(listed.at(d), "name") == kAxisLetters.substr(axis, 1);
-    if (is_meant && !unit.is_null()) return unit;
-  }
-  return "";
-}
-
-/// Brings the spatial axes to the first unit that x, y or z has, and returns that. A unit that is
-/// no known length, such as "pixel", leaves the image uncalibrated.
-std::optional<Unit> unify_units(const Json& image, const AxisOrder& axes, Placement& placement) {
-  std::optional<Unit> common;
+/// Its `unit` is none if no axis has one. One that is no known length, such as "pixel", also leaves
+/// the affine at the identity.
+Geometry geometry_of(const Multiscale& image, const Space& own) {
+  const Space space = outermost(image, own);
+  const auto unit = [&](Axis axis) {
+    const std::string name = unit_of(space, axis);
+    return name.empty() ? unit_of(own, axis) : name;
+  };
+  const auto row_of = [&](Axis axis) -> const std::vector<double>* {
+    const auto found = std::ranges::find(space.axes, axis);
+    return found == space.axes.end() ? nullptr : &space.map[found - space.axes.begin()];
+  };
+  Geometry geometry;
+  bool is_length = true;
   for (const Axis axis : {kX, kY, kZ}) {
-    const std::string name = unit_name(image, axes, axis);
-    if (name.empty()) continue;
-    const auto* own = std::ranges::find(kSpaceUnits, name, &SpaceUnit::name);
-    if (own == kSpaceUnits.end()) return Unit::none;
-    if (!common) common = own->unit;
-    const double ratio = own->amount * unit_ratio(own->unit, *common);
-    placement.scale[axis] *= ratio;
-    placement.origin[axis] *= ratio;
+    const std::vector<double>* row = row_of(axis);
+    if (row == nullptr) continue;
+    // The spatial axes are brought to the first unit that one of them has.
+    double ratio = 1;
+    const auto* known = std::ranges::find(kSpaceUnits, unit(axis), &SpaceUnit::name);
+    if (known != kSpaceUnits.end()) {
+      if (!geometry.calibrated()) geometry.unit = known->unit;
+      ratio = known->amount * unit_ratio(known->unit, geometry.unit);
+    } else if (!unit(axis).empty()) {
+      is_length = false;
+    }
+    auto& target = geometry.affine[column_of(axis)];
+    for (std::size_t d = 0; d < own.axes.size(); ++d) {
+      const Axis along = own.axes[d].value_or(kC);
+      if (kSpatialAxes.has(along)) target[column_of(along)] = (*row)[d] * ratio;
+    }
+    target[3] = row->back() * ratio;
   }
-  return common;
+  if (row_of(kZ) != nullptr && !set_of(own.axes).has(kZ)) {
+    // A slice in space: z is across it.
+    Affine& m = geometry.affine;
+    const auto across = [&](int a, int b) { return m[a][0] * m[b][1] - m[b][0] * m[a][1]; };
+    const double area = std::hypot(across(1, 2), across(2, 0), across(0, 1));
+    for (int row = 0; row < 3; ++row) m[row][2] = across((row + 1) % 3, (row + 2) % 3) / area;
+  }
+  const std::size_t time = std::ranges::find(own.axes, kT) - own.axes.begin();
+  for (const auto& [name, seconds] : kSeconds) {
+    if (name != unit(kT) || time == own.axes.size() || row_of(kT) == nullptr) continue;
+    geometry.time_step = std::max((*row_of(kT))[time] * seconds, 0.0);
+  }
+  if (is_length) return geometry;
+  return Geometry{.time_step = geometry.time_step};
 }
 
-/// The affine of `level` after our own attribute, which has that of the finest level. None if
-/// another program has since moved the image.
-std::optional<Affine> own_affine(const Json& own, const AxisOrder& axes, const Placement& finest,
-                                 const Placement& level) {
-  if (own.is_null()) return std::nullopt;
-  Affine affine = own.get<Affine>();
-  const Placement implied = placement_of({affine, Unit::mm}, axes);
-  for (const Axis axis : {kZ, kY, kX}) {
-    const double scale = finest.scale[axis];
-    if (std::abs(implied.scale[axis] - scale) > 1e-9 * scale ||
-        std::abs(implied.origin[axis] - finest.origin[axis]) > 1e-6 * scale) {
-      return std::nullopt;
-    }
-    for (int row = 0; row < 3; ++row) {
+/// `affine` is that of the level that `finest` places, and the result that of `level`.
+Affine at_level(Affine affine, const AxisOrder& axes, const Map& finest, const Map& level) {
+  for (std::size_t d = 0; d < axes.size(); ++d) {
+    const Axis axis = axes[d].value_or(kC);
+    for (int row = 0; row < 3 && kSpatialAxes.has(axis); ++row) {
       double& step = affine[row][column_of(axis)];
-      affine[row][3] += step * ((level.origin[axis] - finest.origin[axis]) / scale);
-      step *= level.scale[axis] / scale;
+      affine[row][3] += step * ((level[d].back() - finest[d].back()) / finest[d][d]);
+      step *= level[d][d] / finest[d][d];
     }
   }
   return affine;
@@ -181,84 +249,67 @@ void check(const Node& group, const Geometry& geometry) {
   }
 }
 
-Json axis_attributes(Axis axis, const Geometry& geometry) {
-  Json entry{{"name", kAxisLetters.substr(axis, 1)},
-             {"type", axis == kT ? "time" : (axis == kC ? "channel" : "space")}};
-  if (axis == kT && geometry.time_step > 0) entry["unit"] = "second";
-  if (kSpatialAxes.has(axis) && geometry.calibrated()) {
-    entry["unit"] = std::ranges::find(kSpaceUnits, geometry.unit, &SpaceUnit::unit)->name;
-  }
-  return entry;
-}
-
-/// What OME's attributes would not bring back; null if there is nothing.
-Json own_attributes(const ImageInfo& info) {
-  const Geometry& geometry = info.geometry;
-  AxisOrder axes = stored_axes(info.axes);
-  Json own;
-  for (std::optional<Axis>& axis : axes) {
-    if (info.axes.has(*axis)) continue;
-    own["added_axes"].push_back(kAxisLetters.substr(*axis, 1));
-    axis.reset();
-  }
-  if (geometry.calibrated() && geometry.affine != affine_of(placement_of(geometry, axes))) {
-    own["affine"] = geometry.affine;
-  }
-  if (geometry.frame != Frame::scanner) own["frame"] = kFrames[static_cast<int>(geometry.frame)];
-  return own;
-}
-
 }  // namespace
 
-Geometry read_geometry(const Node& group, std::size_t level, const AxisOrder& axes) {
-  Geometry geometry;
-  parsing(group, [&] {
-    const Json& image = ome_attributes(group).at("multiscales").at(0);
-    const Json& own = member(group.attributes, "voxmill");
-    Placement finest = read_placement(group, image, 0, axes);
-    Placement placement = read_placement(group, image, level, axes);
-    for (const auto& [name, seconds] : kSeconds) {
-      if (name != unit_name(image, axes, kT)) continue;
-      geometry.time_step = std::max(placement.scale[kT] * seconds, 0.0);
-    }
+std::string_view unit_name(Unit unit) {
+  return std::ranges::find(kSpaceUnits, unit, &SpaceUnit::unit)->name;
+}
+
+Axes set_of(const AxisOrder& axes) {
+  Axes set;
+  for (const std::optional<Axis> axis : axes) {
+    if (axis) set.set(*axis, true);
+  }
+  return set;
+}
+
+bool agree(const Affine& a, const Affine& b, const Shape& shape, Axes axes) {
+  const std::vector<Axis> spatial = (axes & kSpatialAxes).list();
+  double voxel = INFINITY;
+  for (const Axis axis : spatial) voxel = std::min(voxel, Geometry{a, Unit::mm}.spacing(axis));
+  return std::ranges::all_of(spatial, [&](Axis along) {
+    const auto gap = [&](int k) {
+      return std::abs(a[column_of(along)][k] - b[column_of(along)][k]);
+    };
+    double most = gap(3);
+    for (const Axis axis : spatial)
+      most += gap(column_of(axis)) * static_cast<double>(shape[axis] - 1);
+    return most <= voxel / 1000;
+  });
+}
+
+Geometry read_geometry(const Multiscale& image, std::size_t level, const AxisOrder& axes,
+                       const Shape& shape) {
+  if (axes.empty()) return {};
+  const Geometry result = parsing(image.group, [&] {
+    const auto space_of = [&](std::size_t number) {
+      return Space{
+          transformed(image.group, identity(axes.size()), image.json().at("datasets").at(number)),
+          axes, image.system_axes(image.own_system())};
+    };
+    const Space finest_space = space_of(0);
+    const Space level_space = space_of(level);
+    const Geometry finest = geometry_of(image, finest_space);
+    Geometry geometry = geometry_of(image, level_space);
+    const Json& own = member(image.group.attributes, "voxmill");
     for (std::size_t k = 0; k < kFrames.size(); ++k) {
       if (member(own, "frame") == kFrames[k]) geometry.frame = static_cast<Frame>(k);
     }
-    const std::optional<Unit> unit = unify_units(image, axes, finest);
-    unify_units(image, axes, placement);
     // A spacing without a unit is in millimetres, as everywhere; but OME demands a scale, so one of
     // 1 says nothing.
-    geometry.unit = unit.value_or(affine_of(finest) == kIdentity ? Unit::none : Unit::mm);
-    if (!geometry.calibrated()) return;
-    geometry.affine =
-        own_affine(member(own, "affine"), axes, finest, placement).value_or(affine_of(placement));
+    if (!geometry.calibrated() && finest.affine != kIdentity) geometry.unit = Unit::mm;
+    if (!geometry.calibrated()) {
+      geometry.affine = kIdentity;
+    } else if (const Json& exact = member(own, "affine"); !exact.is_null()) {
+      const auto affine = exact.get<Affine>();
+      if (agree(affine, finest.affine, shape, set_of(axes))) {
+        geometry.affine = at_level(affine, axes, finest_space.map, level_space.map);
+      }
+    }
+    return geometry;
   });
-  check(group, geometry);
-  return geometry;
-}
-
-Json image_attributes(const ImageInfo& info, OmeVersion version, const std::string& level_path) {
-  const AxisOrder axes = stored_axes(info.axes);
-  const Placement placement = placement_of(info.geometry, axes);
-  Json image;
-  Json scale{{"type", "scale"}};
-  Json translation{{"type", "translation"}};
-  for (const std::optional<Axis> axis : axes) {
-    image["axes"].push_back(axis_attributes(*axis, info.geometry));
-    scale["scale"].push_back(placement.scale[*axis]);
-    translation["translation"].push_back(placement.origin[*axis]);
-  }
-  const Json level{{"path", level_path},
-                   {"coordinateTransformations", Json::array({scale, translation})}};
-  image["datasets"].push_back(level);
-
-  Json attributes;
-  Json& ome = version == OmeVersion::v0_4 ? attributes : attributes["ome"];
-  (version == OmeVersion::v0_4 ? image : ome)["version"] = name_of(version);
-  ome["multiscales"].push_back(image);
-  if (info.labels) ome["image-label"]["version"] = name_of(version);
-  if (Json own = own_attributes(info); !own.is_null()) attributes["voxmill"] = std::move(own);
-  return attributes;
+  check(image.group, result);
+  return result;
 }
 
 }  // namespace voxmill::io::zarr

@@ -3,54 +3,48 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace voxmill::io::zarr {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
 constexpr std::int64_t kMostKeptIndexBytes = 4 << 20;
-/// The offset and the size of a chunk that its shard lacks.
-constexpr std::uint64_t kAbsent = ~std::uint64_t{0};
+constexpr std::size_t kMostKnownFolders = 1024;
 
-template <class T>
-std::span<T> samples_of(const Buffer& bytes) {
-  return {bytes.data<T>(), bytes.bytes() / sizeof(T)};
+/// The bytes of a file that hold a chunk, a shard or an index.
+struct Stretch {
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+};
+
+std::int64_t most_stored(const Coding& coding, std::int64_t size) {
+  for (const Stage& stage : coding.stages) size = coded_size(stage, size);
+  return size;
 }
 
-void swap_bytes(const Buffer& bytes, int size) {
-  if (size == 2) {
-    for (auto& sample : samples_of<std::uint16_t>(bytes)) sample = __builtin_bswap16(sample);
-  } else if (size == 4) {
-    for (auto& sample : samples_of<std::uint32_t>(bytes)) sample = __builtin_bswap32(sample);
-  } else if (size == 8) {
-    for (auto& sample : samples_of<std::uint64_t>(bytes)) sample = __builtin_bswap64(sample);
+/// Decodes to `size` bytes of samples.
+Buffer read_coded(const os::InputFile& file, Stretch stored, const Coding& coding,
+                  std::int64_t size) {
+  if (stored.size == 0) throw Damage("it is empty");
+  if (stored.size > most_stored(coding, size)) {
+    throw Damage(fmt::format("it has {} bytes for {} of samples", stored.size, size));
   }
-}
-
-/// Decodes `stored` bytes of the file, from `offset` on, to `size` bytes of samples.
-Buffer read_coded(const os::InputFile& file, std::int64_t offset, std::int64_t stored,
-                  const Coding& coding, std::int64_t size, int sample_size) {
-  if (stored == 0) throw Damage("it is empty");
-  if (stored > most_encoded(size)) {
-    throw Damage(fmt::format("it has {} bytes for {} of samples", stored, size));
-  }
-  Buffer bytes = allocate_bytes(stored);
-  file.read(offset, bytes_of(bytes));
-  bytes = decode(coding.codecs, bytes, size);
-  if (coding.is_big_endian) swap_bytes(bytes, sample_size);
-  return bytes;
+  Buffer bytes = allocate_bytes(stored.size);
+  file.read(stored.offset, bytes_of(bytes));
+  return decode(coding.stages, std::move(bytes), size);
 }
 
 class ArraySource final : public graph::Source {
  public:
-  ArraySource(os::FolderWatch watch, Layout layout, AxisOrder axes)
-      : watch_(std::move(watch)), layout_(std::move(layout)), axes_(std::move(axes)) {}
+  ArraySource(Store store, os::FolderWatch watch, Layout layout, AxisOrder axes)
+      : store_(std::move(store)),
+        watch_(std::move(watch)),
+        layout_(std::move(layout)),
+        axes_(std::move(axes)) {}
 
   std::optional<Shape> chunk() const override {
     Shape chunk = along_axes(axes_, layout_.chunk);
@@ -71,7 +65,7 @@ class ArraySource final : public graph::Source {
       return fill;
     }
     if (layout_.type == PixelType::boolean) {
-      for (auto& sample : samples_of<std::uint8_t>(*bytes)) sample = sample != 0 ? 1 : 0;
+      for (std::byte& sample : bytes_of(*bytes)) sample = std::byte{sample != std::byte{}};
     }
     Buffer pixels = layout_.view(axes_, *bytes).crop({{}, box.shape});
     // Whoever keeps a chunk from the edge does not count what lies outside the image.
@@ -84,22 +78,28 @@ class ArraySource final : public graph::Source {
  private:
   /// None for a chunk that was never written.
   std::optional<Buffer> read_chunk(Extents position) const {
-    Extents in_shard(position.size());
-    for (std::size_t d = 0; layout_.sharding && d < position.size(); ++d) {
-      in_shard[d] = position[d] % layout_.sharding->counts[d];
-      position[d] /= layout_.sharding->counts[d];
+    std::vector<Extents> in_shards(layout_.shardings.size(), position);
+    for (std::size_t k = in_shards.size(); k-- > 0;) {
+      for (std::size_t d = 0; d < position.size(); ++d) {
+        in_shards[k][d] = position[d] % layout_.shardings[k].counts[d];
+        position[d] /= layout_.shardings[k].counts[d];
+      }
     }
     const std::string key = layout_.key(position);
     const fs::path path = watch_.folder() / key;
+    confine(path);
     std::optional<Buffer> bytes;
     try {
       const os::InputFile file(path);
-      bytes =
-          layout_.sharding ? read_from_shard(file, in_shard) : read_samples(file, 0, file.size());
+      std::optional<Stretch> stored = Stretch{0, file.size()};
+      for (std::size_t k = 0; stored && k < in_shards.size(); ++k) {
+        stored = find_in_shard(file, *stored, layout_.shardings[k], in_shards[k]);
+      }
+      if (stored) bytes = read_coded(file, *stored, layout_.coding, layout_.chunk_bytes());
     } catch (const Damage& damage) {
       watch_.check(key);
       const std::string where =
-          layout_.sharding ? fmt::format(" at its chunk {}", fmt::join(in_shard, ",")) : "";
+          in_shards.empty() ? "" : fmt::format(" at its chunk {}", fmt::join(in_shards[0], ","));
       bad_file(path, fmt::format("is truncated or damaged{}: {}", where, damage.what()));
     } catch (const FileError& error) {
       if (error.code != ENOENT) throw;
@@ -108,59 +108,77 @@ class ArraySource final : public graph::Source {
     return bytes;
   }
 
-  Buffer read_samples(const os::InputFile& file, std::int64_t offset, std::int64_t stored) const {
-    return read_coded(file, offset, stored, layout_.coding, layout_.chunk_bytes(),
-                      size_of(layout_.type));
+  /// Many chunks share a folder, whose path is followed only once.
+  void confine(const fs::path& path) const {
+    const std::string folder = path.native().substr(0, path.native().rfind('/'));
+    std::error_code missing;
+    const bool is_link = fs::is_symlink(path, missing);
+    const std::lock_guard lock(mutex_);
+    if (is_link) return store_.confine(path);
+    if (folders_inside_.contains(folder)) return;
+    store_.confine(folder);
+    if (folders_inside_.size() == kMostKnownFolders) folders_inside_.clear();
+    folders_inside_.insert(folder);
   }
 
-  std::optional<Buffer> read_from_shard(const os::InputFile& file, const Extents& position) const {
-    Extents shape = layout_.sharding->counts;
+  std::optional<Stretch> find_in_shard(const os::InputFile& file, Stretch shard,
+                                       const Sharding& sharding, const Extents& position) const {
+    Extents shape = sharding.counts;
     shape.push_back(2);
-    const Extents strides = strides_of(shape, layout_.sharding->index.order);
-    const Buffer index = index_of(file);
+    const Extents strides = strides_of(shape, sharding.index.order);
+    const Buffer index = index_of(file, shard, sharding);
     const auto* entry = index.data<std::uint64_t>();
     for (std::size_t d = 0; d < position.size(); ++d) entry += position[d] * strides[d];
     const std::uint64_t offset = entry[0];
     const std::uint64_t stored = entry[strides.back()];
     if (offset == kAbsent && stored == kAbsent) return std::nullopt;
-    const auto size = static_cast<std::uint64_t>(file.size());
+    const auto size = static_cast<std::uint64_t>(shard.size);
     if (offset > size || stored > size - offset) throw Damage("the index points past the end");
-    return read_samples(file, static_cast<std::int64_t>(offset), static_cast<std::int64_t>(stored));
+    return Stretch{shard.offset + static_cast<std::int64_t>(offset),
+                   static_cast<std::int64_t>(stored)};
   }
 
   /// An index may be larger than a chunk, so some are kept.
-  Buffer index_of(const os::InputFile& file) const {
+  Buffer index_of(const os::InputFile& file, Stretch shard, const Sharding& sharding) const {
+    const IndexKey key{file.path().native(), shard.offset, &sharding};
     {
       const std::lock_guard lock(mutex_);
-      if (const auto kept = indices_.find(file.path()); kept != indices_.end()) return kept->second;
+      if (const auto kept = indices_.find(key); kept != indices_.end()) return kept->second;
     }
-    const Sharding& sharding = *layout_.sharding;
     const std::int64_t size = product(sharding.counts, 2 * sizeof(std::uint64_t));
-    const std::int64_t stored = size + kChecksumBytes * std::ssize(sharding.index.codecs);
-    if (stored > file.size()) throw Damage("the shard is shorter than its index");
+    const std::int64_t stored = most_stored(sharding.index, size);
+    if (stored > shard.size) throw Damage("the shard is shorter than its index");
+    const std::int64_t offset = shard.offset + (sharding.has_index_first ? 0 : shard.size - stored);
     Buffer index;
     try {
-      index = read_coded(file, sharding.has_index_first ? 0 : file.size() - stored, stored,
-                         sharding.index, size, sizeof(std::uint64_t));
+      index = read_coded(file, {offset, stored}, sharding.index, size);
     } catch (const Damage&) {
       throw Damage("the index's checksum is wrong");
     }
     const std::lock_guard lock(mutex_);
-    if (std::ssize(indices_) * (size + 1024) > kMostKeptIndexBytes) indices_.clear();
-    return indices_[file.path()] = index;
+    if (index_bytes_ > kMostKeptIndexBytes) indices_.clear(), index_bytes_ = 0;
+    index_bytes_ += size + 1024;
+    return indices_[key] = index;
   }
 
+  using IndexKey = std::tuple<std::string, std::int64_t, const Sharding*>;
+
+  Store store_;
   os::FolderWatch watch_;
   Layout layout_;
   AxisOrder axes_;
   mutable std::mutex mutex_;
-  mutable std::map<std::string, Buffer> indices_;
+  mutable std::map<IndexKey, Buffer> indices_;
+  mutable std::int64_t index_bytes_ = 0;
+  mutable std::set<std::string> folders_inside_;
 };
 
 }  // namespace
 
-std::shared_ptr<graph::Source> array_source(os::FolderWatch watch, Layout layout, AxisOrder axes) {
-  return std::make_shared<ArraySource>(std::move(watch), std::move(layout), std::move(axes));
+std::shared_ptr<graph::Source> array_source(Store store, os::FolderWatch watch, Layout layout,
+                                            AxisOrder axes) {
+  return std::make_shared<ArraySource>(std::move(store), std::move(watch), std::move(layout),
+                                       std::move(axes));
 }
 
 }  // namespace voxmill::io::zarr

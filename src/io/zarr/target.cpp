@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/folder.hpp"
-#include "io/zarr/ome.hpp"
+#include "io/zarr/level.hpp"
 
 namespace voxmill::io::zarr {
 namespace {
@@ -35,16 +35,10 @@ bool is_of_levels(const fs::path& group, const fs::path& entry,
   });
 }
 
-bool has_same_voxels(const Node& group, const fs::path& level, const Shape& shape) {
-  const Extents lengths = read_layout(read_node(group.folder / level)).shape;
-  const Shape old = along_axes(read_axes(group, lengths), lengths);
-  return old[kZ] == shape[kZ] && old[kY] == shape[kY] && old[kX] == shape[kX];
-}
-
 }  // namespace
 
 std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& shape,
-                                         OmeVersion version) {
+                                         std::size_t level_count, OmeVersion version) {
   std::error_code ignored;
   if (!fs::exists(target, ignored)) return {};
   std::vector<std::string> names = os::names_in(target);
@@ -52,20 +46,21 @@ std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& sh
   if (!node_file(target)) protect(target, "is a folder but not a Zarr store");
 
   const Node old = read_node(target);
-  const std::vector<fs::path> levels = level_paths(old);
-  if (!levels.empty() && ome_attributes(old).at("multiscales").size() > 1) {
-    protect(target, "holds several images");
-  }
+  if (multiscale_count(old) > 1) protect(target, "holds several images");
+  const std::vector<fs::path> levels =
+      multiscale_count(old) == 1 ? Multiscale{old}.level_paths() : std::vector<fs::path>();
   std::erase_if(names, [&](const std::string& name) {
     return is_metadata(name) ||
            (old.is_array ? is_chunk(name) : is_of_levels(target, name, levels));
   });
   for (const std::string& name : names) {
     const std::string holds = "holds " + os::in_quotes(name);
-    if (name == kLevelPath) protect(target, holds + ", which is not a level of one image");
+    for (std::size_t k = 0; k < level_count; ++k) {
+      if (name == std::to_string(k)) protect(target, holds + ", which is not a level of one image");
+    }
     if (!node_file(target / name)) continue;
     if (levels.empty()) protect(target, holds + " and is not one image");
-    if (!has_same_voxels(old, levels[0], shape)) {
+    if (!has_same_voxels(open_level(Store(target, true), {old}, 0, {}).info.shape, shape)) {
       protect(target, holds + " for an image of another shape");
     }
     if ((old.format == 2) != (version == OmeVersion::v0_4)) {
@@ -74,6 +69,10 @@ std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& sh
     }
   }
   return names;
+}
+
+bool has_same_voxels(const Shape& a, const Shape& b) {
+  return a[kZ] == b[kZ] && a[kY] == b[kY] && a[kX] == b[kX];
 }
 
 }  // namespace voxmill::io::zarr

@@ -8,12 +8,13 @@
 
 namespace voxmill::io::zarr {
 
-/// The folder of the level that is written.
-inline const std::string kLevelPath = "0";
-
 /// The entries of `target` that are not part of its image or array, such as labels, and so must
-/// outlive it. Refuses a folder that cannot be replaced by an image of `shape` without a loss.
+/// outlive it. Refuses a folder that cannot be replaced by an image of `shape` and of `level_count`
+/// levels without a loss.
 std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& shape,
-                                         OmeVersion version);
+                                         std::size_t level_count, OmeVersion version);
+
+/// Whether labels of one shape fit an image of the other.
+bool has_same_voxels(const Shape& a, const Shape& b);
 
 }  // namespace voxmill::io::zarr

@@ -3,124 +3,94 @@
 
 #include <algorithm>
 
-#include "io/zarr/ome.hpp"
+#include "filters/declare.hpp"
+#include "io/zarr/level.hpp"
+#include "io/zarr/series.hpp"
 #include "io/zarr/sink.hpp"
 #include "io/zarr/source.hpp"
 
 namespace voxmill::io::zarr {
 namespace {
 
-struct Level {
-  Node group;
-  std::size_t number = 0;
+struct Choice {
+  fs::path array;
+  /// None for a plain array.
+  std::optional<Multiscale> image;
+  std::size_t level = 0;
 };
 
-/// The groups that hold `folder`, from the nearest to the top of the store.
-std::vector<Node> groups_around(const fs::path& folder) {
-  std::vector<Node> groups;
-  for (fs::path outer = folder; outer.has_relative_path() && !has_extension(outer, ".zarr");) {
-    outer = outer.parent_path();
-    if (node_file(outer)) groups.push_back(read_node(outer));
+/// With the image that has the array as a level, if any.
+Choice choice_of_array(const Store& store, const fs::path& folder) {
+  for (const Node& group : store.groups_around(folder)) {
+    for (Multiscale image{group}; image.number < multiscale_count(group); ++image.number) {
+      const std::vector<fs::path> levels = image.level_paths();
+      const auto found = std::ranges::find(levels, folder.lexically_relative(group.folder));
+      if (found != levels.end()) return {folder, image, std::size_t(found - levels.begin())};
+    }
   }
-  return groups;
+  return {folder};
 }
 
-/// Writers often leave out "image-label", and only list an image in the group "labels".
-bool is_label(const Node& group, const fs::path& folder) {
-  if (!member(ome_attributes(group), "image-label").is_null()) return true;
-  return std::ranges::any_of(groups_around(folder), [&](const Node& outer) {
-    const Json& listed = member(ome_attributes(outer), "labels");
-    const Json name = folder.lexically_relative(outer.folder).generic_string();
-    return listed.is_array() && std::find(listed.begin(), listed.end(), name) != listed.end();
-  });
+Choice choose(const Store& store, const ReadOptions& options) {
+  const Series series = choose_series(store, store.node(store.entrance()), options.series);
+  const auto level = static_cast<std::size_t>(options.level.value_or(0));
+  const auto refuse_level = [&](const std::string& allowed) {
+    refuse("read", "level", std::to_string(level),
+           fmt::format(fmt::runtime(allowed), os::in_quotes(series.folder)));
+  };
+  if (series.is_array) {
+    Choice choice = choice_of_array(store, series.folder);
+    if (options.level && level != choice.level) refuse_level("left out for {}, which is one array");
+    return choice;
+  }
+  const Multiscale image{store.node(series.folder), series.number};
+  const std::vector<fs::path> levels = image.level_paths();
+  if (level >= levels.size()) refuse_level(fmt::format("at most {} for {{}}", levels.size() - 1));
+  return {series.folder / levels[level], image, level};
 }
 
-/// The image that has the array in `folder` as a level, if any.
-std::optional<Level> image_around(const fs::path& folder) {
-  for (Node& group : groups_around(folder)) {
-    const std::vector<fs::path> levels = level_paths(group);
-    const auto found = std::ranges::find(levels, folder.lexically_relative(group.folder));
-    if (found != levels.end()) return Level{std::move(group), std::size_t(found - levels.begin())};
-  }
-  return std::nullopt;
+Image open(const fs::path& path, const ReadOptions& options) {
+  Store store(path, options.allow_outside);
+  Choice choice = choose(store, options);
+  // The metadata is read once more, since only from now on would it show if it were replaced.
+  os::FolderWatch watch(store.node(choice.array).file);
+  if (choice.image) choice.image->group = store.node(choice.image->group.folder);
+  Level level = choice.image ? open_level(store, *choice.image, choice.level, options)
+                             : open_array(store.node(choice.array), options);
+  level.info.name = without_slash(path).string();
+  return from_file(std::move(level.info),
+                   array_source(std::move(store), std::move(watch), std::move(level.layout),
+                                std::move(level.axes)));
 }
 
-/// Passes from the top of a store of bioformats2raw to its only series. Refuses any other group
-/// that is not an image.
-Node image_in(Node group) {
-  if (!level_paths(group).empty()) return group;
-  std::vector<std::string> members = os::names_in(group.folder);
-  std::erase_if(members,
-                [&](auto& name) { return name == "OME" || !node_file(group.folder / name); });
-  if (members.size() == 1 && !member(ome_attributes(group), "bioformats2raw.layout").is_null()) {
-    Node series = read_node(group.folder / members[0]);
-    if (!level_paths(series).empty()) return series;
-    group = std::move(series);
+Contents contents(const fs::path& path, const ReadOptions& options) {
+  const Store store(path, options.allow_outside);
+  const Node node = store.node(store.entrance());
+  const std::vector<Series> all = series_in(store, node);
+  Contents contents;
+  for (const Series& series : all) contents.series.push_back({series.name, series.title});
+  if (options.series || all.size() == 1 || multiscale_count(node) > 0) {
+    const Series chosen = choose_series(store, node, options.series);
+    if (chosen.is_array) return contents;
+    const Multiscale image{store.node(chosen.folder), chosen.number};
+    contents.levels = static_cast<int>(image.level_paths().size());
   }
-  if (members.empty()) bad_file(group.folder, "is a group with no image or array in it");
-  bad_file(group.folder,
-           "is not one image; add one of its members to the path: " + excerpt(members));
+  return contents;
 }
 
-/// Unnamed dimensions take axes in the order tzyxc, which the user's `axes` then rename.
-AxisOrder plain_axes(const Node& array, const Extents& shape, const ReadOptions& options) {
-  const std::size_t rank = shape.size();
-  if (std::optional<AxisOrder> named = named_axes(array, rank)) return *named;
-  if (rank > kAxisCount) {
-    bad_file(array.folder, fmt::format("has {} dimensions, but an image may have 5", rank));
-  }
-  if (rank > 3 && !options.axes) {
-    throw ValueError(fmt::format(
-        "read: {} is an array of {} with no names for its dimensions, so it needs axes, one letter "
-        "of \"tzyxc\" for each, such as \"{}\"",
-        os::in_quotes(array.folder), fmt::join(shape, "x"), rank == 4 ? "czyx" : "tczyx"));
-  }
-  const auto* first = kAllAxes.begin() + (rank == kAxisCount ? 0 : kC - rank);
-  return {first, first + rank};
+bool recognises(const fs::path& path) {
+  return node_file(is_metadata(path.filename().native()) ? path.parent_path() : path).has_value();
 }
 
-fs::path absolute_folder(const fs::path& path) {
-  std::error_code ignored;
-  return without_slash(fs::absolute(path, ignored).lexically_normal());
-}
-
-Image open(const fs::path& given, const ReadOptions& options) {
-  const fs::path path = without_slash(given);
-  Node node = read_node(path);
-  std::optional<Level> level;
-  if (node.is_array) {
-    level = image_around(absolute_folder(path));
-  } else {
-    level = {image_in(std::move(node))};
-    node = read_node(level->group.folder / level_paths(level->group)[level->number]);
-  }
-  // Read once more, since only from now on would it show if the store were replaced.
-  os::FolderWatch watch(node.file);
-  node = read_node(node.folder);
-  if (level) level->group = read_node(level->group.folder);
-  Layout layout = read_layout(node);
-
-  AxisOrder axes =
-      level ? read_axes(level->group, layout.shape) : plain_axes(node, layout.shape, options);
-  ImageInfo info{
-      .type = layout.type, .shape = along_axes(axes, layout.shape), .name = path.string()};
-  for (const std::optional<Axis> axis : axes) {
-    if (axis) info.axes.set(*axis, true);
-  }
-  if (level) {
-    info.geometry = read_geometry(level->group, level->number, axes);
-    info.labels = is_label(level->group, absolute_folder(level->group.folder));
-  }
-  return from_file(std::move(info),
-                   array_source(std::move(watch), std::move(layout), std::move(axes)));
-}
-
-const Registered kZarr({.name = "OME-Zarr",
+const Registered kZarr({.name = kFormatName,
                         .extensions = {".zarr", ".ome.zarr"},
                         .open = &open,
                         .create = &create_store,
-                        .options = {"version", "chunks"},
-                        .is_folder = true});
+                        .options = {"series", "level", "version", "chunks", "shards", "levels",
+                                    "blend"},
+                        .recognises = &recognises,
+                        .is_folder = true,
+                        .contents = &contents});
 
 }  // namespace
 }  // namespace voxmill::io::zarr
