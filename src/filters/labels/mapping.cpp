@@ -7,6 +7,7 @@
 
 #include "core/grid.hpp"
 #include "filters/labels/keys.hpp"
+#include "graph/header.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/graph/build.hpp"
 #include "voxmill/graph/operators/lookup.hpp"
@@ -93,6 +94,7 @@ Image replaced(const Image& image, PixelType type, const Shape& frames, Lists li
   ImageInfo info = image.info();
   info.type = type;
   info.labels = !is_float(type);
+  info.header = renumbered(info.header);
   if (sample_count(info.shape) == 0) return graph::map(info, {}, expr::constant(type, 0));
   const auto consult = [&](Lookup::Kind kind, const expr::Value& key, const Buffer& table) {
     const ImageInfo rows{.type = table.type, .shape = table.shape, .axes = info.axes | Axes{kX}};

@@ -1,6 +1,7 @@
 #include "filters/objects/objects.hpp"
 
 #include "core/grid.hpp"
+#include "graph/header.hpp"
 
 namespace voxmill {
 
@@ -54,6 +55,7 @@ Image answer_for(pattern::Components components, const Image& image,
   ImageInfo info = image.info();
   info.type = type;
   info.labels = type != PixelType::boolean;
+  if (info.labels) info.header = renumbered(info.header);
   components.type = value.type();
   return graph::operate(info, std::make_shared<pattern::Components>(std::move(components)),
                         info.shape, inputs, {&value, 1});

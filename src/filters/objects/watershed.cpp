@@ -2,6 +2,7 @@
 #include "filters/objects/watershed.hpp"
 
 #include "filters/morphology/reconstruction.hpp"
+#include "graph/header.hpp"
 #include "voxmill/filters/logic.hpp"
 #include "voxmill/filters/watershed.hpp"
 #include "voxmill/graph/operators/drainage.hpp"
@@ -86,6 +87,7 @@ Image basins_of(const Scope& scope, int connectivity, const Image& depths, bool 
               : numbered(scope, connectivity, regional_minima(scope, connectivity, levels));
   info.type = labels.dtype();
   info.labels = true;
+  info.header = renumbered(info.header);
   return graph::operate(info, std::move(drainage), info.shape, {levels, labels},
                         std::array{expr::input(0, type), expr::input(1, info.type)});
 }
