@@ -10,10 +10,11 @@ from scipy import ndimage
 
 import voxmill as vm
 from support import PIXEL_TYPES, assert_same_bits, noise, sampled
+from tiff_files import craft
 
 STACK = noise((5, 37, 43), "uint16")
 GREY = {"photometric": "minisblack"}
-OBLIQUE = np.array([[0.1, 0.7, 0.2, -3], [0.65, 0, 0, 1 / 3], [0, 0.1, 2.5, 9], [0, 0, 0, 1]])
+OBLIQUE = np.array([[0, 0.6, -2, -3], [0.65, 0, 0, 1 / 3], [0, 0.8, 1.5, 9], [0, 0, 0, 1]])
 
 
 @pytest.fixture
@@ -125,6 +126,62 @@ def test_packed_samples_keep_their_values(reread, path):
     assert_same_bits(vm.read(path), mask[0])
 
 
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "predictor": True}])
+def test_every_half_float_becomes_float32(reread, order, options):
+    halves = np.arange(2**16, dtype="uint16").view("float16").reshape(128, 512)
+    image = reread(halves, byteorder=order, **options)
+    assert image.dtype == "float32"
+    np.testing.assert_array_equal(image, halves.astype("float32"))
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_samples_of_three_bytes(path, order):
+    def read(codes, kind):
+        triples = codes.astype(order + "u4").view("uint8").reshape(*codes.shape, 4)
+        triples = triples[..., :3] if order == "<" else triples[..., 1:]
+        tags = {"width": codes.shape[1], "bits": 24, "sample_format": kind}
+        path.write_bytes(craft([(triples.reshape(len(codes), -1), tags)], order))
+        return vm.read(path)
+
+    values = noise((7, 9), "int32") >> 8
+    assert_same_bits(read(values & 0xFFFFFF, 1), (values & 0xFFFFFF).astype("uint32"))
+    assert_same_bits(read(values, 2), values)
+    floats = np.array([[0x3F0000, 0xC08000, 0x7F0000, 0x000001]])
+    assert_same_bits(read(floats, 3), np.array([[1, -3, np.inf, 2.0**-78]], "float32"))
+
+
+def test_ycbcr_is_read_as_rgb(path):
+    picture = Image.fromarray(noise((6, 8, 3), "uint8")).convert("YCbCr")
+    for compression in [None, "tiff_lzw", "packbits"]:
+        picture.save(path, compression=compression)
+        assert np.abs(np.asarray(vm.read(path), int) - picture.convert("RGB")).max() <= 1
+
+    luma, chroma = noise((6, 8), "uint8"), noise((3, 4, 2), "uint8", 1)
+    groups = np.concatenate([luma.reshape(3, 2, 4, 2).swapaxes(1, 2).reshape(3, 4, 4), chroma], -1)
+    tags = {"width": 7, "height": 5, "samples": 3, "photometric": 6}
+    path.write_bytes(craft([(groups.reshape(3, -1), tags)]))
+    full = np.dstack([luma, chroma.repeat(2, 0).repeat(2, 1)])
+    expected = np.asarray(Image.frombytes("YCbCr", (8, 6), full.tobytes()).convert("RGB"))
+    assert np.abs(np.asarray(vm.read(path), int) - expected[:5, :7]).max() <= 1
+
+
+@pytest.mark.parametrize("blocks", BLOCKS)
+def test_jpeg2000(reread, blocks):
+    for array in [STACK, STACK.astype("int16"), noise((37, 43, 3), "uint8")]:
+        options = {"compression": "jpeg2000", "compressionargs": {"reversible": True}}
+        assert_same_bits(reread(array, **options, **blocks), array)
+
+
+@pytest.mark.parametrize("compression", ["zlib", "lzw", "zstd"])
+def test_one_large_strip_of_runs_and_noise(reread, compression):
+    array = np.zeros((2100, 2000), "uint16")
+    array[100:300] = noise((200, 2000), "uint16") >> np.arange(200, dtype="uint16")[:, None] % 16
+    array[900:] = np.arange(2000) // 300
+    image = reread(array, compression=compression, rowsperstrip=2100, byteorder=">")
+    assert_same_bits(image, array)
+
+
 def test_ways_to_show_values_do_not_change_them(reread):
     array = noise((9, 11), "uint8")
     assert_same_bits(reread(array, photometric="miniswhite"), array)
@@ -139,7 +196,7 @@ def test_tiles_that_are_left_out_are_zero(reread):
         assert_same_bits(image, np.hstack([tile, 0 * tile]))
 
 
-def test_thumbnails_are_skipped_and_other_shapes_are_refused(path):
+def test_thumbnails_are_skipped_and_other_shapes_are_series(path):
     def save(subfiletype):
         with tifffile.TiffWriter(path) as file:
             for plane in STACK:
@@ -149,8 +206,10 @@ def test_thumbnails_are_skipped_and_other_shapes_are_refused(path):
     save(1)
     assert_same_bits(vm.read(path), STACK)
     save(0)
-    with pytest.raises(OSError, match="page 1 is 37x43 uint16, but page 2 is 10x11 uint16"):
+    with pytest.raises(ValueError, match=r"series: 0 \(5 pages of 37x43 uint16\), 1 \(5 pages"):
         vm.read(path)
+    assert_same_bits(vm.read(path, series=0), STACK)
+    assert_same_bits(vm.read(path, series=1), STACK[:, ::4, ::4])
 
 
 def test_pages_that_were_appended_are_a_stack(path):
@@ -224,18 +283,23 @@ def test_ome_calibration(reread):
     fields = {"axes": "TZYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 250, "PhysicalSizeYUnit": "nm"}
     fields |= {"TimeIncrement": 2, "TimeIncrementUnit": "min"}
     array = noise((2, 5, 7, 9), "uint8")
-    assert not reread(array, ome=True, metadata=dict(fields)).unit
+    with pytest.warns(vm.FileWarning, match="no distance between slices.*DISTANCE,0.25,0.5"):
+        assert reread(array, ome=True, metadata=dict(fields)).spacing == (1, 0.25, 0.5)
+    heights = {"PositionZ": [7 + 2 * (k % 5) for k in range(10)], "PositionZUnit": ["µm"] * 10}
+    assert reread(array, ome=True, metadata=fields | {"Plane": heights}).spacing == (2, 0.25, 0.5)
     image = reread(array, ome=True, metadata=fields | {"PhysicalSizeZ": 3})
     assert (image.unit, image.time_step, image.spacing) == ("um", 120, (3, 0.25, 0.5))
 
 
-def test_only_a_microscopic_resolution_is_a_calibration(reread):
+def test_only_a_microscopic_resolution_is_a_calibration(reread, path):
     for dpi in [72, 96, 300, 1200]:
         assert not reread(STACK[0], resolution=(dpi, dpi), resolutionunit="inch").unit
     fine = {"resolution": (20000, 40000), "resolutionunit": "centimeter"}
     image = reread(STACK[0], **fine)
     assert (image.unit, image.spacing) == ("um", (0.25, 0.5))
-    assert not reread(STACK, **fine).unit
+    with pytest.warns(vm.FileWarning, match="no distance between slices"):
+        assert reread(STACK, **fine).spacing == (1, 0.25, 0.5)
+    assert vm.read(path, axes="tyx").spacing == (0.25, 0.5)
 
 
 def ome(inside="<TiffData/>", size=5, after=""):
@@ -264,8 +328,7 @@ def test_ome_planes_may_be_in_any_page(reread):
         (ome(size=2_000_000_000), "lacks some of the 2000000000 planes"),
         (ome('<TiffData PlaneCount="4"/>'), "lacks some of the 5 planes"),
         (ome('<TiffData FirstT="-1"/>'), "outside the image"),
-        (ome("<TiffData><UUID>urn:b</UUID></TiffData>"), "several files"),
-        (ome(after="<Image/>"), "holds 2 images"),
+        (ome("<TiffData><UUID>urn:b</UUID></TiffData>"), "another file, but does not name it"),
         (ome(after="<Value><Modulo/></Value>"), "Modulo"),
         (ome()[:-20], "OME-XML is invalid"),
         ("state.acq.numberOfChannelsSave=2", "ScanImage"),
@@ -288,11 +351,8 @@ def test_the_user_names_the_axes_of_a_bare_array(path, axes):
 def test_what_cannot_be_read_is_named(reread):
     for array, options, cause in [
         (STACK.astype("complex64"), {}, "complex pixels"),
-        (np.zeros((4, 5), "float16"), {}, "16-bit floats"),
-        (STACK, {"compression": "jpeg2000"}, "JPEG 2000"),
+        (STACK, {"compression": "jpegxl"}, "compression 50002"),
         (STACK, {"volumetric": True, "tile": (16, 16, 16)}, "ImageDepth"),
-        (noise((8, 8, 3), "uint8"), {"photometric": "ycbcr"}, "YCbCr"),
-        (STACK[0], {"extratags": [(33629, "2I", 2, (1, 1, 1, 1))], "metadata": None}, "MetaMorph"),
     ]:
         with pytest.raises(OSError, match=cause):
             reread(array, **options)
@@ -333,7 +393,7 @@ def test_a_flipped_bit_in_a_strip_is_noticed(path, compression):
             np.asarray(image)
 
 
-@pytest.mark.parametrize("compression", ["zlib", "lzw", "zstd", "packbits", "jpeg"])
+@pytest.mark.parametrize("compression", ["zlib", "lzw", "zstd", "packbits", "jpeg", "jpeg2000"])
 def test_a_strip_that_ends_early_is_noticed(path, compression):
     tifffile.imwrite(path, noise((64, 64), "uint8"), compression=compression)
     overwrite(path, StripByteCounts=1500)
@@ -341,6 +401,7 @@ def test_a_strip_that_ends_early_is_noticed(path, compression):
         np.asarray(vm.read(path))
 
 
+@pytest.mark.filterwarnings("ignore::voxmill.FileWarning")
 @pytest.mark.parametrize(
     ("dtype", "axes", "compression", "name"),
     sampled(
@@ -353,7 +414,7 @@ def test_a_strip_that_ends_early_is_noticed(path, compression):
 def test_what_is_written_comes_back(tmp_path, dtype, axes, compression, name):
     path = tmp_path / name
     array = noise([{"t": 2, "z": 3, "y": 10, "x": 11, "c": 4}[axis] for axis in axes], dtype)
-    image = vm.asimage(array, axes=axes, affine=OBLIQUE, unit="um", labels=dtype == "int32")
+    image = vm.asimage(array, axes=axes, affine=OBLIQUE, unit="um", labels=dtype == "uint16")
     if "OME" in name and dtype.endswith("int64"):
         with pytest.raises(TypeError, match=f"cannot hold {dtype}"):
             vm.write(image, path)
@@ -417,6 +478,51 @@ def test_tiles_give_what_the_whole_gives(tmp_path, reread, compression, layout):
         vm.write(vm.dilate(image, 1), tmp_path / "b.tif", compression=compression)
     expected = ndimage.maximum_filter(array, (3, 1, 3, 3))
     assert_same_bits(tifffile.imread(tmp_path / "b.tif"), expected)
+
+
+def test_other_programs_see_an_origin_and_never_a_false_geometry(tmp_path, path):
+    affine = np.diag([0.5, 0.25, 2, 1])
+    affine[:3, 3] = [-4, 1, 6]
+    image = vm.asimage(STACK, affine=affine, unit="um")
+    vm.write(image, path)
+    overwrite(path, Software="another program")
+    assert_same_bits(vm.read(path).affine, affine)
+    vm.write(image, tmp_path / "a.ome.tif")
+    with tifffile.TiffFile(tmp_path / "a.ome.tif") as file:
+        plane = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]["Plane"]
+        assert [plane[f"Position{axis}"] for axis in "XYZ"] == [-4, 1, 6]
+        assert_same_bits(file.asarray(), STACK)
+    assert sitk.ReadImage(tmp_path / "a.ome.tif").GetSpacing()[:2] == pytest.approx((5e-4, 2.5e-4))
+
+    with pytest.warns(vm.FileWarning, match="direction"):
+        vm.write(vm.asimage(STACK, affine=OBLIQUE), path)
+    with tifffile.TiffFile(path) as file:
+        assert "xorigin" not in file.imagej_metadata
+    with pytest.warns(vm.FileWarning, match=r"ImageJ has no int8; for Fiji write \.ome\.tif"):
+        vm.write(STACK.astype("int8"), path)
+    affine[0, 2] = 1
+    with pytest.raises(ValueError, match="cannot hold the shear"):
+        vm.write(vm.asimage(STACK, affine=affine), path)
+
+
+@pytest.mark.parametrize("compression", ["none", "deflate", "zstd"])
+@pytest.mark.parametrize(("name", "channels"), [("a.tif", 3), ("a.ome.btf", 2)])
+def test_tiles_and_levels_are_written(tmp_path, compression, name, channels):
+    path, array = tmp_path / name, noise((2, 70, 101, channels), "uint8")
+    image = vm.asimage(array, axes="zyxc", spacing=("3um", "0.5um", "0.25um"))
+    vm.write(image, path, compression=compression, chunks=(32, 16), levels=3)
+    with tifffile.TiffFile(path) as file:
+        assert file.pages[0].tile == (32, 16)
+        assert len(file.series[0].levels) == 3
+        for k, level in enumerate(file.series[0].levels):
+            expected, back = array[:, :: 2**k, :: 2**k], vm.read(path, level=k)
+            assert_same_bits(in_our_order(level.asarray(), level.axes), expected)
+            assert_same_bits(back, expected)
+            assert_same_bits(back.affine, np.diag([0.25 * 2**k, 0.5 * 2**k, 3, 1]))
+    vm.write(image, path, compression=compression, levels=2, blend=True)
+    assert list(vm.read(path, level=1).affine[:3, 3]) == [0.125, 0.25, 0]
+    with pytest.raises(ValueError, match=r"chunks is 20.*multiples of 16"):
+        vm.write(image, path, chunks=20)
 
 
 def test_axes_of_length_one_come_back(path):

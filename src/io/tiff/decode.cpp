@@ -1,141 +1,116 @@
 #include "io/tiff/decode.hpp"
 
 #include <fmt/format.h>
-#include <isa-l/igzip_lib.h>
+#include <libdeflate.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "io/format.hpp"
-#include "io/sequence.hpp"
+#include "io/tiff/codecs.hpp"
+#include "io/tiff/handle.hpp"
+#include "io/tiff/samples.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
 
-// ISA-L counts in 32 bits.
-constexpr std::int64_t kMostInflatedBytes = 1 << 30;
-
-void turn_to(Handle& handle, const Page& page) {
-  if (TIFFCurrentDirOffset(handle.get()) == page.directory) return;
-  const bool is_read = TIFFSetSubDirectory(handle.get(), page.directory) != 0;
-  if (handle.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) {
-    TIFFSetField(handle.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-  }
-  handle.check(is_read, fmt::format("page {}", page.number + 1));
+[[noreturn]] void damaged(const Page& page, std::int64_t block) {
+  bad_file(page.file->path(), fmt::format("is damaged: {} is invalid", page.block_name(block)));
 }
 
-/// Each sample is stored as its difference from the one `stride` before it in the row.
-template <class T>
-void add_up(T* row, std::int64_t count, std::int64_t stride) {
-  for (std::int64_t first = 0; first < stride; ++first) {
-    T sum = 0;
-    for (std::int64_t i = first; i < count; i += stride) row[i] = sum += row[i];
-  }
-}
-
-void undo_predictor(const Buffer& pixels, int predictor) {
-  const std::int64_t count = pixels.shape[kX] * pixels.shape[kC];
-  const int size = size_of(pixels.type);
-  std::vector<std::uint8_t> planes;
-  for (std::int64_t y = 0; y < pixels.shape[kY]; ++y) {
-    auto* const row = pixels.data<std::uint8_t>({0, 0, y, 0, 0});
-    if (predictor == PREDICTOR_HORIZONTAL) {
-      with_sample(integer_type(size, false), [&]<class T>(T /*zero*/) {
-        if constexpr (std::is_unsigned_v<T> && !std::is_same_v<T, bool>) {
-          add_up(reinterpret_cast<T*>(row), count, pixels.shape[kC]);
-        }
-      });
-      continue;
-    }
-    // The row holds the highest byte of every float, then the next, and so on.
-    planes.assign(row, row + count * size);
-    add_up(planes.data(), count * size, pixels.shape[kC]);
-    for (int byte = 0; byte < size; ++byte) {
-      const std::uint8_t* const plane = planes.data() + (size - 1 - byte) * count;
-      for (std::int64_t i = 0; i < count; ++i) row[i * size + byte] = plane[i];
-    }
-  }
+Buffer read_packed(const Page& page, std::int64_t block, const ReadBytes& read) {
+  const auto size = static_cast<std::int64_t>(page.sizes[block]);
+  Buffer packed = allocate_bytes(size + kLzwSlack);
+  std::memset(packed.address() + size, 0, kLzwSlack);
+  packed.shape[kX] = size;
+  read(page.offsets[block], bytes_of(packed));
+  return packed;
 }
 
 /// libtiff stops when a block is full, without a look at the checksum, so it gives wrong pixels for
-/// much damaged deflate data. All but the rarest kinds are therefore inflated here.
-bool is_inflated_here(const Handle& handle, const Page& page, std::int64_t block) {
-  const auto compression = handle.field<std::uint16_t>(TIFFTAG_COMPRESSION);
-  return (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
-         handle.field<std::uint16_t>(TIFFTAG_FILLORDER) != FILLORDER_LSB2MSB &&
-         page.bits == 8 * size_of(page.type) &&
-         page.block[kY] * page.row_bytes() <= kMostInflatedBytes &&
-         TIFFGetStrileByteCount(handle.get(), block) <= UINT32_MAX;
-}
-
-Buffer inflate_block(Handle& handle, const Page& page, std::int64_t block) {
-  const Buffer packed = allocate_bytes(TIFFGetStrileByteCount(handle.get(), block));
-  handle.file().read(TIFFGetStrileOffset(handle.get(), block), bytes_of(packed));
-  // Some writers pad the last strip.
-  const Buffer room = allocate_host(page.type, page.block);
-  Buffer pixels = room.crop({{}, page.stored_shape(block)});
-  const auto state = std::make_unique_for_overwrite<inflate_state>();
-  isal_inflate_init(state.get());
-  state->crc_flag = ISAL_ZLIB;
-  state->next_in = packed.data<std::uint8_t>();
-  state->avail_in = packed.bytes();
-  state->next_out = room.data<std::uint8_t>();
-  state->avail_out = room.bytes();
-  const int predictor = handle.field<std::uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
-  if (isal_inflate_stateless(state.get()) != ISAL_DECOMP_OK || state->total_out < pixels.bytes() ||
-      predictor < PREDICTOR_NONE || predictor > PREDICTOR_FLOATINGPOINT) {
-    handle.check(false, page.block_name(block));
-  }
-  if (TIFFIsByteSwapped(handle.get()) != 0 && predictor != PREDICTOR_FLOATINGPOINT) {
-    swap_bytes(bytes_of(pixels), page.type);
-  }
-  if (predictor != PREDICTOR_NONE) undo_predictor(pixels, predictor);
-  return pixels;
-}
-
-/// Widens samples of under 16 bits, which are packed from the highest bit down.
-template <class T>
-void unpack(const Page& page, const Buffer& packed, const Buffer& pixels) {
-  const std::int64_t count = pixels.shape[kX] * pixels.shape[kC];
-  for (std::int64_t y = 0; y < pixels.shape[kY]; ++y) {
-    const auto* from = packed.data<std::uint8_t>() + y * page.row_bytes();
-    T* const to = pixels.data<T>({0, 0, y, 0, 0});
-    std::uint32_t held = 0;
-    int held_bits = 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-      for (; held_bits < page.bits; held_bits += 8) held = held << 8 | *from++;
-      held_bits -= page.bits;
-      to[i] = held >> held_bits & ((1U << page.bits) - 1);
-    }
-  }
+/// much damaged deflate data. It is also slower.
+bool is_decoded_here(const Page& page) {
+  return !page.is_bit_reversed &&
+         (page.is_deflated() || page.compression == COMPRESSION_NONE ||
+          page.compression == COMPRESSION_LZW || page.compression == COMPRESSION_ZSTD);
 }
 
 }  // namespace
 
-Buffer decode_block(Handle& handle, const Page& page, std::int64_t block) {
-  turn_to(handle, page);
-  const bool is_left_out = TIFFGetStrileByteCount(handle.get(), block) == 0;
-  handle.check(true, {});
-  if (!is_left_out && is_inflated_here(handle, page, block)) {
-    return inflate_block(handle, page, block);
+struct Decoder::States {
+  std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> deflate{
+      nullptr, &libdeflate_free_decompressor};
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{nullptr, &ZSTD_freeDCtx};
+};
+
+Decoder::Decoder() : states_(std::make_unique<States>()) {}
+Decoder::~Decoder() = default;
+
+std::int64_t Decoder::expand(int compression, std::span<std::byte> packed,
+                             std::span<std::byte> plain) {
+  if (compression == COMPRESSION_LZW) return decode_lzw(packed, plain);
+  if (compression == COMPRESSION_ZSTD) {
+    if (!states_->zstd) states_->zstd.reset(ZSTD_createDCtx());
+    if (!states_->zstd) throw std::bad_alloc();
+    const std::size_t size = ZSTD_decompressDCtx(states_->zstd.get(), plain.data(), plain.size(),
+                                                 packed.data(), packed.size());
+    return ZSTD_isError(size) != 0 ? -1 : static_cast<std::int64_t>(size);
   }
-  Buffer pixels = allocate_host(page.type, page.stored_shape(block));
-  if (is_left_out) {
+  if (!states_->deflate) states_->deflate.reset(libdeflate_alloc_decompressor());
+  if (!states_->deflate) throw std::bad_alloc();
+  std::size_t size = 0;
+  const libdeflate_result result = libdeflate_zlib_decompress(
+      states_->deflate.get(), packed.data(), packed.size(), plain.data(), plain.size(), &size);
+  return result == LIBDEFLATE_SUCCESS ? static_cast<std::int64_t>(size) : -1;
+}
+
+bool Decoder::decode_here(const Page& page, std::int64_t block, const ReadBytes& read,
+                          std::span<std::byte> rows) {
+  if (!is_decoded_here(page)) return false;
+  if (page.compression == COMPRESSION_NONE) {
+    read(page.offsets[block], rows);
+  } else {
+    const Buffer packed = read_packed(page, block, read);
+    // LZW from before TIFF 6 has its bits in the other order.
+    const auto* const first = packed.data<std::uint8_t>();
+    if (page.compression == COMPRESSION_LZW && first[0] == 0 && first[1] % 2 == 1) return false;
+    if (expand(page.compression, bytes_of(packed), rows) != std::ssize(rows)) {
+      // Some writers pad the last strip.
+      const std::int64_t padded = page.stored_bytes(page.block[kY]);
+      if (padded == std::ssize(rows)) damaged(page, block);
+      const Buffer room = allocate_bytes(padded);
+      if (expand(page.compression, bytes_of(packed), bytes_of(room)) < std::ssize(rows)) {
+        damaged(page, block);
+      }
+      std::memcpy(rows.data(), room.address(), rows.size());
+    }
+  }
+  restore_rows(page, rows);
+  return true;
+}
+
+void Decoder::decode(const Page& page, std::int64_t block, const ReadBytes& read,
+                     const Buffer& pixels) {
+  if (page.sizes[block] == 0) {
     std::memset(pixels.address(), 0, pixels.bytes());
-    return pixels;
+    return;
   }
-  const bool is_packed = page.bits != 8 * size_of(page.type);
-  const Buffer decoded = is_packed ? allocate_bytes(pixels.shape[kY] * page.row_bytes()) : pixels;
-  // A codec that ends early must not show what the memory held before.
-  std::memset(decoded.address(), 0, decoded.bytes());
-  const auto decode = page.is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-  const tmsize_t count = decode(handle.get(), block, decoded.address(), decoded.bytes());
-  handle.check(count == decoded.bytes() && !handle.has_complaint(), page.block_name(block));
-  if (is_packed) {
-    (page.bits < 8 ? unpack<std::uint8_t> : unpack<std::uint16_t>)(page, decoded, pixels);
+  if (page.is_jpeg2000()) {
+    const Buffer packed = read_packed(page, block, read);
+    if (!decode_jpeg2000(bytes_of(packed), page, pixels)) damaged(page, block);
+    return;
   }
-  return pixels;
+  const bool is_final = page.has_final_samples();
+  const Buffer stored = is_final ? pixels : allocate_bytes(page.stored_bytes(pixels.shape[kY]));
+  if (!decode_here(page, block, read, bytes_of(stored))) {
+    if (!handle_ || &handle_->file() != page.file.get()) {
+      handle_ = std::make_unique<Handle>(*page.file);
+    }
+    handle_->decode(page, block, bytes_of(stored));
+  }
+  if (page.ycbcr) return to_rgb(*page.ycbcr, stored.data<std::uint8_t>(), pixels);
+  if (!is_final) widen(page, stored.data<std::uint8_t>(), pixels);
 }
 
 }  // namespace voxmill::io::tiff

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <utility>
 
-#include "core/grid.hpp"
 #include "core/job.hpp"
 
 namespace voxmill::io::tiff {
@@ -50,34 +50,48 @@ Entry text(int tag, const std::string& words) {
   return {tag, TIFF_ASCII, words.size() + 1, words + '\0'};
 }
 
-/// `word` is the size of an offset: 8 bytes in BigTIFF, else 4.
-std::vector<Entry> entries_of(const Layout& layout, std::span<const Strip> strips, bool is_first,
-                              int word) {
+Entry longs(int tag, std::int64_t value) { return {tag, TIFF_LONG, 1, encode(value, 4)}; }
+
+/// `word` is the size of an offset: 8 bytes in BigTIFF, else 4. `below` are the offsets of the
+/// page's other levels.
+std::vector<Entry> entries_of(const Layout& layout, const Level& level, std::int64_t page,
+                              const std::string& below, int word) {
   constexpr std::array kCodecs{COMPRESSION_NONE, COMPRESSION_ADOBE_DEFLATE, COMPRESSION_ZSTD};
-  const int samples = layout.page[kC];
+  const int samples = level.page[kC];
   const int format = is_float(layout.type)    ? SAMPLEFORMAT_IEEEFP
                      : is_signed(layout.type) ? SAMPLEFORMAT_INT
                                               : SAMPLEFORMAT_UINT;
-  const auto of_strips = [&](int tag, std::int64_t Strip::*field) {
-    Entry entry{tag, word == 8 ? TIFF_LONG8 : TIFF_LONG, strips.size(), {}};
-    for (const Strip& strip : strips) entry.values += encode(strip.*field, word);
+  const std::size_t count = level.blocks.size() / layout.pages;
+  const auto of_blocks = [&](int tag, std::int64_t Extent::*field) {
+    Entry entry{tag, word == 8 ? TIFF_LONG8 : TIFF_LONG, count, {}};
+    for (const Extent& block : std::span(level.blocks).subspan(page * count, count)) {
+      entry.values += encode(block.*field, word);
+    }
     return entry;
   };
+  const bool is_tiled = layout.is_tiled;
   std::vector<Entry> entries{
-      {TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, encode(layout.page[kX], 4)},
-      {TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, encode(layout.page[kY], 4)},
+      longs(TIFFTAG_IMAGEWIDTH, level.page[kX]),
+      longs(TIFFTAG_IMAGELENGTH, level.page[kY]),
       shorts(TIFFTAG_BITSPERSAMPLE, 8 * size_of(layout.type), samples),
       shorts(TIFFTAG_COMPRESSION, kCodecs.at(static_cast<int>(layout.compression))),
       shorts(TIFFTAG_PHOTOMETRIC, samples > 1 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK),
-      of_strips(TIFFTAG_STRIPOFFSETS, &Strip::offset),
       shorts(TIFFTAG_SAMPLESPERPIXEL, samples),
-      {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, encode(layout.strip_rows, 4)},
-      of_strips(TIFFTAG_STRIPBYTECOUNTS, &Strip::bytes),
-      {TIFFTAG_XRESOLUTION, TIFF_RATIONAL, 1, encode_rational(layout.resolution[1])},
-      {TIFFTAG_YRESOLUTION, TIFF_RATIONAL, 1, encode_rational(layout.resolution[0])},
-      shorts(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE)};
-  if (format != SAMPLEFORMAT_UINT) entries.push_back(shorts(TIFFTAG_SAMPLEFORMAT, format));
-  if (is_first) {
+      longs(is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, level.block[kY]),
+      of_blocks(is_tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, &Extent::offset),
+      of_blocks(is_tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS, &Extent::bytes),
+      {TIFFTAG_XRESOLUTION, TIFF_RATIONAL, 1, encode_rational(level.resolution[1])},
+      {TIFFTAG_YRESOLUTION, TIFF_RATIONAL, 1, encode_rational(level.resolution[0])},
+      shorts(TIFFTAG_RESOLUTIONUNIT, layout.is_in_centimetres ? RESUNIT_CENTIMETER : RESUNIT_NONE)};
+  if (is_tiled) entries.push_back(longs(TIFFTAG_TILEWIDTH, level.block[kX]));
+  const bool is_finest = &level == layout.levels.data();
+  if (!is_finest) entries.push_back(longs(TIFFTAG_SUBFILETYPE, FILETYPE_REDUCEDIMAGE));
+  if (!below.empty()) {
+    entries.push_back(
+        {TIFFTAG_SUBIFD, word == 8 ? TIFF_IFD8 : TIFF_IFD, below.size() / word, below});
+  }
+  if (format != SAMPLEFORMAT_UINT) entries.push_back(shorts(TIFFTAG_SAMPLEFORMAT, format, samples));
+  if (is_finest && page == 0) {
     entries.push_back(text(TIFFTAG_IMAGEDESCRIPTION, layout.description));
     entries.push_back(text(TIFFTAG_SOFTWARE, layout.software));
   }
@@ -85,9 +99,10 @@ std::vector<Entry> entries_of(const Layout& layout, std::span<const Strip> strip
   return entries;
 }
 
-/// A directory at `start`, and after it the values that are too long for their entries.
-std::string encode_directory(const std::vector<Entry>& entries, std::int64_t start, bool is_last,
-                             int word) {
+/// A directory at `start`, and after it the values that are too long for their entries. The next
+/// one, if there is one, follows after a `gap`.
+std::string encode_directory(const std::vector<Entry>& entries, std::int64_t start,
+                             std::optional<std::int64_t> gap, int word) {
   std::string table = encode(entries.size(), word == 8 ? 8 : 2);
   const std::int64_t table_end = start + table.size() + entries.size() * (4 + 2 * word) + word;
   std::string values;
@@ -100,22 +115,35 @@ std::string encode_directory(const std::vector<Entry>& entries, std::int64_t sta
       values += entry.values + std::string(entry.values.size() % 2, '\0');
     }
   }
-  return table + encode(is_last ? 0 : table_end + values.size(), word) + values;
+  return table + encode(gap ? table_end + values.size() + *gap : 0, word) + values;
+}
+
+/// The directory of the finest level, then those of the others.
+std::string encode_page(const Layout& layout, std::int64_t page, std::int64_t start, int word) {
+  const auto finest = [&](const std::string& offsets, std::int64_t gap) {
+    return encode_directory(entries_of(layout, layout.levels[0], page, offsets, word), start,
+                            page + 1 < layout.pages ? std::optional(gap) : std::nullopt, word);
+  };
+  if (layout.levels.size() == 1) return finest({}, 0);
+  const std::int64_t first =
+      start + std::ssize(finest(std::string((layout.levels.size() - 1) * word, '\0'), 0));
+  std::string offsets;
+  std::string others;
+  for (const Level& level : std::span(layout.levels).subspan(1)) {
+    const std::int64_t at = first + std::ssize(others);
+    offsets += encode(at, word);
+    others += encode_directory(entries_of(layout, level, page, {}, word), at, std::nullopt, word);
+  }
+  return finest(offsets, std::ssize(others)) + others;
 }
 
 }  // namespace
 
 void write_directories(os::OutputFile& file, const Layout& layout, std::int64_t end) {
-  const std::int64_t per_page = divide_up(layout.page[kY], layout.strip_rows);
-  const std::int64_t pages = std::ssize(layout.strips) / per_page;
-  const auto directory = [&](std::int64_t page, std::int64_t start, int word) {
-    const auto strips = std::span(layout.strips).subspan(page * per_page, per_page);
-    return encode_directory(entries_of(layout, strips, page == 0, word), start, page + 1 == pages,
-                            word);
-  };
+  const std::int64_t pages = layout.pages;
   std::int64_t start = end + end % 2;
-  const std::int64_t classic_size =
-      start + std::ssize(directory(0, 0, 4)) + (pages - 1) * std::ssize(directory(pages - 1, 0, 4));
+  const std::int64_t classic_size = start + std::ssize(encode_page(layout, 0, 0, 4)) +
+                                    (pages - 1) * std::ssize(encode_page(layout, pages - 1, 0, 4));
   const int word = layout.is_big || classic_size > UINT32_MAX ? 8 : 4;
 
   const std::string version =
@@ -124,7 +152,7 @@ void write_directories(os::OutputFile& file, const Layout& layout, std::int64_t 
   file.write(0, std::as_bytes(std::span(header)));
   std::string batch;
   for (std::int64_t page = 0; page < pages; ++page) {
-    batch += directory(page, start + std::ssize(batch), word);
+    batch += encode_page(layout, page, start + std::ssize(batch), word);
     if (batch.size() < kBatchBytes && page + 1 < pages) continue;
     stop_if_cancelled();
     file.write(start, std::as_bytes(std::span(batch)));

@@ -1,5 +1,5 @@
-// Writes the header and the directories of a file whose strips are in place. libtiff can only
-// append a page's strips in order, with the page's directory after them.
+// Writes the header and the directories of a file whose strips or tiles are in place. libtiff can
+// only append a page's strips in order, with the page's directory after them.
 #pragma once
 
 #include <array>
@@ -15,26 +15,36 @@ namespace voxmill::io::tiff {
 /// The pixels begin here, after room for either kind of header.
 inline constexpr std::int64_t kHeaderBytes = 16;
 
-struct Strip {
+/// Of a strip or a tile.
+struct Extent {
   std::int64_t offset = 0;
   std::int64_t bytes = 0;
 };
 
-struct Layout {
-  PixelType type = PixelType::uint8;
+struct Level {
   /// Along y, x and c, where three channels are red, green and blue.
   Shape page = kOneSample;
-  std::int64_t strip_rows = 1;
+  Shape block = kOneSample;
+  /// Pixels to the unit along y and x.
+  std::array<double, 2> resolution{1, 1};
+  /// Page after page.
+  std::vector<Extent> blocks;
+};
+
+struct Layout {
+  PixelType type = PixelType::uint8;
+  std::int64_t pages = 1;
+  bool is_tiled = false;
   Compression compression = Compression::none;
   /// Whether it is BigTIFF even if it is small.
   bool is_big = false;
-  /// Pixels to the unit along y and x.
-  std::array<double, 2> resolution{1, 1};
+  /// Whether the unit of the resolution is the centimetre, or one that the description names.
+  bool is_in_centimetres = false;
   /// For the first page.
   std::string description;
   std::string software;
-  /// Page after page.
-  std::vector<Strip> strips;
+  /// From the finest. The others are SubIFDs of its pages.
+  std::vector<Level> levels;
 };
 
 /// The directories go to `end`, the first byte after the pixels.

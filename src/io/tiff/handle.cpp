@@ -26,7 +26,6 @@ std::string one_line(const char* format, va_list rest) {
 }  // namespace
 
 Handle::Handle(const os::InputFile& file) : file_(file) {
-  if (file.size() == 0) bad_file(file.path(), "is empty");
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
@@ -45,12 +44,32 @@ Handle::Handle(const os::InputFile& file) : file_(file) {
   if (!tiff_) bad_file(file.path(), "is not a TIFF file");
 }
 
-void Handle::check(bool has_succeeded, std::string_view subject) {
+void Handle::decode(const Page& page, std::int64_t block, std::span<std::byte> bytes) {
+  TIFF* const tiff = tiff_.get();
+  if (TIFFCurrentDirOffset(tiff) != page.directory) {
+    const bool is_read = TIFFSetSubDirectory(tiff, page.directory) != 0;
+    if (page.compression == COMPRESSION_JPEG) {
+      TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    }
+    check(is_read, page, block);
+  }
+  // What libtiff dislikes in the table of blocks is no fault of the pixels.
+  TIFFGetStrileByteCount(tiff, block);
+  check(true, page, block);
+  // A codec that ends early must not show what the memory held before.
+  std::ranges::fill(bytes, std::byte{});
+  const auto decode = page.is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+  const tmsize_t count = decode(tiff, block, bytes.data(), std::ssize(bytes));
+  // Some codecs tell of damage only by a warning.
+  check(count == std::ssize(bytes) && complaint_.empty(), page, block);
+}
+
+void Handle::check(bool has_succeeded, const Page& page, std::int64_t block) {
   if (failed_read_) std::rethrow_exception(failed_read_);
   const std::string complaint = std::exchange(complaint_, {});
   has_error_ = false;
   if (has_succeeded) return;
-  bad_file(file_.path(), fmt::format("is damaged: {} is invalid{}", subject,
+  bad_file(file_.path(), fmt::format("is damaged: {} is invalid{}", page.block_name(block),
                                      complaint.empty() ? "" : " (" + complaint + ")"));
 }
 

@@ -6,14 +6,15 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <span>
 #include <string>
-#include <string_view>
 
-#include "core/file.hpp"
+#include "io/tiff/page.hpp"
 
 namespace voxmill::io::tiff {
 
-/// libtiff on an open file, for one thread at a time. It prints nothing: `check` throws instead.
+/// libtiff on an open file, for the codecs that are left to it, and for one thread at a time. It
+/// prints nothing.
 class Handle {
  public:
   /// Reads the file's header, but no directory.
@@ -21,24 +22,14 @@ class Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
-  TIFF* get() const { return tiff_.get(); }
   const os::InputFile& file() const { return file_; }
-
-  /// Throws if the call before could not read the file, or did not succeed. `subject` is what it
-  /// was about, such as "page 3".
-  void check(bool has_succeeded, std::string_view subject);
-  /// Whether libtiff has seen a fault since the last check. Some codecs tell of damage in no other
-  /// way.
-  bool has_complaint() const { return !complaint_.empty(); }
-
-  /// A field of the current directory. `T` must be the type that libtiff has for it.
-  template <class T>
-  T field(std::uint32_t tag, T absent = {}) const {
-    return TIFFGetField(get(), tag, &absent), absent;
-  }
-  std::string text(std::uint32_t tag) const { return field<const char*>(tag, ""); }
+  /// Fills `bytes`, with the predictor undone and in this machine's byte order.
+  void decode(const Page& page, std::int64_t block, std::span<std::byte> bytes);
 
  private:
+  /// Throws if the call before could not read the file, or did not succeed.
+  void check(bool has_succeeded, const Page& page, std::int64_t block);
+
   static tmsize_t read(thandle_t self, void* bytes, tmsize_t count);
   static toff_t seek(thandle_t self, toff_t offset, int from);
   static int on_error(TIFF* tiff, void* self, const char* module, const char* format, va_list rest);

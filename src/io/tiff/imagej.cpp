@@ -39,7 +39,7 @@ class Fields {
   }
 
   [[noreturn]] void fail(std::string_view key) const {
-    bad_file(preface_.path,
+    bad_file(preface_.path(),
              fmt::format("is damaged: its ImageJ description has {}={:?}", key, text(key)));
   }
 
@@ -63,12 +63,15 @@ void read_axes(const Fields& fields, Stack& stack) {
   if (!stack.add_axis(kZ, images)) fields.fail("images");
 }
 
-// ImageJ leaves out a spacing of 1, and counts its origin in voxels.
+// ImageJ leaves out a spacing of 1, which is also its default, and counts its origin in voxels.
 void read_geometry(const Fields& fields, const Preface& preface, Stack& stack) {
   const std::string_view unit = fields.text("unit");
+  // ImageJ too takes centimetres as they are, where the description says "um".
+  const double scale = unit == "um" && preface.resolution_unit == RESUNIT_CENTIMETER ? 1e4 : 1;
   stack.calibrate({length_in(std::abs(fields.number("spacing", 1.0)), fields.text("zunit", unit)),
-                   length_in(1 / preface.resolution[0], fields.text("yunit", unit)),
-                   length_in(1 / preface.resolution[1], unit)});
+                   length_in(scale / preface.resolution[0], fields.text("yunit", unit)),
+                   length_in(scale / preface.resolution[1], unit)});
+  stack.lacks_depth = fields.text("spacing").empty();
   Geometry& geometry = stack.geometry;
   for (int k = 0; k < 3 && geometry.calibrated(); ++k) {
     const std::string key = fmt::format("{}origin", "xyz"[k]);
@@ -104,6 +107,10 @@ std::string imagej_description(const ImageInfo& info, std::int64_t samples) {
   if (geometry.calibrated()) {
     const std::string_view unit = geometry.unit == Unit::um ? "micron" : name_of(geometry.unit);
     text += fmt::format("unit={}\nspacing={}\n", unit, geometry.spacing(kZ));
+    for (int k = 0; k < 3 && is_upright(geometry); ++k) {
+      const double origin = -geometry.affine[k][3] / geometry.affine[k][k];
+      if (origin != 0) text += fmt::format("{}origin={}\n", "xyz"[k], origin);
+    }
   }
   if (geometry.time_step > 0) text += fmt::format("finterval={}\n", geometry.time_step);
   return text;

@@ -69,7 +69,8 @@ bool add_by_name(const std::vector<Dimension>& dimensions, Stack& stack) {
 bool add_in_order(const std::vector<Dimension>& dimensions, const Page& page, Stack& stack) {
   constexpr std::array kAxes{kT, kZ, kC};
   if (dimensions.size() > (page.shape[kC] > 1 ? 2 : 3)) return false;
-  stack = {.has_early_channels = dimensions.size() == 3};
+  // The user's names expect an array's third axis before y and x.
+  stack = dimensions.size() == 3 ? Stack{.order = {kT, kZ, kC, kY, kX}} : Stack{};
   for (std::size_t i = dimensions.size(); i-- > 0;) {
     if (!stack.add_axis(kAxes[i], dimensions[i].length)) return false;
   }
@@ -86,7 +87,7 @@ std::optional<Stack> parse_shaped(const Preface& preface, bool renames) {
   std::string letters;
   for (const Dimension& dimension : *dimensions) letters += dimension.letter;
   const auto fail = [&](std::string_view advice) {
-    bad_file(preface.path,
+    bad_file(preface.path(),
              fmt::format("holds an array of shape {} whose axes, {:?}, do not tell t, z and c "
                          "apart; {}",
                          json["shape"].dump(), letters, advice));
@@ -110,31 +111,47 @@ std::optional<Stack> parse_shaped(const Preface& preface, bool renames) {
   return stack;
 }
 
-std::string make_note(const ImageInfo& info) {
+std::int64_t pages_of_array(const Preface& preface) {
+  const Json json = parse_leniently(preface.description);
+  Axes named;
+  const auto dimensions = dimensions_of(json, named);
+  if (!dimensions) return 0;
+  if (json.contains("truncated")) return 1;
+  const Shape& page = preface.page.shape;
+  double samples = 1;
+  for (const Dimension& dimension : *dimensions) samples *= dimension.length;
+  const double pages = samples / (static_cast<double>(page[kY]) * page[kX] * page[kC]);
+  // Planes that were appended one by one are a stack.
+  return pages > 1 && pages <= kMostPages && pages == std::floor(pages) ? std::llround(pages) : 0;
+}
+
+std::string make_note(const ImageInfo& info, const Note& extra) {
   Json note{{"axes", info.axes.letters()}, {"shape", info.shape}};
   if (info.geometry.calibrated()) note["geometry"] = geometry_to_text(info.geometry);
   if (info.geometry.time_step > 0) note["time_step"] = info.geometry.time_step;
   if (info.labels) note["labels"] = true;
+  if (extra.picks) note["picks"] = true;
   return std::string(kNoteStart) + note.dump();
 }
 
-void apply_note(const Preface& preface, ImageInfo& info) {
-  if (!preface.software.starts_with(std::string(kNoteStart) + '{')) return;
+std::optional<Note> apply_note(const Preface& preface, ImageInfo& info) {
+  if (!preface.software.starts_with(std::string(kNoteStart) + '{')) return std::nullopt;
   try {
     const Json note = Json::parse(preface.software.substr(kNoteStart.size()));
-    if (note.at("shape").get<Shape>() != info.shape) return;  // Copied to another image.
+    if (note.at("shape").get<Shape>() != info.shape) return std::nullopt;  // It was copied.
     const std::string letters = note.at("axes");
     for (const Axis axis : kAllAxes) {
       info.axes.set(axis, info.shape[axis] > 1 || letters.find(kAxisLetters[axis]) != letters.npos);
     }
     info.geometry = {};
     if (note.contains("geometry")) {
-      info.geometry = geometry_from_text(note["geometry"], preface.path);
+      info.geometry = geometry_from_text(note["geometry"], preface.path());
     }
     info.geometry.time_step = seconds_in(note.value("time_step", 0.0), "s");
     info.labels = note.value("labels", false);
+    return Note{note.value("picks", false)};
   } catch (const Json::exception&) {
-    bad_file(preface.path, "is damaged: its geometry is invalid");
+    bad_file(preface.path(), "is damaged: its geometry is invalid");
   }
 }
 

@@ -8,7 +8,6 @@
 #include "core/job.hpp"
 #include "io/order.hpp"
 #include "io/sequence.hpp"
-#include "io/tiff/decode.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
@@ -40,20 +39,39 @@ void each_block(const Page& page, const Box& part, const Buffer& pixels, const a
   }
 }
 
+void read_plain(const Page& page, std::int64_t shift, const Box& part, const Buffer& pixels) {
+  const std::int64_t pixel_bytes = page.block[kC] * size_of(page.type);
+  page.file->read_many([&](const ReadBytes& read) {
+    each_block(page, part, pixels, [&](std::int64_t block, const Box& wanted, const Buffer& to) {
+      const ReadBytes read_block = [&](std::int64_t offset, std::span<std::byte> bytes) {
+        read(page.offsets[block] + shift + offset, bytes);
+        if (page.is_swapped) swap_bytes(bytes, page.type);
+      };
+      Box rows = wanted;
+      rows.start[kC] = 0;
+      rows.shape[kC] = page.block[kC];
+      if ((page.block[kX] - wanted.shape[kX]) * pixel_bytes <= kSkippedBytes) {
+        rows.start[kX] = 0;
+        rows.shape[kX] = page.block[kX];
+        if (rows == wanted && to.is_dense()) {
+          return read_block(rows.start[kY] * page.row_bytes(), bytes_of(to));
+        }
+      }
+      const Buffer stored = read_raw(page.type, page.block, rows, read_block);
+      copy_samples_serially(stored.crop(relative(wanted, rows.start)), to);
+    });
+  });
+}
+
 }  // namespace
 
-Source::Source(std::shared_ptr<const os::InputFile> file, Stack stack, std::vector<Page> pages,
-               bool is_swapped)
-    : file_(std::move(file)),
-      stack_(std::move(stack)),
-      pages_(std::move(pages)),
-      is_swapped_(is_swapped) {
-  const auto coded = std::ranges::find(pages_, false, &Page::is_plain);
-  if (coded != pages_.end()) chunk_ = chunk_of(*coded);
+Source::Source(Stack stack) : stack_(std::move(stack)) {
+  const auto coded = std::ranges::find(stack_.pages, false, &Page::is_plain);
+  if (coded != stack_.pages.end()) chunk_ = chunk_of(**coded);
 }
 
 Buffer Source::read(const Box& box) const {
-  const Page& first = pages_.front();
+  const Page& first = *stack_.pages.front();
   // Channels that lie together are read together; the others stay apart in memory too.
   const std::int64_t together = first.block[kC];
   Box whole = box;
@@ -73,55 +91,37 @@ Buffer Source::read(const Box& box) const {
 }
 
 void Source::read_part(const Box& part, const Buffer& pixels) const {
-  const std::int64_t samples = pages_.front().shape[kC];
+  const Page& first = *stack_.pages.front();
+  const std::int64_t samples = first.shape[kC];
   const Index position{part.start[kT], part.start[kZ], 0, 0, part.start[kC] / samples};
   const Box in_page = relative(part, {position[kT], position[kZ], 0, 0, position[kC] * samples});
   const std::int64_t plane = stack_.plane_at(position);
-  if (plane >= std::ssize(pages_)) {
-    return read_plain(pages_.front(), plane * pages_.front().bytes(), in_page, pixels);
+  if (plane >= std::ssize(stack_.pages)) {
+    return read_plain(first, plane * first.bytes(), in_page, pixels);
   }
-  const Page& page = pages_[plane];
-  page.is_plain() ? read_plain(page, 0, in_page, pixels) : decode(page, in_page, pixels);
-}
-
-void Source::read_plain(const Page& page, std::int64_t shift, const Box& part,
-                        const Buffer& pixels) const {
-  const std::int64_t pixel_bytes = page.block[kC] * size_of(page.type);
-  file_->read_many([&](const ReadBytes& read) {
-    each_block(page, part, pixels, [&](std::int64_t block, const Box& wanted, const Buffer& to) {
-      const ReadBytes read_block = [&](std::int64_t offset, std::span<std::byte> bytes) {
-        read(page.plain_offsets[block] + shift + offset, bytes);
-        if (is_swapped_) swap_bytes(bytes, page.type);
-      };
-      Box rows = wanted;
-      rows.start[kC] = 0;
-      rows.shape[kC] = page.block[kC];
-      if ((page.block[kX] - wanted.shape[kX]) * pixel_bytes <= kSkippedBytes) {
-        rows.start[kX] = 0;
-        rows.shape[kX] = page.block[kX];
-        if (rows == wanted && to.is_dense()) {
-          return read_block(rows.start[kY] * page.row_bytes(), bytes_of(to));
-        }
-      }
-      const Buffer stored = read_raw(page.type, page.block, rows, read_block);
-      copy_samples_serially(stored.crop(relative(wanted, rows.start)), to);
-    });
-  });
+  const Page& page = *stack_.pages[plane];
+  page.is_plain ? read_plain(page, 0, in_page, pixels) : decode(page, in_page, pixels);
 }
 
 void Source::decode(const Page& page, const Box& part, const Buffer& pixels) const {
-  std::unique_ptr<Handle> handle;
+  std::unique_ptr<Decoder> decoder;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    handle = std::move(idle_.back());
+    decoder = std::move(idle_.back());
     idle_.pop_back();
   }
-  if (!handle) handle = std::make_unique<Handle>(*file_);
-  each_block(page, part, pixels, [&](std::int64_t block, const Box& wanted, const Buffer& to) {
-    copy_samples_serially(decode_block(*handle, page, block).crop(wanted), to);
+  if (!decoder) decoder = std::make_unique<Decoder>();
+  page.file->read_many([&](const ReadBytes& read) {
+    each_block(page, part, pixels, [&](std::int64_t block, const Box& wanted, const Buffer& to) {
+      const Shape shape = page.stored_shape(block);
+      if (wanted.shape == shape && to.is_dense()) return decoder->decode(page, block, read, to);
+      const Buffer whole = allocate_host(page.type, shape);
+      decoder->decode(page, block, read, whole);
+      copy_samples_serially(whole.crop(wanted), to);
+    });
   });
   // One that has failed is dropped.
   const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(handle));
+  idle_.push_back(std::move(decoder));
 }
 
 }  // namespace voxmill::io::tiff

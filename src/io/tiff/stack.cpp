@@ -13,32 +13,24 @@ struct UnitName {
 
 // ImageJ escapes the micro sign, or wrote it in Latin-1. Inches are left out: they come from
 // printing.
-constexpr std::array<UnitName, 19> kLengths{{{"pm", {1e-3, Unit::nm}},
-                                             {"\u00c5", {0.1, Unit::nm}},
-                                             {"\u212b", {0.1, Unit::nm}},
-                                             {"\\u00C5", {0.1, Unit::nm}},
-                                             {"angstrom", {0.1, Unit::nm}},
-                                             {"nm", {1, Unit::nm}},
-                                             {"nanometer", {1, Unit::nm}},
-                                             {"um", {1, Unit::um}},
-                                             {"\u00b5m", {1, Unit::um}},
-                                             {"\u03bcm", {1, Unit::um}},
-                                             {"\\u00B5m", {1, Unit::um}},
-                                             {"\\u03BCm", {1, Unit::um}},
-                                             {"\xb5m", {1, Unit::um}},
-                                             {"micron", {1, Unit::um}},
-                                             {"micrometer", {1, Unit::um}},
-                                             {"mm", {1, Unit::mm}},
-                                             {"cm", {1, Unit::cm}},
-                                             {"m", {1, Unit::m}},
-                                             {"meter", {1, Unit::m}}}};
+constexpr std::array<UnitName, 25> kLengths{
+    {{"pm", {1e-3, Unit::nm}},      {"\u00c5", {0.1, Unit::nm}},   {"\u212b", {0.1, Unit::nm}},
+     {"\\u00C5", {0.1, Unit::nm}},  {"angstrom", {0.1, Unit::nm}}, {"nm", {1, Unit::nm}},
+     {"nanometer", {1, Unit::nm}},  {"um", {1, Unit::um}},         {"\u00b5m", {1, Unit::um}},
+     {"\u03bcm", {1, Unit::um}},    {"\\u00B5m", {1, Unit::um}},   {"\\u03BCm", {1, Unit::um}},
+     {"\xb5m", {1, Unit::um}},      {"micron", {1, Unit::um}},     {"micrometer", {1, Unit::um}},
+     {"mm", {1, Unit::mm}},         {"cm", {1, Unit::cm}},         {"m", {1, Unit::m}},
+     {"meter", {1, Unit::m}},       {"metre", {1, Unit::m}},       {"centimeter", {1, Unit::cm}},
+     {"millimeter", {1, Unit::mm}}, {"millimetre", {1, Unit::mm}}, {"micrometre", {1, Unit::um}},
+     {"nanometre", {1, Unit::nm}}}};
 
-constexpr std::array<std::pair<std::string_view, double>, 13> kTimes{{{"ns", 1e-9},
+constexpr std::array<std::pair<std::string_view, double>, 14> kTimes{{{"ns", 1e-9},
                                                                       {"us", 1e-6},
                                                                       {"\u00b5s", 1e-6},
                                                                       {"\\u00B5s", 1e-6},
                                                                       {"ms", 1e-3},
                                                                       {"msec", 1e-3},
+                                                                      {"millisecond", 1e-3},
                                                                       {"s", 1},
                                                                       {"sec", 1},
                                                                       {"second", 1},
@@ -72,18 +64,30 @@ bool Stack::add_axis(Axis axis, std::int64_t count) {
 
 void Stack::calibrate(const std::array<Length, 3>& spacings) {
   Affine affine = kIdentity;
+  bool has_depth = true;
   const Unit unit = spacings.back().unit;
   for (const Axis axis : {kZ, kY, kX}) {
     const Length& given = spacings[axis - kZ];
     const double spacing = given.value * unit_ratio(given.unit, unit);
-    if (given.unit != Unit::none && is_positive(spacing)) {
+    if (given.unit != Unit::none && unit != Unit::none && is_positive(spacing)) {
       affine[column_of(axis)][column_of(axis)] = spacing;
-    } else if (axis != kZ || counts[kZ] > 1) {
+    } else if (axis == kZ) {
+      has_depth = false;
+    } else {
       return;
     }
   }
+  lacks_depth = !has_depth;
   geometry.affine = affine;
   geometry.unit = unit;
+}
+
+bool is_upright(const Geometry& geometry) {
+  for (int i = 0; i < 9; ++i) {
+    const double entry = geometry.affine[i / 3][i % 3];
+    if (i % 4 == 0 ? entry <= 0 : entry != 0) return false;
+  }
+  return true;
 }
 
 Length length_in(double value, std::string_view unit) {

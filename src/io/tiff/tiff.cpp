@@ -1,12 +1,16 @@
-// TIFF and BigTIFF stacks: finds the pages and what they stand for.
+// TIFF and BigTIFF: from the pages of a series to an image.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+#include <vector>
 
-#include "core/job.hpp"
+#include "core/grid.hpp"
+#include "filters/declare.hpp"
 #include "io/format.hpp"
-#include "io/order.hpp"
+#include "io/samples.hpp"
+#include "io/slices/depth.hpp"
 #include "io/tiff/sink.hpp"
 #include "io/tiff/source.hpp"
 #include "voxmill/graph/build.hpp"
@@ -16,152 +20,144 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Screens and printers have fewer than 2540 pixels to the inch.
-constexpr double kCoarsestCalibration = 10;  // Micrometres.
+constexpr std::int64_t kLeastStreamBytes = 8 << 20;
 
-// Tags in which makers of microscopes keep a stack's axes.
-constexpr std::array<std::pair<std::uint32_t, std::string_view>, 4> kMakersTags{
-    {{33629, "MetaMorph STK"},
-     {34361, "Olympus FluoView"},
-     {34412, "Zeiss LSM"},
-     {51123, "Micro-Manager"}}};
-
-/// The kind of file, if it has axes that would be mistaken for z, or planes that would be missed.
-std::optional<std::string_view> foreign_kind(const Handle& handle, const Preface& preface) {
-  const bool is_single = TIFFLastDirectory(handle.get()) != 0;
-  for (const auto& [tag, kind] : kMakersTags) {
-    const TIFFField* field = TIFFFindField(handle.get(), tag, TIFF_ANY);
-    std::uint32_t count = 0;
-    void* values = nullptr;
-    if (field == nullptr || TIFFGetField(handle.get(), tag, &count, &values) == 0) continue;
-    // MetaMorph's tag has an entry for each plane, and all are in one directory.
-    if (!is_single || (tag == kMakersTags[0].first && count > 1)) return kind;
-  }
-  if (is_single) return std::nullopt;
-  if (preface.software.starts_with("SI.") || preface.description.starts_with("state.") ||
-      preface.description.find("scanimage.SI") != std::string::npos) {
-    return "ScanImage";
-  }
-  return std::nullopt;
-}
-
-Preface read_preface(const Handle& handle, const Page& page) {
-  return {handle.file().path(),
-          page,
-          handle.text(TIFFTAG_IMAGEDESCRIPTION),
-          handle.text(TIFFTAG_SOFTWARE),
-          {handle.field<float>(TIFFTAG_YRESOLUTION), handle.field<float>(TIFFTAG_XRESOLUTION)},
-          handle.field<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH)};
-}
-
-struct Contents {
-  Preface preface;
-  std::optional<std::string_view> foreign_kind;
-  std::vector<Page> pages;
-  bool is_swapped = false;
-};
-
-Contents read_directories(const os::InputFile& file) {
-  Handle handle(file);
-  Contents contents{.is_swapped = TIFFIsByteSwapped(handle.get()) != 0};
-  bool has_preface = false;
-  do {
-    stop_if_cancelled();
-    const std::int64_t number = std::ssize(contents.pages);
-    handle.check(TIFFReadDirectory(handle.get()) != 0, fmt::format("page {}", number + 1));
-    const Page& page = contents.pages.emplace_back(read_page(handle, number));
-    if (page.is_accessory || std::exchange(has_preface, true)) continue;
-    contents.preface = read_preface(handle, page);
-    contents.foreign_kind = foreign_kind(handle, contents.preface);
-  } while (TIFFLastDirectory(handle.get()) == 0);
-  if (!has_preface) bad_file(file.path(), "has only thumbnails among its pages");
-  return contents;
-}
-
-void take_resolution(const Preface& preface, Stack& stack) {
-  if (preface.resolution_unit == RESUNIT_NONE) return;
-  const double micrometres = preface.resolution_unit == RESUNIT_INCH ? 25400 : 10000;
-  const Length down(micrometres / preface.resolution[0], Unit::um);
-  const Length across(micrometres / preface.resolution[1], Unit::um);
-  if (across.value < kCoarsestCalibration) stack.calibrate({Length(), down, across});
-}
-
-Stack find_stack(const Contents& contents, bool renames) {
-  const Preface& preface = contents.preface;
-  std::optional<Stack> stack = parse_ome(preface, std::ssize(contents.pages));
-  if (stack) return *std::move(stack);
-  stack = parse_imagej(preface);
-  if (!stack) stack = parse_shaped(preface, renames);
-  if (!stack && contents.foreign_kind) {
-    bad_file(preface.path, fmt::format("is a {} stack, whose axes Voxmill cannot read; convert it "
-                                       "to OME-TIFF",
-                                       *contents.foreign_kind));
-  }
-  if (!stack) stack.emplace();
-  // A description of one plane is that of the first of several files that were joined.
-  const std::int64_t pages = std::ranges::count(contents.pages, false, &Page::is_accessory);
-  if (stack->plane_count() == 1 && pages > 1) {
-    stack = Stack();
-    stack->add_axis(kZ, pages);
-  }
-  if (!stack->geometry.calibrated()) take_resolution(preface, *stack);
-  return *std::move(stack);
-}
-
-std::vector<Page> pages_of_planes(const os::InputFile& file, const Stack& stack,
-                                  std::vector<Page> all, const Page& first) {
-  std::vector<Page> pages;
-  for (const std::int64_t number : stack.pages) pages.push_back(all[number]);
-  if (stack.pages.empty()) pages = std::move(all);
-  std::erase_if(pages, [](const Page& page) { return page.is_accessory; });
-
-  const auto describe = [](const Page& page) {
-    return fmt::format("page {} is {} {}", page.number + 1,
-                       to_text(page.shape, page.shape[kC] > 1 ? "yxc" : "yx"), name_of(page.type));
-  };
-  for (const Page& page : pages) {
-    if (page.shape == first.shape && page.type == first.type) continue;
-    bad_file(file.path(),
-             fmt::format("is not one stack: {}, but {}", describe(first), describe(page)));
+void check_pages(const Stack& stack) {
+  const Page& first = *stack.pages[0];
+  const fs::path& path = first.file->path();
+  for (const auto& page : stack.pages) {
+    prepare(*page);
+    if (page->is_like(first)) continue;
+    const std::string other =
+        page->file == first.file ? "" : " of " + os::in_quotes(page->file->path());
+    bad_file(path,
+             fmt::format("is not one stack: page {} is {}, but page {}{} is {}", first.number + 1,
+                         first.summary(), page->number + 1, other, page->summary()));
   }
 
   const std::int64_t planes = stack.plane_count();
-  if (std::ssize(pages) == planes) return pages;
-  if (pages.size() != 1 || !stack.may_lack_directories || !first.is_contiguous()) {
-    bad_file(file.path(),
-             fmt::format("has {} pages, but its description says {}", pages.size(), planes));
+  if (std::ssize(stack.pages) == planes) return;
+  if (stack.pages.size() != 1 || !stack.may_lack_directories || !first.is_contiguous()) {
+    bad_file(path,
+             fmt::format("has {} pages, but its description says {}", stack.pages.size(), planes));
   }
-  const std::int64_t present = (file.size() - first.plain_offsets[0]) / first.bytes();
+  const std::int64_t present = (first.file->size() - first.offsets[0]) / first.bytes();
   if (present < planes) {
-    bad_file(file.path(),
-             fmt::format("is truncated: it holds {} of its {} planes", present, planes));
+    bad_file(path, fmt::format("is truncated: it holds {} of its {} planes", present, planes));
   }
-  return pages;
 }
 
-Image open(const fs::path& path, const ReadOptions& options) {
-  const auto file = std::make_shared<os::InputFile>(path);
-  Contents contents = read_directories(*file);
-  const Page& first = contents.preface.page;
-  Stack stack = find_stack(contents, options.axes.has_value());
-  std::vector<Page> pages = pages_of_planes(*file, stack, std::move(contents.pages), first);
+Shape shape_of(const Stack& stack) {
+  Shape shape = stack.pages[0]->shape;
+  for (const Axis axis : kAllAxes) shape[axis] *= stack.counts[axis];
+  return shape;
+}
 
-  ImageInfo info{first.type, first.shape, stack.axes, stack.geometry, false, path.string()};
+ImageInfo describe(const Stack& stack, const fs::path& path) {
+  ImageInfo info{stack.pages[0]->type,
+                 in_order(shape_of(stack), stack.order),
+                 stack.axes,
+                 stack.geometry,
+                 false,
+                 path.string()};
   for (const Axis axis : kAllAxes) {
-    info.shape[axis] *= stack.counts[axis];
     if (info.shape[axis] > 1) info.axes.set(axis, true);
   }
   if (!info.axes.has(kT)) info.geometry.time_step = 0;
-  apply_note(contents.preface, info);
-  const Order order = stack.has_early_channels ? Order{kT, kZ, kC, kY, kX} : kAllAxes;
-  Image image = from_file(info, std::make_shared<Source>(file, std::move(stack), std::move(pages),
-                                                         contents.is_swapped));
-  if (order == kAllAxes) return image;
-  info.shape = in_order(info.shape, order);
-  return graph::viewed(std::move(info), image, {.from = order});
+  return info;
 }
 
-const Registered kTiff({"TIFF", {".tif", ".tiff", ".btf", ".tf2", ".tf8"}, &open, &create_file});
+void descend(int level, const fs::path& path, Stack& stack) {
+  for (auto& page : stack.pages) {
+    const Pages levels = levels_below(*page);
+    if (level > std::ssize(levels)) {
+      refuse("read", "level", std::to_string(level),
+             fmt::format("at most {} for {}", levels.size(), os::in_quotes(path)));
+    }
+    page = levels[level - 1];
+  }
+}
+
+/// Files do not say by how much a level is reduced. It is a whole factor if one explains its shape.
+double factor_along(Axis axis, const Shape& whole, const Shape& reduced) {
+  const auto explains = [&](Axis along, std::int64_t factor) {
+    return reduced[along] == divide_up(whole[along], factor) ||
+           reduced[along] == whole[along] / factor;
+  };
+  const Axis longer = whole[kY] > whole[kX] ? kY : kX;
+  std::vector<std::int64_t> factors;
+  for (std::int64_t power = 1; power < 2 * whole[longer]; power *= 2) factors.push_back(power);
+  factors.push_back(std::llround(static_cast<double>(whole[longer]) / reduced[longer]));
+  // The longer side tells best, but a short one may have been spared.
+  for (const Axis also : {longer, axis}) {
+    for (const std::int64_t factor : factors) {
+      if (explains(axis, factor) && explains(also, factor)) return static_cast<double>(factor);
+    }
+  }
+  return static_cast<double>(whole[axis]) / reduced[axis];
+}
+
+void coarsen(const Shape& shape, bool picks, ImageInfo& info) {
+  const Shape whole = std::exchange(info.shape, shape);
+  if (!info.geometry.calibrated()) return;
+  for (const Axis axis : {kY, kX}) {
+    const double factor = factor_along(axis, whole, shape);
+    for (int row = 0; row < 3; ++row) {
+      double& step = info.geometry.affine[row][column_of(axis)];
+      if (!picks) info.geometry.affine[row][3] += step * (factor - 1) / 2;
+      step *= factor;
+    }
+  }
+}
+
+/// One large deflated strip is decoded like a gzip file: on several cores, and within the budget.
+bool is_one_stream(const Stack& stack) {
+  const Page& page = *stack.pages[0];
+  return stack.plane_count() == 1 && !page.is_tiled && page.block == page.shape &&
+         page.is_deflated() && page.predictor == PREDICTOR_NONE && page.has_final_samples() &&
+         !page.is_bit_reversed && page.bytes() >= kLeastStreamBytes;
+}
+
+Image image_of(const ImageInfo& info, Stack stack) {
+  if (!is_one_stream(stack)) return from_file(info, std::make_shared<Source>(std::move(stack)));
+  const Page& page = *stack.pages[0];
+  const ByteOrder order = page.is_swapped ? ByteOrder::big : ByteOrder::little;
+  return read_samples(info, {.byte_order = order, .packing = Packing::zlib},
+                      {{page.file, static_cast<std::int64_t>(page.offsets[0])}});
+}
+
+Image open(const fs::path& path, const ReadOptions& options) {
+  File file(path);
+  Stack stack = find_stack(file, {options});
+  ImageInfo info = describe(stack, path);
+  const std::optional<Note> note = apply_note({file, *file.images[0]}, info);
+  const int level = options.level.value_or(0);
+  if (level > 0) descend(level, path, stack);
+  check_pages(stack);
+  const Order order = stack.order;
+  if (level > 0) coarsen(in_order(shape_of(stack), order), note && note->picks, info);
+  if (stack.lacks_depth && !note) warn_of_depth(info, options);
+
+  if (order == kAllAxes) return image_of(info, std::move(stack));
+  const ImageInfo stored{info.type, shape_of(stack), {kT, kZ, kY, kX, kC}};
+  return graph::viewed(std::move(info), image_of(stored, std::move(stack)), {.from = order});
+}
+
+Contents survey(const fs::path& path, const ReadOptions& options) {
+  File file(path);
+  Contents contents;
+  contents.levels += levels_below(*find_stack(file, {options, &contents}).pages[0]).size();
+  return contents;
+}
+
+const Registered kTiff(
+    {.name = "TIFF",
+     .extensions = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".qptiff"},
+     .open = &open,
+     .create = &create_file,
+     .options = {"series", "level", "chunks", "levels", "blend"},
+     .holds = {.samples = &fits, .placement = Placement::spacing, .narrow_labels = true},
+     .contents = &survey});
 
 }  // namespace
 }  // namespace voxmill::io::tiff
