@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -83,10 +84,61 @@ def test_two_channels_are_grey_and_alpha(path):
     assert_same_bits(np.asarray(Image.open(path)), array)
 
 
-def test_a_mask_takes_one_bit(path):
+def test_masks_are_uint8_and_labels_uint16(path):
     mask = noise((11, 13), "bool")
-    vm.write(mask, path)
-    assert_same_bits(np.asarray(Image.open(path)), mask)
+    labels = vm.label(vm.asimage(mask))
+    for image, dtype in [(mask, "uint8"), (labels, "uint16")]:
+        vm.write(image, path)
+        assert_same_bits(np.asarray(Image.open(path)), np.asarray(image).astype(dtype))
+        assert_same_bits(vm.read(path), np.asarray(image).astype(dtype))
+        assert vm.read(path).labels == (image is labels)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_every_filter_both_ways(path, dtype, channels):
+    array = noise((300, 257, channels), dtype)
+    # Bands of these kinds are best served by different filters.
+    array[:100] = np.cumsum(array[:100] % 3, axis=0)
+    array[100:200] = np.cumsum(np.cumsum(array[100:200] % 2, axis=0) // 9, axis=1)
+    for kind in [8, 16, 32, 64, 128]:
+        path.write_bytes(imagecodecs.png_encode(array, level=1, filter=kind))
+        assert_same_bits(vm.read(path), array.squeeze())
+    for part in [array[:100], array[100:200], array[:, :1], array]:
+        vm.write(vm.asimage(part, axes="yxc"), path)
+        assert_same_bits(imagecodecs.png_decode(path.read_bytes()).reshape(part.shape), part)
+
+
+def resolution(to_the_metre):
+    return chunk(b"pHYs", struct.pack(">IIB", to_the_metre, to_the_metre, 1))
+
+
+@pytest.mark.parametrize(
+    ("extra", "spacing", "unit"),
+    [
+        (resolution(2_000_000), (0.5, 0.5), "um"),
+        (resolution(11811), (1, 1), None),
+        (resolution(188976), (1, 1), None),
+        (chunk(b"sCAL", b"\x012.5e-7\x005e-7"), (5e-4, 2.5e-4), "mm"),
+        (chunk(b"sCAL", b"\x010.002\x000.004") + chunk(b"tEXt", b"a\0b"), (4, 2), "mm"),
+        (chunk(b"sCAL", b"\x020.002\x000.004"), (1, 1), None),
+    ],
+)
+def test_only_a_real_calibration_counts(path, extra, spacing, unit):
+    path.write_bytes(png_bytes(noise((5, 7), "uint8"), 8, 0, extra=extra))
+    assert (vm.read(path).spacing, vm.read(path).unit) == (pytest.approx(spacing), unit)
+
+
+def test_spacing_to_simpleitk_and_back(path):
+    vm.write(vm.asimage(noise((5, 7), "uint8"), spacing=["250um", "500um"]), path)
+    assert Image.open(path).info["dpi"] == pytest.approx((50.8, 101.6))
+    picture = sitk.ReadImage(path)
+    assert picture.GetSpacing() == (0.5, 0.25)
+    sitk.WriteImage(picture, path)
+    assert (vm.read(path).spacing, vm.read(path).unit) == ((0.25, 0.5), "mm")
+    picture.SetSpacing((1, 1))
+    sitk.WriteImage(picture, path)
+    assert vm.read(path).unit is None
 
 
 def test_a_row_of_more_than_a_million(path):
@@ -116,7 +168,7 @@ def test_any_slice_keeps_its_spacing(path, key):
     ],
 )
 def test_what_does_not_fit_is_refused(path, shape, axes, dtype, error):
-    with pytest.raises(error, match=r"cannot hold.*NIfTI"):
+    with pytest.raises(error, match=r"cannot hold.*\.nii"):
         vm.write(vm.asimage(np.zeros(shape, dtype), axes=axes), path)
     assert not path.exists()
 
@@ -127,9 +179,10 @@ def test_bad_files_are_refused(path):
     flipped[60] ^= 1
     for contents, cause in [
         (b"GIF89a" + bytes(100), "not a valid PNG"),
+        (png_bytes(samples, 8, 0)[:-5], "truncated"),
         (flipped, "not a valid PNG"),
         (png_bytes(samples, 8, 0, claimed=(2**31 - 1, 2**31 - 1)), "cannot hold"),
-        (png_bytes(samples, 8, 0, claimed=(6, 7)), "Not enough image data"),
+        (png_bytes(samples, 8, 0, claimed=(6, 7)), "too few rows"),
         (png_bytes(samples, 8, 0, extra=chunk(b"acTL", bytes(8))), "animation"),
         (png_bytes(samples, 8, 0, extra=chunk(b"vxGM", b"mm 0 1")), "geometry"),
     ]:

@@ -1,0 +1,6 @@
+#include "read_bytes.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  read_bytes(data, size, "fuzz.fits");
+  return 0;
+}

@@ -1,0 +1,15 @@
+import numpy as np
+from astropy.io import fits
+
+import voxmill as vm
+
+RAMP = np.arange(60).reshape(3, 4, 5)
+WORDS = ["BSCALE  =", "BZERO   =", "BLANK   =", "VXAXES  =", "INHERIT =", "CD1_1   =", "PC001002="]
+
+
+def seed(folder):
+    vm.write(vm.asimage(RAMP.astype("uint16"), spacing=2), folder / "calibrated.fits")
+    vm.write(vm.asimage(RAMP.astype("float32"), axes="yxc"), folder / "colour.fits.gz")
+    cards = fits.Header({"CUNIT1": "mm", "CUNIT2": "um", "CROTA2": 3.0, "BLANK": 5})
+    extension = fits.ImageHDU(RAMP[0].astype("int16"), cards, name="SCI")
+    fits.HDUList([fits.PrimaryHDU(), extension]).writeto(folder / "extension.fits")
