@@ -225,6 +225,7 @@ def test_dimensions_without_directions(read):
     assert read(**four).axes == "tzyx"
     assert read(spacings="nan 1 1 1", **four).axes == "zyxc"
     assert read(kinds="domain domain time").axes == "tyx"
+    assert read(**{"axis -1 index values:=0": "1"}).axes == "zyx"
     assert read(dimension=4, sizes="1 5 4 3", kinds="scalar space space space").axes == "zyx"
     with pytest.raises(OSError, match="no axis for dimension 5"):
         read(bytes(128), dimension=6, sizes="2 2 2 2 2 2")

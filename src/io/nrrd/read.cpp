@@ -46,7 +46,8 @@ Extras read_extras(const Text& header, const Space& space, const std::vector<Dim
     if (axes.has(kC) && dimensions[axes.numbers[kC]].kind == text::folded(kind)) extras.kind = kind;
   }
   extras.frame = read_frame(header, space, extras.kind);
-  if (const int time = axes.numbers[kT]; !header.value_of(index_values_key(time)).empty()) {
+  const int time = axes.numbers[kT];
+  if (axes.has(kT) && !header.value_of(index_values_key(time)).empty()) {
     extras.sequence = time;
     extras.label = dimensions[time].label;
     extras.unit = dimensions[time].unit;
