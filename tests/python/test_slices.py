@@ -58,6 +58,9 @@ def test_colour_slices(tmp_path):
     save(tmp_path, ["a.png", "b.png", "c.png"], colours)
     assert vm.read(tmp_path).axes == "zyxc"
     assert_same_bits(vm.read(tmp_path), colours)
+    names = numbered("photos/{}.JPG", range(3))
+    save(tmp_path, names, colours)
+    assert_same_bits(vm.read(tmp_path / "photos"), np.stack([vm.read(tmp_path / n) for n in names]))
 
 
 @pytest.mark.parametrize(

@@ -180,6 +180,16 @@ def test_one_large_strip_of_runs_and_noise(reread, compression):
     array[900:] = np.arange(2000) // 300
     image = reread(array, compression=compression, rowsperstrip=2100, byteorder=">")
     assert_same_bits(image, array)
+    assert_same_bits(image[250:1900, 7:], array[250:1900, 7:])
+
+
+@pytest.mark.parametrize(("compression", "predictor"), [("zlib", False), ("lzw", True)])
+def test_one_large_strip_streams_under_a_budget(tmp_path, reread, compression, predictor):
+    array = np.tile(STACK[0], (57, 47))
+    image = reread(array, compression=compression, predictor=predictor, rowsperstrip=len(array))
+    with vm.use(memory="4MB"):
+        vm.write(image, tmp_path / "b.tif")
+    assert_same_bits(tifffile.imread(tmp_path / "b.tif"), array)
 
 
 def test_ways_to_show_values_do_not_change_them(reread):

@@ -62,6 +62,9 @@ def test_ome_in_several_files(tmp_path, holder):
         tifffile.imwrite(tmp_path / name, array[t], description=text, metadata=None, **options)
     for place in [tmp_path / names[1], tmp_path]:
         assert_same_bits(pickle.loads(pickle.dumps(vm.read(place))), array)
+    tifffile.imwrite(tmp_path / "t3.ome.tif", array)
+    with pytest.raises(OSError, match="among other files"):
+        vm.read(tmp_path)
     (tmp_path / names[2]).unlink()
     with pytest.raises(OSError, match=r"t2\.ome\.tif"):
         vm.read(tmp_path / names[0])
@@ -132,6 +135,21 @@ def test_zeiss_lsm(tmp_path, channels, compression):
     image = vm.read(path)
     assert (image.axes, image.spacing) == ("tzxc", pytest.approx((2, 0.25)))
     assert_same_bits(image, np.moveaxis(array[0, :, 0], 1, -1))
+
+
+def test_offsets_of_an_lsm_file_wrap_at_four_gigabytes(tmp_path):
+    """Most of the file is a hole, which takes no room."""
+    path, array = tmp_path / "a.lsm", noise((1, 1, 3, 1, 7, 9), "uint16")
+    path.write_bytes(tiff_files.lsm(array))
+    with tifffile.TiffFile(path, is_lsm=False) as file:
+        fields = [page.tags["StripOffsets"].valueoffset for page in file.pages[::2]]
+    with path.open("r+b") as file:
+        for z, offset in [(1, 3 << 30), (2, 5 << 30)]:
+            file.seek(fields[z])
+            file.write((offset % 2**32).to_bytes(4, "little"))
+            file.seek(offset)
+            file.write(array[0, 0, z, 0, ::-1].tobytes())
+    assert_same_bits(vm.read(path)[1:], array[0, 0, 1:, 0, ::-1])
 
 
 def test_metamorph_stk(tmp_path):

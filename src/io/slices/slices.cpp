@@ -31,16 +31,25 @@ bool are_alike(const ImageInfo& a, const ImageInfo& b) {
   return a.shape == b.shape && a.type == b.type;
 }
 
-/// Whether the first file's image takes in another of the files, as the parts of an OME-TIFF do.
-bool spans_files(const Member& first, const Paths& files) {
+/// Whether the first file's image takes in the other files of its format, as a part of an OME-TIFF
+/// does. Refuses one that takes in only some, since stacking would repeat it.
+bool spans_files(const fs::path& path, const Member& first, const Paths& files) {
   const std::vector<os::Stamp>& stamps = first.identity.files;
-  if (stamps.size() < std::max<std::size_t>(files.size(), 2) || is_folder(files.back()))
-    return false;
-  os::Identity last;
-  const os::Witness witness(last);
-  const os::InputFile file(files.back());
-  return std::ranges::any_of(stamps,
-                             [&](const os::Stamp& stamp) { return stamp.matches(last.files[0]); });
+  const Format* const format = find_format(first.path.filename());
+  if (stamps.size() < 2 || format == nullptr || format->is_folder) return false;
+  os::Identity alike;
+  const os::Witness witness(alike);
+  for (const fs::path& file : files) {
+    if (find_format(file.filename()) == format) const os::InputFile stamped(file);
+  }
+  const auto taken = std::ranges::count_if(alike.files, [&](const os::Stamp& stamp) {
+    return std::ranges::any_of(stamps, [&](const os::Stamp& own) { return own.matches(stamp); });
+  });
+  if (taken > 1 && taken < std::ssize(alike.files)) {
+    bad_file(path, fmt::format("has the parts of the image {} among other files; name one part",
+                               os::in_quotes(first.path.filename())));
+  }
+  return taken > 1;
 }
 
 /// Those of a folder may be previews and the like, but one that could be a slice is in doubt.
@@ -161,15 +170,17 @@ Image open(const fs::path& path, const ReadOptions& given) {
     return Member{file, {.since = outer != nullptr ? outer->since : std::nullopt}};
   };
   const Paths files = find_files(path, options.shape.has_value());
+  // The names of an OME-TIFF's parts need not form a sequence.
   if (files.size() == 1 || has_extension(files[0].stem(), ".ome")) {
     Member whole = member_at(files[0]);
     Image image = whole.open(options);
-    if (files.size() == 1 || spans_files(whole, files)) return bear_witness({whole}), image;
+    if (files.size() == 1 || spans_files(path, whole, files)) return bear_witness({whole}), image;
   }
 
   const Sequence sequence = arrange(path, files);
   std::vector<Member> members{member_at(sequence.files[0])};
-  const Image first = members[0].open(options);
+  Image first = members[0].open(options);
+  if (spans_files(path, members[0], files)) return bear_witness(members), first;
   for (const fs::path& file : std::span(sequence.files).subspan(1)) {
     members.push_back({file, {.since = members[0].identity.since}});
   }

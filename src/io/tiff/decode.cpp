@@ -7,24 +7,25 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/grid.hpp"
 #include "io/format.hpp"
-#include "io/tiff/codecs.hpp"
 #include "io/tiff/handle.hpp"
 #include "io/tiff/samples.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
 
+constexpr std::int64_t kLongStripBytes = 2 << 20;
+
 [[noreturn]] void damaged(const Page& page, std::int64_t block) {
   bad_file(page.file->path(), fmt::format("is damaged: {} is invalid", page.block_name(block)));
 }
 
-Buffer read_packed(const Page& page, std::int64_t block, const ReadBytes& read) {
-  const auto size = static_cast<std::int64_t>(page.sizes[block]);
+Buffer read_packed(const ReadBytes& read, std::int64_t offset, std::int64_t size) {
   Buffer packed = allocate_bytes(size + kLzwSlack);
   std::memset(packed.address() + size, 0, kLzwSlack);
   packed.shape[kX] = size;
-  read(page.offsets[block], bytes_of(packed));
+  read(offset, bytes_of(packed));
   return packed;
 }
 
@@ -37,6 +38,39 @@ bool is_decoded_here(const Page& page) {
 }
 
 }  // namespace
+
+bool LongStrips::has(const Page& page) {
+  return page.compression == COMPRESSION_LZW && !page.is_tiled && is_decoded_here(page) &&
+         page.has_final_samples() && page.stored_bytes(page.block[kY]) >= kLongStripBytes;
+}
+
+std::optional<Buffer> LongStrips::rows(const Page& page, std::int64_t strip, const ReadBytes& read,
+                                       std::int64_t top, std::int64_t count) {
+  std::unique_lock lock(mutex_);
+  Known& known = known_[{&page, strip}];
+  lock.unlock();
+  const std::vector<Restart>& restarts = known.restarts;
+  if (const std::lock_guard indexing(known.mutex); !known.is_indexed) {
+    known.restarts = index_lzw(read, page.offsets[strip], page.sizes[strip]);
+    known.is_indexed = true;
+  }
+  if (restarts.empty()) return std::nullopt;
+
+  const std::int64_t start = top * page.row_bytes();
+  const std::int64_t end = start + count * page.row_bytes();
+  const auto last = std::ranges::lower_bound(restarts, end, {}, &Restart::bytes);
+  if (last == restarts.end()) damaged(page, strip);
+  const Restart first = *std::prev(std::ranges::upper_bound(restarts, start, {}, &Restart::bytes));
+  const Buffer packed = read_packed(read, page.offsets[strip] + first.bit / 8,
+                                    divide_up(last->bit, 8) - first.bit / 8);
+  const Buffer plain = allocate_bytes(end - first.bytes);
+  if (decode_lzw(bytes_of(packed), bytes_of(plain), first.bit % 8) != plain.bytes())
+    damaged(page, strip);
+  Buffer pixels = allocate_host(page.type, {1, 1, count, page.block[kX], page.block[kC]});
+  std::memcpy(pixels.address(), plain.address() + (start - first.bytes), pixels.bytes());
+  restore_rows(page, bytes_of(pixels));
+  return pixels;
+}
 
 struct Decoder::States {
   std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> deflate{
@@ -71,10 +105,8 @@ bool Decoder::decode_here(const Page& page, std::int64_t block, const ReadBytes&
   if (page.compression == COMPRESSION_NONE) {
     read(page.offsets[block], rows);
   } else {
-    const Buffer packed = read_packed(page, block, read);
-    // LZW from before TIFF 6 has its bits in the other order.
-    const auto* const first = packed.data<std::uint8_t>();
-    if (page.compression == COMPRESSION_LZW && first[0] == 0 && first[1] % 2 == 1) return false;
+    const Buffer packed = read_packed(read, page.offsets[block], page.sizes[block]);
+    if (page.compression == COMPRESSION_LZW && is_old_lzw(packed.address())) return false;
     if (expand(page.compression, bytes_of(packed), rows) != std::ssize(rows)) {
       // Some writers pad the last strip.
       const std::int64_t padded = page.stored_bytes(page.block[kY]);
@@ -97,7 +129,7 @@ void Decoder::decode(const Page& page, std::int64_t block, const ReadBytes& read
     return;
   }
   if (page.is_jpeg2000()) {
-    const Buffer packed = read_packed(page, block, read);
+    const Buffer packed = read_packed(read, page.offsets[block], page.sizes[block]);
     if (!decode_jpeg2000(bytes_of(packed), page, pixels)) damaged(page, block);
     return;
   }

@@ -23,7 +23,10 @@ bool is_smaller_copy(const Page& page, const Page& whole) {
 }
 
 /// Slide scanners do not mark their levels, which are tiled and have the shape of the first page.
+/// There are as many of each as of that.
 void mark_levels(const Pages& pages, bool is_aperio) {
+  std::map<Shape, std::int64_t> counts;
+  for (const auto& page : pages) counts[page->shape] += page->is_tiled ? 1 : 0;
   const Page& first = *pages.front();
   const double aspect = static_cast<double>(first.shape[kY]) / first.shape[kX];
   for (const auto& page : pages) {
@@ -32,7 +35,7 @@ void mark_levels(const Pages& pages, bool is_aperio) {
     if (is_aperio && !page->is_tiled) page->role = Role::other;
     const bool has_aspect = std::abs(page->shape[kY] - aspect * page->shape[kX]) <= 1 + aspect;
     if (page->role == Role::image && page->is_tiled && has_aspect &&
-        is_smaller_copy(*page, first)) {
+        counts[page->shape] == counts[first.shape] && is_smaller_copy(*page, first)) {
       page->role = Role::reduced;
     }
   }

@@ -15,6 +15,7 @@ namespace {
 // Many files have strips of a row or two, which are not worth a task each.
 constexpr std::int64_t kChunkBytes = 1 << 18;
 constexpr std::int64_t kPlainPartBytes = 1 << 20;
+constexpr std::int64_t kLongStripPartBytes = 1 << 18;
 // Reading past this much costs less than another call to the system.
 constexpr std::int64_t kSkippedBytes = 4096;
 
@@ -67,7 +68,9 @@ void read_plain(const Page& page, std::int64_t shift, const Box& part, const Buf
 
 Source::Source(Stack stack) : stack_(std::move(stack)) {
   const auto coded = std::ranges::find(stack_.pages, false, &Page::is_plain);
-  if (coded != stack_.pages.end()) chunk_ = chunk_of(**coded);
+  if (coded == stack_.pages.end()) return;
+  has_long_strips_ = LongStrips::has(**coded);
+  if (!has_long_strips_) chunk_ = chunk_of(**coded);
 }
 
 Buffer Source::read(const Box& box) const {
@@ -82,7 +85,13 @@ Buffer Source::read(const Box& box) const {
       in_order(allocate_host(first.type, in_order(whole.shape, order)), inverse(order));
 
   const std::int64_t row_bytes = box.shape[kX] * together * size_of(first.type) + kSkippedBytes;
-  const std::int64_t rows = chunk_ ? box.shape[kY] : divide_up(kPlainPartBytes, row_bytes);
+  std::int64_t rows = chunk_ ? box.shape[kY] : divide_up(kPlainPartBytes, row_bytes);
+  // Whole strips need no index.
+  if (has_long_strips_ && box.shape[kY] == first.shape[kY] && box.shape[kX] == first.shape[kX]) {
+    rows = first.block[kY];
+  } else if (has_long_strips_) {
+    rows = divide_up(kLongStripPartBytes, first.row_bytes());
+  }
   const Grid parts(whole, {1, 1, rows, box.shape[kX], together});
   in_parallel(parts.count(), [&](std::int64_t k) {
     read_part(parts[k], pixels.crop(relative(parts[k], whole.start)));
@@ -114,6 +123,12 @@ void Source::decode(const Page& page, const Box& part, const Buffer& pixels) con
     each_block(page, part, pixels, [&](std::int64_t block, const Box& wanted, const Buffer& to) {
       const Shape shape = page.stored_shape(block);
       if (wanted.shape == shape && to.is_dense()) return decoder->decode(page, block, read, to);
+      if (LongStrips::has(page)) {
+        const std::int64_t top = wanted.start[kY];
+        if (const auto rows = long_strips_.rows(page, block, read, top, wanted.shape[kY])) {
+          return copy_samples_serially(rows->crop(relative(wanted, {0, 0, top, 0, 0})), to);
+        }
+      }
       const Buffer whole = allocate_host(page.type, shape);
       decoder->decode(page, block, read, whole);
       copy_samples_serially(whole.crop(wanted), to);

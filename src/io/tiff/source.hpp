@@ -26,6 +26,9 @@ class Source final : public graph::Source {
 
   Stack stack_;
   std::optional<Shape> chunk_;
+  /// These are read by rows, like plain pages.
+  bool has_long_strips_ = false;
+  mutable LongStrips long_strips_;
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Decoder>> idle_;
 };
