@@ -8,8 +8,13 @@
 namespace voxmill::io::dicom {
 namespace {
 
+// Markers of JPEG 2000.
+constexpr int kCodingStyle = 0xff52;
+constexpr int kComponentStyle = 0xff53;
+constexpr int kTile = 0xff90;
+
 void require(bool is_sound) {
-  if (!is_sound) throw Fault("is damaged: the header of its compressed pixels is not valid");
+  if (!is_sound) throw Fault("is damaged: its compressed pixels are not a valid stream");
 }
 
 /// Big-endian.
@@ -80,9 +85,24 @@ std::string_view code_stream_in(std::string_view boxes) {
   }
 }
 
+/// Coded data holds no markers but those around packets. OpenJPEG 2.5.0 asserts as much of the
+/// high-throughput kind.
+void require_no_markers(std::string_view tiles, bool marks_packets) {
+  constexpr int kData = 0xff93;
+  while (tiles.size() > 2 && field(tiles, 0, 2) == kTile) {
+    const std::size_t length = field(tiles, 6, 4);
+    std::string_view tile = tiles.substr(0, length == 0 ? tiles.size() - 2 : length);
+    tiles.remove_prefix(tile.size());
+    while (field(tile, 0, 2) != kData) take_segment(tile);
+    for (std::size_t at = 1; (at = tile.find('\xff', at + 1)) < tile.size() - 1;) {
+      const std::int64_t next = field(tile, at + 1, 1);
+      require(next < 0x90 || (marks_packets && (next == 0x91 || next == 0x92)));
+      if (next == 0x91) at += 5;  // Its length and number.
+    }
+  }
+}
+
 void parse_jpeg_2000(Stream& stream) {
-  constexpr int kCodingStyle = 0xff52;
-  constexpr int kTile = 0xff90;
   stream.codec = Codec::jpeg_2000;
   cut_after_end_marker(stream);
   std::string_view rest = stream.bytes.front() == 0 ? code_stream_in(stream.bytes) : stream.bytes;
@@ -110,15 +130,23 @@ void parse_jpeg_2000(Stream& stream) {
                 std::ssize(stream.bytes) / each / divide_up(stream.rows, height));
   };
   require_bytes(field(sizes, 18, 4), field(sizes, 22, 4), 14);
+  bool is_high_throughput = false;
+  bool marks_packets = false;
   while (field(rest, 0, 2) != kTile) {
-    const bool is_style = field(rest, 0, 2) == kCodingStyle;
+    const std::int64_t marker = field(rest, 0, 2);
     const std::string_view body = take_segment(rest);
-    if (!is_style) continue;
-    stream.becomes_rgb = field(body, 4, 1) != 0;
-    if (field(body, 0, 1) % 2 == 0) continue;
-    const std::int64_t finest = field(body, 10 + field(body, 5, 1), 1);
+    if (marker != kCodingStyle && marker != kComponentStyle) continue;
+    const bool is_general = marker == kCodingStyle;
+    const std::int64_t style = field(body, is_general ? 0 : 1, 1);
+    const std::size_t levels_at = is_general ? 5 : 2;
+    if (is_general) stream.becomes_rgb = field(body, 4, 1) != 0;
+    marks_packets |= (style & 6) != 0;
+    is_high_throughput |= (field(body, levels_at + 3, 1) & 0x40) != 0;
+    if (style % 2 == 0) continue;
+    const std::int64_t finest = field(body, levels_at + 5 + field(body, levels_at, 1), 1);
     require_bytes(1 << finest % 16, 1 << finest / 16, 1);
   }
+  if (is_high_throughput) require_no_markers(rest, marks_packets);
 }
 
 }  // namespace
