@@ -123,13 +123,21 @@ inline constexpr auto kAttributes = std::to_array<Attribute>({
 });
 
 /// An attribute by its keyword. One that is not listed does not compile.
-struct Key : Attribute {
-  consteval Key(const char* name) : Attribute{} {
+/// It has no base class, with which clang 14 cannot compile a `consteval` constructor.
+struct Key {
+  consteval Key(const char* name) : keyword(name) {
     for (const Attribute& attribute : kAttributes) {
-      if (attribute.keyword == name) static_cast<Attribute&>(*this) = attribute;
+      if (attribute.keyword != keyword) continue;
+      tag = attribute.tag;
+      kind = attribute.kind;
     }
     if (tag == 0) throw std::logic_error(name);
   }
+  operator Attribute() const { return {tag, kind, keyword}; }
+
+  std::uint32_t tag = 0;
+  Kind kind{};
+  std::string_view keyword;
 };
 
 }  // namespace voxmill::io::dicom

@@ -42,6 +42,7 @@ struct Moment {
   double instance = 0;
   std::int64_t frame = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated comparisons.
   friend std::partial_ordering operator<=>(const Moment&, const Moment&) = default;
 };
 
