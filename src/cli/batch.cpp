@@ -9,12 +9,14 @@
 
 #include "cli/report.hpp"
 #include "io/format.hpp"
+#include "io/slices/sequence.hpp"
 #include "voxmill/io/batch.hpp"
 
 namespace voxmill::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using io::slices::is_pattern;
 
 struct Path {
   std::string* text;
@@ -152,8 +154,8 @@ std::vector<Call> Batch::prepare(const Input& input) const {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     const std::string& path = *paths[i].text;
     // `read` would take the missing "a[1].nii" for a pattern, and find "a1.nii".
-    if (!paths[i].is_output && has_wildcard(path) && !has_wildcard(*patterns[i].text) &&
-        !fs::exists(path))
+    if (!paths[i].is_output && is_pattern(path) && !is_pattern(*patterns[i].text) &&
+        !io::slices::exists_at(path))
       io::in_step("read", [&] { os::cannot("open", path, ENOENT); });
   }
   for (const Path& path : paths) {

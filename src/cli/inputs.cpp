@@ -11,32 +11,34 @@
 
 #include "core/folder.hpp"
 #include "io/format.hpp"
+#include "io/slices/name.hpp"
+#include "io/slices/sequence.hpp"
 
 namespace voxmill::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_there(const fs::path& path) {
-  std::error_code ignored;
-  return exists(symlink_status(path, ignored));
-}
+using io::slices::exists_at;
+using io::slices::is_folder;
+using io::slices::is_pattern;
 
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return is_directory(path, ignored);
-}
-
-/// Without folders and extensions. What follows a dot in "1.2.840.7" is no extension.
-std::string bare_name(const fs::path& given) {
-  fs::path path = absolute(given).lexically_normal();
-  if (!path.has_filename()) path = path.parent_path();
+/// Of the longest that a format has; 0 for none.
+std::size_t extension_length(const fs::path& path) {
   std::size_t length = 0;
   for (const io::Format* format : io::formats()) {
     for (const std::string_view extension : format->extensions) {
       if (io::has_extension(path, extension)) length = std::max(length, extension.size());
     }
   }
+  return length;
+}
+
+/// Without folders and extensions. What follows a dot in "1.2.840.7" is no extension.
+std::string bare_name(const fs::path& given) {
+  fs::path path = absolute(given).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  std::size_t length = extension_length(path);
   const std::string last = path.extension().string();
   if (length == 0 && last.size() > 1 && std::isalpha(static_cast<unsigned char>(last[1])) != 0 &&
       !is_folder(path))
@@ -74,18 +76,24 @@ std::optional<std::string> name_in(const std::string& part, const std::string& e
   return std::nullopt;
 }
 
+std::string with_lower_extension(const std::string& entry) {
+  const std::size_t start = entry.size() - extension_length(entry);
+  return entry.substr(0, start) + io::slices::in_lower_case(entry.substr(start));
+}
+
 /// Adds what `part` of a pattern matches in the folder `outer`, whose name may be known by now.
 void add_matches(const Input& outer, const std::string& part, std::vector<Input>& found) {
   const fs::path folder = outer.path;
   const fs::path literal = folder / with_name(part, outer.name);
   const bool seeks_name = outer.name.empty() && has_name(part);
-  if (!seeks_name && is_there(literal)) return found.push_back({literal, outer.name});
-  if (!(seeks_name || has_wildcard(part)) || !is_folder(folder / ".")) return;
+  if (!seeks_name && exists_at(literal)) return found.push_back({literal, outer.name});
+  if (!(seeks_name || is_pattern(part)) || !is_folder(folder)) return;
   for (const std::string& entry : os::names_in(folder / ".")) {
-    if (seeks_name) {
-      if (auto name = name_in(part, entry)) found.push_back({folder / entry, *std::move(name)});
-    } else if (matches(with_name(part, escaped(outer.name)), entry)) {
-      found.push_back({folder / entry, outer.name});
+    for (const std::string& form : {entry, with_lower_extension(entry)}) {
+      const std::optional<std::string> name = seeks_name ? name_in(part, form) : outer.name;
+      if (!name || !matches(with_name(part, escaped(*name)), form)) continue;
+      found.push_back({folder / entry, *name});
+      break;
     }
   }
 }
@@ -93,10 +101,6 @@ void add_matches(const Input& outer, const std::string& part, std::vector<Input>
 }  // namespace
 
 bool has_name(std::string_view path) { return path.find(kName) != std::string_view::npos; }
-
-bool has_wildcard(std::string_view path) {
-  return path.find_first_of("*?[") != std::string_view::npos;
-}
 
 std::string with_name(std::string_view path, std::string_view name) {
   std::string text;
@@ -110,7 +114,7 @@ std::string with_name(std::string_view path, std::string_view name) {
 std::vector<Input> find_inputs(const std::string& pattern) {
   if (pattern.empty()) throw ValueError("batch: the name of a file is empty");
   // A file that is missing fails in its turn, like one that is damaged.
-  if (is_there(pattern) || !(has_name(pattern) || has_wildcard(pattern)))
+  if (exists_at(pattern) || !(has_name(pattern) || is_pattern(pattern)))
     return {{pattern, bare_name(pattern)}};
 
   const std::size_t end =
@@ -124,7 +128,7 @@ std::vector<Input> find_inputs(const std::string& pattern) {
   if (end != std::string::npos) {
     const std::string rest = pattern.substr(end);
     std::erase_if(found, [&](const Input& input) {
-      return has_wildcard(rest) ? !is_folder(input.path) : !is_there(input.path + rest);
+      return is_pattern(rest) ? !is_folder(input.path) : !exists_at(input.path + rest);
     });
     for (Input& input : found) input.path += rest;
   }

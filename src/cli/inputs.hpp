@@ -16,13 +16,13 @@ struct Input {
 };
 
 bool has_name(std::string_view path);
-bool has_wildcard(std::string_view path);
 
 /// Puts `name` for each `kName`. What it puts there is not looked at again.
 std::string with_name(std::string_view path, std::string_view name);
 
-/// The file or folder itself, or what matches its wildcards and `kName`, in sorted order. Wildcards
-/// in folders below the last `kName` are left for `read`, as a pattern of slices.
+/// The file or folder itself, or what matches its wildcards and `kName`, in sorted order. An
+/// extension matches in either case. Wildcards in folders below the last `kName` are left for
+/// `read`, as a pattern of slices.
 std::vector<Input> find_inputs(const std::string& pattern);
 
 /// The paths on the lines of a file, or with "-" of standard input.

@@ -111,12 +111,19 @@ def test_names_lose_their_extensions_and_folders_are_inputs(run):
     assert_same_bits(vm.read("slices.nii"), SCANS["a"])
 
 
+def test_an_extension_matches_in_either_case(run):
+    os.rename("scans/a.nii.gz", "scans/A.NII.GZ")
+    run("read 'scans/{name}.nii.gz' ! write 'out/{name}.npy'")
+    assert_same_bits(np.load("out/A.npy"), SCANS["a"])
+
+
 def test_it_goes_on_after_a_failure(run):
     os.truncate("scans/a.nii.gz", 100)
     os.rename(f"masks/{NAMES[2]}.nii", "masks/c {name} ! x.nii")
     done = run("batch 'scans/*' ! multiply 'masks/{name}.nii' ! write 'out/{name}.nii'", status=1)
     first, second, last = done.stderr.splitlines()
-    assert first.startswith('voxmill: "scans/a.nii.gz": read: ') and "truncated" in first
+    assert first.startswith('voxmill: "scans/a.nii.gz": read: ')
+    assert "truncated" in first
     assert f'"masks/{NAMES[2]}.nii": No such file' in second
     assert last == "voxmill: batch: 2 of 3 inputs failed"
     assert os.listdir("out") == ["b.1.nii"]
@@ -144,7 +151,8 @@ def test_faults_that_stop_it_before_any_work(run, command, cause):
     before = files()
     (line,) = run(command, status=1).stderr.splitlines()
     assert cause in line
-    assert files() == before and not os.path.exists("out")
+    assert files() == before
+    assert not os.path.exists("out")
 
 
 def test_an_input_may_be_replaced_by_its_own_result(run):
@@ -207,7 +215,12 @@ def test_info_as_json(run):
 def test_info_takes_the_options_of_read(run):
     SCANS["a"].tofile("a.bin")
     found = json.loads(run("info --json a.bin --shape 3,20 --dtype uint8 --axes tx").stdout)
-    assert [found[key] for key in ["format", "axes", "shape", "unit"]] == ["raw", "tx", [3, 20], None]
+    assert [found[key] for key in ["format", "axes", "shape", "unit"]] == [
+        "raw",
+        "tx",
+        [3, 20],
+        None,
+    ]
     vm.write(noise((64, 64), "uint8"), "a.zarr", levels=3)
     found = json.loads(run("info --json a.zarr --level 1").stdout)
     assert (found["levels"], found["shape"]) == (3, [32, 32])
@@ -219,7 +232,8 @@ def test_info_lists_series_that_read_wants_chosen(run):
     for name in ["CT_small.dcm", "MR_small.dcm"]:
         Path("study", name).write_bytes(Path(get_testdata_file(name)).read_bytes())
     found = json.loads(run("info --json study").stdout)
-    assert found["format"] == "DICOM" and "shape" not in found
+    assert found["format"] == "DICOM"
+    assert "shape" not in found
     shapes = {vm.read("study", series=series["name"]).shape for series in found["series"]}
     assert shapes == {(1, 64, 64), (1, 128, 128)}
     assert run("info study").stdout.count("\nseries ") == 2
@@ -228,4 +242,5 @@ def test_info_lists_series_that_read_wants_chosen(run):
 def test_info_goes_on_after_a_failure(run):
     done = run("info --json absent.nii masks/a.nii", status=1)
     assert json.loads(done.stdout)["file"] == "masks/a.nii"
-    assert "absent.nii" in done.stderr and "1 of 2 files failed" in done.stderr
+    assert "absent.nii" in done.stderr
+    assert "1 of 2 files failed" in done.stderr
