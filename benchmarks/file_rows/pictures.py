@@ -13,7 +13,7 @@ PHOTO, FRAME = (3000, 4000, 3), (4000, 4000)
 
 
 def frame(shape: Shape) -> Array:
-    return smooth(shape) + np.random.default_rng(0).integers(0, 40, shape, "uint16")
+    return np.asarray(smooth(shape) + np.random.default_rng(0).integers(0, 40, shape), "uint16")
 
 
 def photo(shape: Shape) -> Array:

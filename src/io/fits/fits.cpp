@@ -159,7 +159,7 @@ struct Scaling {
     const bool is_narrow = bitpix == -32 || ((bitpix == 8 || bitpix == 16) &&
                                              std::abs(zero) < 0x1p22 * std::abs(scale));
     const PixelType type = is_narrow ? PixelType::float32 : PixelType::float64;
-    const expr::Value value =
+    expr::Value value =
         convert(convert(stored, PixelType::float64) * expr::parameter(PixelType::float64, scale) +
                     expr::parameter(PixelType::float64, zero),
                 type);

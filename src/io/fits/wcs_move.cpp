@@ -23,7 +23,8 @@ constexpr std::string_view kDistortions = "CPDIS#? CQDIS#? CPERR#? CQERR#? DP#? 
 // These name tables in other HDUs.
 constexpr std::string_view kDetectorTables = "D2IM* NPOLEXT AXISCORR";
 // The Digitized Sky Survey's own solution, which readers prefer to the standard cards beside it.
-constexpr std::string_view kPlate = "AMDX# AMDY# AMDREX# AMDREY# PPO# CNPIX# XPIXELSZ YPIXELSZ";
+constexpr std::string_view kPlate =
+    "AMDX# AMDY# AMDREX# AMDREY# PPO# CNPIX# XPIXELSZ YPIXELSZ PLTRA? PLTDEC*";
 // IRAF's way from the detector's pixels to the image's, and its own projections.
 constexpr std::string_view kPhysical = "LTV# LTM#_#";
 constexpr std::string_view kIraf = "WAT#_# WCSDIM";
