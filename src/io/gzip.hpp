@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/file.hpp"
+#include "io/deflate_rows.hpp"
 #include "io/stream.hpp"
 
 namespace voxmill::io {
@@ -25,7 +26,7 @@ Buffer deflate_piece(std::span<const std::byte> plain, Framing framing);
 /// threads nor on how the data was handed over.
 class DeflateWriter {
  public:
-  DeflateWriter(os::OutputFile& file, Framing framing);
+  DeflateWriter(os::OutputFile& file, Framing framing, Pitch pitch, std::int64_t plain_bytes);
 
   void append(std::span<const std::byte> bytes);
   void finish();
@@ -35,6 +36,8 @@ class DeflateWriter {
 
   os::OutputFile& file_;
   bool is_gzip_;
+  Pitch pitch_;
+  std::int64_t piece_bytes_;
   std::int64_t in_flight_ = 0;
   /// Gathers short runs until there is work for every core.
   Buffer waiting_;

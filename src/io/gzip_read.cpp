@@ -24,13 +24,16 @@ void read_with_guesses(const os::InputFile& file, Inflater& inflater, StoreFille
   const std::int64_t threads = tbb::this_task_arena::max_concurrency();
   const std::int64_t start = inflater.position();
   const std::int64_t size = file.size() - start;
-  if (threads < 2 || size < 2 * kStretchBytes) return;
+  if (threads < 2 || size < 2 * kLeastStretchBytes) return;
   const std::int64_t ratio = output.left() / size + 1;
   if (ratio > kMostGuessedRatio) return;
   // A guess holds its stretch, and room for twice the output that is expected of it.
   const std::int64_t affordable = output.spare_bytes() / (1 + 2 * ratio);
+  const std::int64_t longest =
+      std::clamp(affordable / (threads + 2), kLeastStretchBytes, kStretchBytes);
+  // As many for each thread, if they stay long enough.
   const std::int64_t count =
-      size / std::clamp(affordable / (threads + 2), kLeastStretchBytes, kStretchBytes);
+      std::min(threads * divide_up(size, threads * longest), size / kLeastStretchBytes);
   // The last guess ends before the checksum.
   const std::int64_t length = (size - 64) / count;
   const std::int64_t in_flight = std::min(affordable / length, threads + 1);
@@ -43,7 +46,8 @@ void read_with_guesses(const os::InputFile& file, Inflater& inflater, StoreFille
       in_flight, [&](std::int64_t i) { return i < count && !is_full && misses < kMostMisses; },
       [&](std::int64_t i) {
         return i == 0 ? Guess{}
-                      : guess_stretch(file, start + i * length, start + (i + 1) * length, 2 * ratio * length);
+                      : guess_stretch(file, start + i * length, start + (i + 1) * length,
+                                      2 * ratio * length);
       },
       [&](Guess& stretch) {
         misses = inflater.follow(stretch, output) ? 0 : misses + 1;

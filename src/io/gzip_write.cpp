@@ -19,9 +19,13 @@ using Bytes = std::span<const std::byte>;
 
 // Starting afresh at each piece adds about 1% to the size.
 constexpr std::int64_t kPieceBytes = 1 << 19;
+constexpr std::int64_t kLeastPieceBytes = 1 << 15;
 // A piece in flight, its tables, and the pieces that wait for the same thread.
 constexpr std::int64_t kPiecesWaiting = 2;
 constexpr std::int64_t kBytesInFlight = (kPiecesWaiting + 2) * kPieceBytes;
+
+constexpr std::size_t kSampleBytes = 1 << 14;
+constexpr double kLeastRatioForRows = 1.7;
 
 // Deflate, and no name, time or system, so that equal images give equal files.
 constexpr std::array<std::uint8_t, 10> kGzipHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
@@ -34,6 +38,21 @@ struct Packed {
   std::uint32_t plain_checksum = 0;
   std::uint32_t plain_size = 0;
 };
+
+/// ISA-L is the quickest on noise, where no search finds much. A sample tells whether this is such.
+Buffer deflate_pixels(Bytes plain, Pitch pitch) {
+  const Bytes sample =
+      plain.subspan(plain.size() / 2).first(std::min(plain.size() / 2, kSampleBytes));
+  if (static_cast<double>(deflate_piece(sample, Framing::open).bytes()) * kLeastRatioForRows >
+      static_cast<double>(sample.size())) {
+    return deflate_piece(plain, Framing::open);
+  }
+  Buffer packed = allocate_bytes(std::ssize(plain) + kDeflateRowsMargin);
+  const auto size = deflate_rows(plain, pitch, bytes_of(packed));
+  if (!size) return deflate_piece(plain, Framing::open);
+  packed.shape[kX] = *size;
+  return packed;
+}
 
 }  // namespace
 
@@ -61,9 +80,16 @@ Buffer deflate_piece(Bytes plain, Framing framing) {
   return packed;
 }
 
-DeflateWriter::DeflateWriter(os::OutputFile& file, Framing framing)
-    : file_(file), is_gzip_(framing == Framing::gzip), checksum_(is_gzip_ ? 0 : 1) {
-  file_.append(is_gzip_ ? Bytes(std::as_bytes(std::span(kGzipHeader))) : std::as_bytes(std::span(kZlibHeader)));
+DeflateWriter::DeflateWriter(os::OutputFile& file, Framing framing, Pitch pitch,
+                             std::int64_t plain_bytes)
+    : file_(file),
+      is_gzip_(framing == Framing::gzip),
+      pitch_(pitch),
+      // Even a small file is work for two cores.
+      piece_bytes_(std::clamp(divide_up(plain_bytes, 2), kLeastPieceBytes, kPieceBytes)),
+      checksum_(is_gzip_ ? 0 : 1) {
+  file_.append(is_gzip_ ? Bytes(std::as_bytes(std::span(kGzipHeader)))
+                        : std::as_bytes(std::span(kZlibHeader)));
 }
 
 void DeflateWriter::append(Bytes bytes) {
@@ -73,11 +99,11 @@ void DeflateWriter::append(Bytes bytes) {
       const std::int64_t threads = tbb::this_task_arena::max_concurrency();
       in_flight_ =
           std::clamp<std::int64_t>(runtime::file_buffer_bytes() / kBytesInFlight, 1, 2 * threads);
-      waiting_ = allocate_bytes(in_flight_ * kPiecesWaiting * kPieceBytes);
+      waiting_ = allocate_bytes(in_flight_ * kPiecesWaiting * piece_bytes_);
     }
     std::int64_t count = std::ssize(bytes);
     if (waiting_bytes_ == 0 && count >= waiting_.bytes()) {
-      count -= count % kPieceBytes;
+      count -= count % piece_bytes_;
       pack_all(bytes.first(count));
     } else {
       count = std::min(count, waiting_.bytes() - waiting_bytes_);
@@ -99,18 +125,19 @@ void DeflateWriter::finish() {
 
 void DeflateWriter::pack_all(Bytes bytes) {
   run_pipeline(
-      in_flight_, [&](std::int64_t i) { return i * kPieceBytes < std::ssize(bytes); },
+      in_flight_, [&](std::int64_t i) { return i * piece_bytes_ < std::ssize(bytes); },
       [&](std::int64_t i) {
-        const Bytes rest = bytes.subspan(i * kPieceBytes);
-        const auto size = static_cast<std::uint32_t>(std::min(kPieceBytes, std::ssize(rest)));
+        const Bytes rest = bytes.subspan(i * piece_bytes_);
+        const auto size = static_cast<std::uint32_t>(std::min(piece_bytes_, std::ssize(rest)));
         const auto* const data = reinterpret_cast<const std::uint8_t*>(rest.data());
-        return Packed{deflate_piece(rest.first(size), Framing::open),
+        return Packed{deflate_pixels(rest.first(size), pitch_),
                       is_gzip_ ? crc32_gzip_refl(0, data, size) : isal_adler32(1, data, size),
                       size};
       },
       [&](const Packed& piece) {
         file_.append(bytes_of(piece.memory));
-        checksum_ = (is_gzip_ ? crc32_combine : adler32_combine)(checksum_, piece.plain_checksum, piece.plain_size);
+        checksum_ = (is_gzip_ ? crc32_combine : adler32_combine)(checksum_, piece.plain_checksum,
+                                                                 piece.plain_size);
         low_size_ += piece.plain_size;
       });
 }

@@ -14,6 +14,21 @@ using Bytes = std::span<const std::byte>;
 
 Bytes as_bytes(const std::string& text) { return std::as_bytes(std::span(text)); }
 
+Pitch pitch_of(const ImageInfo& info, const Order& order) {
+  std::vector<std::int64_t> steps{size_of(info.type)};
+  for (int i = kAxisCount - 1; i >= 0; --i) {
+    const std::int64_t length = info.shape[order[i]];
+    if (length == 1) continue;
+    if (order[i] == kC && steps.size() == 1) {
+      steps.back() *= length;  // Channels that lie together are one pixel.
+    } else {
+      steps.push_back(steps.back() * length);
+    }
+  }
+  steps.resize(3, 1);
+  return {steps[0], steps[1], steps[2]};
+}
+
 /// The files, and all that does not depend on the packing.
 class SampleSink : public graph::Sink {
  public:
@@ -42,15 +57,19 @@ class SampleSink : public graph::Sink {
     const Buffer scratch = allocate_bytes(step);
     for (std::int64_t done = 0; done < std::ssize(samples); done += step) {
       const auto part = bytes_of(scratch).first(std::min(step, std::ssize(samples) - done));
-      encode_samples(samples.subspan(done, part.size()), part, type_,
-                   coding_);
+      encode_samples(samples.subspan(done, part.size()), part, type_, coding_);
       use(done, part);
     }
   }
 
-  void commit(std::int64_t stream_bytes) {
+  /// Before any packing.
+  std::int64_t stream_bytes() const {
+    return std::ssize(wrapping_.lead) + checked_bytes(type_, shape_) + std::ssize(wrapping_.tail);
+  }
+
+  void commit(std::int64_t stored_bytes) {
     if (wrapping_.header) {
-      const std::string header = wrapping_.header(stream_bytes);
+      const std::string header = wrapping_.header(stored_bytes);
       if (!header_file_ && std::ssize(header) != start_) {
         throw std::logic_error("write: a header changed its length");
       }
@@ -91,10 +110,9 @@ class PlainSink final : public SampleSink {
   }
 
   void finish() override {
-    const std::int64_t end = std::ssize(wrapping_.lead) + checked_bytes(type_, shape_);
     file_.write(start_, as_bytes(wrapping_.lead));
-    file_.write(start_ + end, as_bytes(wrapping_.tail));
-    commit(end + std::ssize(wrapping_.tail));
+    file_.write(start_ + stream_bytes() - std::ssize(wrapping_.tail), as_bytes(wrapping_.tail));
+    commit(stream_bytes());
   }
 };
 
@@ -103,7 +121,8 @@ class PackedSink final : public SampleSink {
   PackedSink(const ImageInfo& info, const SampleLayout& layout, const fs::path& path,
              Wrapping wrapping)
       : SampleSink(info, layout, path, std::move(wrapping)),
-        packer_(file_, layout.packing == Packing::zlib ? Framing::zlib : Framing::gzip),
+        packer_(file_, layout.packing == Packing::zlib ? Framing::zlib : Framing::gzip,
+                pitch_of(info, order_), stream_bytes()),
         samples_left_(sample_count(shape_)),
         first_{{}, shape_} {
     if (order_ == kAllAxes) return;
