@@ -34,8 +34,7 @@ fs::path partner_name(const fs::path& path, std::string_view letters) {
 }
 
 /// Often only one file of a pair has been compressed or renamed.
-fs::path find_partner(const fs::path& path, std::string_view letters,
-                      const ReadOptions& /*options*/) {
+fs::path find_partner(const fs::path& path, std::string_view letters, const ReadOptions& options) {
   fs::path alike = partner_name(path, letters);
   if (alike == path) return path;
   const fs::path bare = has_extension(path, ".gz") ? alike.stem() : alike.filename();
@@ -50,7 +49,7 @@ fs::path find_partner(const fs::path& path, std::string_view letters,
   for (const fs::path& name : names) {
     std::error_code unreachable;
     if (fs::exists(path.parent_path() / name, unreachable)) {
-      return path.parent_path() / name;
+      return os::Confinement(path.parent_path(), options.allow_outside).path_of(name);
     }
   }
   return alike;
@@ -97,6 +96,7 @@ Image open(const fs::path& path, const ReadOptions& options) {
   auto file = std::make_shared<os::InputFile>(is_pair ? find_partner(path, "hdr", options) : path);
   Packing packing = packing_if(is_gzip(*file));
   const NiftiHeader header = load_nifti_header(*open_stream(*file, packing), files, file->path());
+  check_byte_order(options, header.byte_order, path);
   ImageInfo info = nifti_info(header.fields, file->path());
   if (header.is_analyze && !options.affine && !options.like && !options.spacing) {
     const Geometry& sizes = info.geometry;
@@ -125,7 +125,7 @@ std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& 
   const bool is_packed = has_extension(path, ".gz");
   choose_compression(options, path, {is_packed ? Compression::deflate : Compression::none});
   NiftiHeader header = nifti_header_of(info);
-  header.byte_order = ByteOrder::little;
+  header.byte_order = options.byte_order.value_or(ByteOrder::little);
   const SampleLayout layout{nifti_order(header.fields), header.byte_order, packing_if(is_packed)};
   const NiftiFiles files = files_of(path);
   std::string bytes = store_nifti_header(header, files);
@@ -140,7 +140,8 @@ std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& 
 const Registered kNifti({.name = "NIfTI",
                          .extensions = {".nii", ".nii.gz", ".hdr", ".img", ".hdr.gz", ".img.gz"},
                          .open = &open,
-                         .create = &create_file});
+                         .create = &create_file,
+                         .options = {"byte_order"}});
 
 }  // namespace
 

@@ -43,10 +43,25 @@ bool may_name_patient(const NiftiExtension& extension) {
   return extension.code == NIFTI_ECODE_DICOM || extension.code == NIFTI_ECODE_IGNORE;
 }
 
+/// Empty if it is our own note. What follows the text's end is left over from other texts.
+std::string_view description_of(const nifti_2_header& fields) {
+  const std::string_view all(fields.descrip, sizeof fields.descrip);
+  return all.starts_with(kNiftiAxesNote) ? "" : all.substr(0, all.find('\0'));
+}
+
+bool says_more(const nifti_2_header& fields, const Shape& shape) {
+  const int intent = fields.intent_code;
+  const bool is_plain = intent == NIFTI_INTENT_NONE || intent == NIFTI_INTENT_VECTOR ||
+                        intent == NIFTI_INTENT_LABEL || is_ras_field(fields);
+  return !is_plain || !description_of(fields).empty() || fields.intent_name[0] != '\0' ||
+         fields.aux_file[0] != '\0' || fields.cal_min != fields.cal_max || fields.dim_info != 0 ||
+         fields.slice_code != 0 || fields.slice_duration != 0 || fields.toffset != 0 ||
+         XYZT_TO_TIME(fields.xyzt_units) >= NIFTI_UNITS_HZ || forms_disagree(fields, shape);
+}
+
 /// Programs disagree on which of two forms counts. With both as they were, the new file lies on the
 /// old one in each of them.
 void restore_forms(const nifti_2_header& old, nifti_2_header& fields) {
-  if (!has_both_forms(old)) return;
   fields.qform_code = old.qform_code;
   fields.quatern_b = old.quatern_b;
   fields.quatern_c = old.quatern_c;
@@ -89,12 +104,13 @@ void restore_meaning(const nifti_2_header& old, nifti_2_header& fields) {
 }  // namespace
 
 std::shared_ptr<const Header> carry_nifti_header(const NiftiHeader& header, const ImageInfo& info) {
+  if (header.extensions.empty() && !says_more(header.fields, info.shape)) return nullptr;
   NiftiHeader kept = header;
   std::erase_if(kept.extensions, may_name_patient);
   const std::string bytes =
       static_cast<char>(info.type) + store_nifti_header(kept, NiftiFiles::pair);
-  return std::make_shared<Header>(
-      Header{std::string(kFormat), to_hex(bytes), info.shape, info.geometry});
+  return std::make_shared<Header>(Header{std::string(kFormat), to_hex(bytes), info.shape,
+                                         info.geometry, tracks_of(info.shape)});
 }
 
 void restore_nifti_header(const ImageInfo& info, NiftiHeader& header) {
@@ -105,25 +121,30 @@ void restore_nifti_header(const ImageInfo& info, NiftiHeader& header) {
   const NiftiHeader old = load_nifti_header(stream, NiftiFiles::pair, info.name);
   nifti_2_header& fields = header.fields;
 
-  const std::string_view description(old.fields.descrip, sizeof old.fields.descrip);
-  if (fields.descrip[0] == '\0' && !description.starts_with(kNiftiAxesNote)) {
-    // What follows the text's end is left over from other texts.
-    description.substr(0, description.find('\0')).copy(fields.descrip, description.size());
-  }
+  if (fields.descrip[0] == '\0')
+    description_of(old.fields).copy(fields.descrip, sizeof fields.descrip);
 
   const Geometry& before = info.header->geometry;
   const Geometry& now = info.geometry;
   const auto has_length = [&](Axis axis) { return info.shape[axis] == info.header->shape[axis]; };
+  const auto is_unmoved = [&](Axis axis) {
+    const Track& track = info.header->tracks[axis];
+    return has_length(axis) && track.length == info.shape[axis] && track.start == 0 &&
+           track.step == 1;
+  };
   if (now.affine != before.affine || now.unit != before.unit || now.frame != before.frame ||
       !std::ranges::all_of(kSpatialAxes.list(), has_length)) {
     return;
   }
-  restore_forms(old.fields, fields);
-  if (!has_length(kT) || now.time_step != before.time_step) return;
+  if (forms_disagree(old.fields, info.shape)) restore_forms(old.fields, fields);
+  if (!std::ranges::all_of(Axes("tzyx").list(), is_unmoved) || now.time_step != before.time_step)
+    return;
   restore_slices(old.fields, fields);
   restore_times(old.fields, fields);
 
-  if (!has_length(kC) || info.type != type || info.labels != is_nifti_labels(old.fields)) return;
+  if (!is_unmoved(kC) || info.header->is_renumbered || info.type != type ||
+      info.labels != is_nifti_labels(old.fields))
+    return;
   restore_meaning(old.fields, fields);
   header.extensions = old.extensions;
 }

@@ -107,9 +107,13 @@ bool has_shear(const Affine& affine) {
 
 }  // namespace
 
-bool has_both_forms(const nifti_2_header& header) {
-  return header.sform_code > 0 && is_usable(sform(header)) && header.qform_code > 0 &&
-         is_usable(qform(header));
+bool forms_disagree(const nifti_2_header& header, const Shape& shape) {
+  if (header.sform_code <= 0 || header.qform_code <= 0) return false;
+  if (!is_usable(sform(header)) || !is_usable(qform(header))) return false;
+  // A quaternion of float32 is coarse near a half turn.
+  constexpr double kRounding = 0.1;
+  return grid_distance({from_ras(sform(header)), Unit::mm}, {from_ras(qform(header)), Unit::mm},
+                       shape) > kRounding;
 }
 
 Geometry nifti_geometry(const nifti_2_header& header) {

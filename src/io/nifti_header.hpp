@@ -59,12 +59,13 @@ inline bool is_ras_field(const nifti_2_header& fields) {
   return fields.intent_code == NIFTI_INTENT_DISPVECT && fields.dim[0] >= 5 && fields.dim[5] == 3;
 }
 
-/// Whether both the sform and the qform place the voxels somewhere.
-bool has_both_forms(const nifti_2_header& header);
+/// Whether the sform and the qform both place the voxels, and in different places.
+bool forms_disagree(const nifti_2_header& header, const Shape& shape);
 Geometry nifti_geometry(const nifti_2_header& header);
 void set_nifti_geometry(nifti_2_header& header, const Geometry& geometry);
 
-/// What the image `info`, which was read with `header`, passes on to the files made from it.
+/// What the image `info`, which was read with `header`, passes on to the files made from it. Null
+/// if the header says no more than `info`.
 std::shared_ptr<const Header> carry_nifti_header(const NiftiHeader& header, const ImageInfo& info);
 
 /// Adds to `header` what `info` carries of its NIfTI file, as far as that is still true of it.

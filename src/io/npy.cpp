@@ -187,6 +187,7 @@ expr::Value from_half(const expr::Value& half) {
 Image open(const fs::path& path, const ReadOptions& options) {
   const auto file = std::make_shared<os::InputFile>(path);
   const ArrayHeader header = read_header(*file);
+  check_byte_order(options, header.layout.byte_order, path);
   const Image samples =
       read_samples(info_of(*file, header, options), header.layout, {{file, header.offset}});
   return header.is_half ? graph::map(samples, from_half) : samples;
@@ -195,13 +196,17 @@ Image open(const fs::path& path, const ReadOptions& options) {
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
                                          const WriteOptions& options) {
   choose_compression(options, path, {Compression::none});
-  const ByteOrder byte_order = ByteOrder::little;
+  const ByteOrder byte_order = options.byte_order.value_or(ByteOrder::little);
   return write_samples(info, {.byte_order = byte_order}, path,
                        {.lead = make_header(info, byte_order), .tail = make_note(info)});
 }
 
-const Registered kNpy(
-    {.name = "NumPy", .extensions = {".npy"}, .open = &open, .create = &create_file});
+const Registered kNpy({.name = "NumPy",
+                       .extensions = {".npy"},
+                       .open = &open,
+                       .create = &create_file,
+                       .options = {"byte_order"},
+                       .holds = {.placement = Placement::none}});
 
 }  // namespace
 

@@ -36,14 +36,14 @@ Image open(const fs::path& path, const ReadOptions& options) {
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
                                          const WriteOptions& options) {
   choose_compression(options, path, {Compression::none});
-  return write_samples(info, {}, path, {});
+  return write_samples(info, {.byte_order = options.byte_order.value_or(ByteOrder::little)}, path, {});
 }
 
 const Registered kRaw({.name = "raw",
                        .extensions = {".raw"},
                        .open = &open,
                        .create = &create_file,
-                       .options = {"shape", "dtype", "offset", "byte_order"}});
+                       .options = {"shape", "dtype", "offset", "byte_order"}, .holds = {.placement = Placement::none, .has_note = false}});
 
 }  // namespace
 

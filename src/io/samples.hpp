@@ -41,7 +41,12 @@ struct SampleFile {
 /// whole steps along one of the file's axes.
 ///
 /// Plain files are read by region; one packed file is decoded once, when it is first needed.
-Image read_samples(const ImageInfo& info, const SampleLayout& layout, std::vector<SampleFile> files);
+Image read_samples(const ImageInfo& info, const SampleLayout& layout,
+                   std::vector<SampleFile> files);
+
+/// For a file that states its byte order: refuses the option of `read` if it says otherwise.
+void check_byte_order(const ReadOptions& options, ByteOrder stated,
+                      const std::filesystem::path& path);
 
 /// `info` with its axes renamed, so that the file's order is tzyxc.
 ImageInfo in_order(const ImageInfo& info, const Order& order);

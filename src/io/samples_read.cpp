@@ -23,7 +23,8 @@ void check_size(const ImageInfo& info, Packing packing, const SampleFile& part, 
                                  : packing == Packing::bzip2 ? kMostBzip2Expansion
                                                              : kMostExpansion;
   const std::int64_t held = std::max<std::int64_t>(part.file->size() - part.start, 0);
-  if (needed <= std::min(static_cast<double>(held) * static_cast<double>(expansion), 0x1p52)) return;
+  if (needed <= std::min(static_cast<double>(held) * static_cast<double>(expansion), 0x1p52))
+    return;
   bad_file(part.file->path(),
            fmt::format("is truncated or damaged: {} {} pixels need {:.0f} bytes{}, but it has {}{}",
                        to_text(info.shape, info.axes), name_of(info.type), needed,
@@ -77,14 +78,18 @@ class Shares {
 
   void decode(std::int64_t k, runtime::Store& store) const {
     const SampleFile& from = files_[k];
-    StoreFiller output(store, type_, shape(), {.is_swapped = layout_.coding().is_swapped, .flips_top_bit = layout_.flips_top_bit, .start = box(k).start});
+    StoreFiller output(store, type_, shape(),
+                       {.is_swapped = layout_.coding().is_swapped,
+                        .flips_top_bit = layout_.flips_top_bit,
+                        .start = box(k).start});
     const std::int64_t wanted = output.left();
     const auto stream = open_stream(*from.file, layout_.packing, from.start);
     stream->skip(from.skip);
     stream->read_rest(output);
     if (output.left() == 0) return;
-    bad_file(from.file->path(), fmt::format("is truncated: it holds {} of the {} bytes of its pixels",
-                                            wanted - output.left(), wanted));
+    bad_file(from.file->path(),
+             fmt::format("is truncated: it holds {} of the {} bytes of its pixels",
+                         wanted - output.left(), wanted));
   }
 
  private:
@@ -150,11 +155,20 @@ Image stored_image(const ImageInfo& stored, Packing packing, Shares shares) {
 
 }  // namespace
 
+void check_byte_order(const ReadOptions& options, ByteOrder stated,
+                      const std::filesystem::path& path) {
+  const ByteOrder given = options.byte_order.value_or(stated);
+  if (given == stated) return;
+  throw ValueError(fmt::format("read: byte_order is {}, but {} says {}", name_of(given),
+                               os::in_quotes(path), name_of(stated)));
+}
+
 ImageInfo in_order(const ImageInfo& info, const Order& order) {
   if (is_natural(info.shape, order)) return info;
   ImageInfo stored = info;
   stored.shape = in_order(info.shape, order);
   stored.axes = {kT, kZ, kY, kX, kC};
+  stored.header = nullptr;  // Its tracks follow the image's axes, and the view must not move them.
   return stored;
 }
 

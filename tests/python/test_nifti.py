@@ -1,5 +1,6 @@
 import gzip
 import os
+import pickle
 import subprocess
 import zlib
 
@@ -145,7 +146,7 @@ def test_frame_and_time_step_pass_through(read_bytes, tmp_path):
     vm.write(read_bytes(contents) + 1, tmp_path / "b.nii")
     header = nib.load(tmp_path / "b.nii").header
     assert header.get_value_label("sform_code") == "mni"
-    assert (header.get_zooms(), header.get_xyzt_units()) == ((2, 2, 2, 1500), ("mm", "msec"))
+    assert (header.get_zooms(), header.get_xyzt_units()) == ((2, 2, 2, 1.5), ("mm", "sec"))
 
 
 @pytest.mark.parametrize(
@@ -189,6 +190,8 @@ def test_untidy_files_read_like_clean_ones(read_bytes):
     for name, contents in [
         ("padded.nii", nifti_bytes(dim=[4, 5, 4, 3, 1, 0, 0, 0], pixdim=0, vox_offset=0)),
         ("plain.nii.gz", clean),
+        ("zeros.nii", nifti_bytes(dim=[5, 5, 4, 3, 0, 0, 0, 0], bitpix=0, magic=b"ni1")),
+        ("SEVEN É.NII", nifti_bytes(dim=[7, 5, 4, 3, 1, 1, 1, 1], pixdim=-1)),
         ("packed.nii", gzip.compress(clean)),
         ("members.nii.gz", gzip.compress(b"") + members),
         ("trailing.nii.gz", gzip.compress(clean + bytes(99)) + bytes(512)),
@@ -219,6 +222,135 @@ def test_a_bad_header_is_refused_on_opening(read_bytes, fields, cause, pack):
         read_bytes(pack(nifti_bytes(**fields)))
 
 
+@pytest.mark.parametrize("order", ["little", "big"])
+@pytest.mark.parametrize("name", ["a.hdr", "a.img", "a.hdr.gz", "a.img.gz", "a.nii", "a.nii.gz"])
+def test_peers_read_pairs_and_either_byte_order(tmp_path, name, order):
+    array, affine = noise((2, 3, 4, 5), "int32"), oblique(len(name))
+    vm.write(vm.asimage(array, axes="tzyx", affine=affine), tmp_path / name, byte_order=order)
+    theirs = nib.load(tmp_path / name)
+    assert theirs.header.endianness == {"little": "<", "big": ">"}[order]
+    assert np.array_equal(np.asarray(theirs.dataobj).T, array)
+    assert_close(RAS @ theirs.affine, affine)
+    theirs = sitk.ReadImage(tmp_path / name)
+    assert_same_bits(sitk.GetArrayFromImage(theirs), array)
+    assert_close(affine_of(theirs[..., 0]), affine)
+    vm.write(vm.read(tmp_path / name)[::-1], tmp_path / name)
+    assert_same_bits(vm.read(tmp_path / name), array[::-1])
+    with pytest.raises(ValueError, match=r"byte_order is big, but .* says little"):
+        vm.read(tmp_path / name, byte_order="big")
+
+
+def test_the_files_of_a_pair_may_differ_in_case_and_compression(tmp_path):
+    vm.write(VOLUME, tmp_path / "a.b.HDR")
+    (tmp_path / "a.b.img.gz").write_bytes(gzip.compress((tmp_path / "a.b.IMG").read_bytes()))
+    (tmp_path / "a.b.IMG").unlink()
+    for name in ["a.b.HDR", "a.b.img.gz"]:
+        assert_same_bits(vm.read(tmp_path / name), VOLUME)
+    (tmp_path / "a.b.img.gz").unlink()
+    with pytest.raises(FileNotFoundError, match=r"a\.b\.IMG"):
+        vm.read(tmp_path / "a.b.HDR")
+
+
+def test_a_pair_stays_within_its_folder(tmp_path):
+    (tmp_path / "in").mkdir()
+    vm.write(VOLUME, tmp_path / "a.hdr")
+    (tmp_path / "a.hdr").rename(tmp_path / "in/a.hdr")
+    (tmp_path / "in/a.img").symlink_to(tmp_path / "a.img")
+    with pytest.raises(OSError, match="allow_outside"):
+        vm.read(tmp_path / "in/a.hdr")
+    assert_same_bits(vm.read(tmp_path / "in/a.hdr", allow_outside=True), VOLUME)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_analyze_opens_once_the_user_places_it(tmp_path, order):
+    header = nib.Spm2AnalyzeHeader(endianness=order)
+    header["origin"] = [2, 2, 2, 0, 0]
+    nib.save(
+        nib.Spm2AnalyzeImage(VOLUME.T / 8, np.diag([2, 3, 4, 1]), header, dtype="int16"),
+        tmp_path / "a.hdr",
+    )
+    with pytest.raises(OSError, match=r"Analyze 7.5 .* spacing \(it says 4,3,2\)"):
+        vm.read(tmp_path / "a.hdr")
+    assert vm.read(tmp_path / "a.hdr", spacing=(4, 3, 2)).spacing == (4, 3, 2)
+    image = vm.read(tmp_path / "a.img", like=vm.asimage(VOLUME, affine=oblique(0)))
+    image = pickle.loads(pickle.dumps(image))
+    np.testing.assert_allclose(image, nib.load(tmp_path / "a.hdr").get_fdata().T, rtol=1e-6)
+    assert_close(image.affine, oblique(0))
+
+
+@pytest.mark.parametrize("world", ["LPS", "RAS"])
+def test_displacement_fields_warp_as_in_itk(tmp_path, world):
+    rng = np.random.default_rng(0)
+    moving = vm.asimage(rng.random((6, 7, 8), "float32"), affine=oblique(3))
+    field = sitk.GetImageFromArray(rng.uniform(-0.5, 0.5, (6, 7, 8, 3)))
+    field.CopyInformation(moving.to_sitk())
+    sitk.WriteImage(field, tmp_path / "theirs.nii.gz")
+    if world == "RAS":
+        lps = nib.load(tmp_path / "theirs.nii.gz")
+        lps.header.set_intent("displacement vector")
+        ras = nib.Nifti1Image(lps.get_fdata() * [-1, -1, 1], None, lps.header)
+        nib.save(ras, tmp_path / "theirs.nii.gz")
+    ours = vm.read(tmp_path / "theirs.nii.gz")
+    assert_same_bits(ours, sitk.GetArrayFromImage(field))
+
+    vm.write(ours, tmp_path / "ours.nii.gz")
+    transform = sitk.DisplacementFieldTransform(sitk.ReadImage(tmp_path / "ours.nii.gz"))
+    warped = sitk.GetArrayFromImage(sitk.Resample(moving.to_sitk(), transform))
+    inside = np.s_[1:-1, 1:-1, 1:-1]
+    assert_close(np.asarray(vm.warp(moving, ours))[inside], warped[inside])
+
+
+@pytest.fixture
+def rich(tmp_path):
+    """A map of t values in MNI space, which remembers where it lay in the scanner."""
+    image = nib.Nifti1Image(noise((2, 3, 4, 5), "int16").T, None, nib.Nifti1Header(endianness=">"))
+    header = image.header
+    header.set_data_dtype("int16")
+    image.set_qform(oblique(4), "scanner")
+    image.set_sform(oblique(5), "mni")
+    header.set_intent("t test", (12,), "faces")
+    header.set_xyzt_units("mm", "msec")
+    header.set_dim_info(0, 1, 2)
+    header["descrip"], header["cal_max"], header["toffset"] = b"caf\xe9", 9, 250
+    header["slice_code"], header["slice_end"], header["slice_duration"] = 1, 2, 40
+    header.extensions.append(nib.nifti1.Nifti1Extension("comment", b"kept"))
+    header.extensions.append(nib.nifti1.Nifti1Extension(0, b"PatientName"))
+    nib.save(image, tmp_path / "rich.nii")
+    return tmp_path / "rich.nii"
+
+
+@pytest.mark.parametrize("name", ["b.nii.gz", "b.hdr"])
+def test_a_converted_file_keeps_its_header(rich, name):
+    vm.write(pickle.loads(pickle.dumps(vm.read(rich))), rich.with_name(name))
+    old, new = nib.load(rich).header, nib.load(rich.with_name(name)).header
+    for field in set(old.keys()) - {"magic", "vox_offset"}:
+        np.testing.assert_array_equal(new[field], old[field], field)
+    assert [extension.content for extension in new.extensions] == [b"kept"]
+
+
+def test_a_result_keeps_what_is_still_true_of_it(rich):
+    def written(image):
+        vm.write(image, rich.with_name("b.nii"))
+        return nib.load(rich.with_name("b.nii")).header
+
+    mask = written(vm.read(rich) > 0)
+    assert (mask["intent_code"], mask["cal_max"], len(mask.extensions)) == (0, 0, 0)
+    assert (mask["slice_duration"], mask["descrip"]) == (40, b"caf\xe9")
+    there, here = sitk.ReadImage(rich), sitk.ReadImage(rich.with_name("b.nii"))
+    assert_close(affine_of(here[..., 0]), affine_of(there[..., 0]))
+    part = written(vm.read(rich)[:, 1:])
+    assert (part["slice_code"], part["descrip"]) == (0, b"caf\xe9")
+    assert_close(part.get_qform(), part.get_sform())
+    assert written(vm.read(rich)[::-1])["toffset"] == 0
+
+
+@pytest.mark.parametrize("size", [0, -16, 2**31 - 16])
+def test_a_damaged_extension_does_not_hide_the_pixels(read_bytes, size):
+    header = nifti_bytes(vox_offset=384)[:348]
+    extension = np.array([1, size, 6, *[0] * 6], "<i4").tobytes()
+    assert_same_bits(read_bytes(header + extension + VOLUME.tobytes()), VOLUME)
+
+
 @pytest.fixture(scope="module")
 def large():
     """Enough for the decoder to share out, with parts that shrink and parts that cannot."""
@@ -243,6 +375,11 @@ def test_large_files_of_other_writers(read_bytes, large, member):
     assert_same_bits(read_bytes(b"".join(parts)), large)
     with pytest.raises(OSError, match="truncated"):
         np.asarray(read_bytes(b"".join(parts[:-1]) or gzip.compress(plain[:-1], 1)))
+
+
+@pytest.mark.parametrize("slices", [6, 11])
+def test_files_that_are_just_long_enough_to_share_out(read_bytes, large, slices):
+    assert_same_bits(read_bytes(gzip.compress(nifti_bytes(large[:slices]), 1)), large[:slices])
 
 
 def test_a_file_whose_start_is_copied_to_its_end(read_bytes, large):
@@ -302,12 +439,41 @@ def test_a_decoded_file_may_exceed_the_budget(tmp_path, large, memory):
         assert_same_bits(vm.read(tmp_path / "a.nii.gz")[:, ::50], array[:, ::50])
 
 
-def test_a_mask_is_no_larger_than_nibabel_makes_it(tmp_path):
-    z, y, x = np.ogrid[-50:50, -128:128, -128:128]
-    mask = (4 * z**2 + y**2 + x**2 < 90**2).astype("uint8")
-    vm.write(mask, tmp_path / "ours.nii.gz")
-    nib.save(nib.Nifti1Image(mask.T, RAS), tmp_path / "theirs.nii.gz")
-    assert (tmp_path / "ours.nii.gz").stat().st_size <= (tmp_path / "theirs.nii.gz").stat().st_size
+@pytest.mark.parametrize("kind", ["mask", "labels", "smooth", "noisy"])
+def test_files_are_about_as_small_as_the_peers(tmp_path, kind):
+    z, y, x = np.ogrid[:12, :256, :256]
+    waves = 300 * (np.sin(z / 31) + np.sin(y / 38) + np.sin(x / 45)) + 2000
+    array = {
+        "mask": (waves > 2200).astype("uint8"),
+        "labels": (waves // 100).astype("int32"),
+        "smooth": waves.astype("uint16"),
+        "noisy": (waves + np.random.default_rng(0).normal(0, 60, waves.shape)).astype("int16"),
+    }[kind]
+    paths = [tmp_path / f"{name}.nii.gz" for name in ("ours", "nibabel", "itk")]
+    vm.write(array, paths[0])
+    nib.save(nib.Nifti1Image(array.T, RAS), paths[1])
+    sitk.WriteImage(sitk.GetImageFromArray(array), paths[2])
+    assert_same_bits(sitk.GetArrayFromImage(sitk.ReadImage(paths[0])), array)
+    ours, *theirs = [path.stat().st_size for path in paths]
+    assert ours <= 1.1 * min(theirs)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_zlib_inflates_whatever_is_packed(tmp_path, seed):
+    """Runs, noise and repeats at every distance, with rows on both sides of deflate's window."""
+    rng = np.random.default_rng(seed)
+    dtype = rng.choice(["uint8", "int16", "float32", "int64"])
+    shape = (rng.integers(1, 40), rng.choice([1, 7, 300, 4096, 8193, 32767]))
+    count = shape[0] * shape[1]
+    runs = rng.geometric(0.5 ** (seed % 9), count // 2 ** (seed % 9) * 2 + 50)
+    # Lopsided counts ask for codes of more than deflate's 15 bits.
+    flat = np.resize(np.repeat(rng.geometric(0.4, len(runs)), runs), count).astype(dtype)
+    for start, other, length in rng.integers(0, count, (6, 3)):
+        part = noise(length // 3 + 1, dtype) if start % 3 == 0 else flat[other:][:length].copy()
+        flat[start : start + len(part)] = part[: count - start]
+    vm.write(flat.reshape(shape), tmp_path / "a.nii.gz")
+    assert gzip.decompress((tmp_path / "a.nii.gz").read_bytes())[352:] == flat.tobytes()
+    assert_same_bits(vm.read(tmp_path / "a.nii.gz"), flat.reshape(shape))
 
 
 @pytest.mark.exhaustive
