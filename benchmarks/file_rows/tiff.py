@@ -76,13 +76,15 @@ def read(codec: str | None, layout: str, source: Any = noisy, **options: Any) ->
 
 
 def write(codec: str, tile: tuple[int, int] | None) -> Case:
-    theirs = {"compression": codec, "compressionargs": {"level": 1}} if codec != "none" else {}
+    theirs: dict[str, Any] = {"tile": tile}
+    if codec != "none":
+        theirs |= {"compression": codec, "compressionargs": {"level": 1}}
     return Write(
         f"tif, {codec}, {'tiles' if tile else 'strips'}",
         "a.tif",
         options={"compression": codec, "chunks": tile},
         load=tifffile_reads,
-        peers={"tifffile": partial(tifffile_writes, tile=tile, **theirs)},
+        peers={"tifffile": partial(tifffile_writes, **theirs)},
         floor=COPY_OUT if codec == "none" else (codec, partial(encoding, codec)),
     )
 
