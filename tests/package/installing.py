@@ -4,6 +4,8 @@ import sys
 import venv
 from pathlib import Path
 
+import samples
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
@@ -50,13 +52,14 @@ class Environment:
             import numpy as np, voxmill as vm
             spot = np.zeros((9, 9), "uint8")
             spot[4, 4] = 7
-            for name in ("a.nii.gz", "a.tif", "a.png", "a.ome.zarr"):
+            for name in ("a.nii.gz", "a.tif", "a.png", "a.fits", "a.ome.zarr"):
                 vm.write(vm.dilate(vm.asimage(spot), 1), name)
             """
         )
-        for name in ("a.nii.gz", "a.tif", "a.png", "a.ome.zarr"):
+        for name in ("a.nii.gz", "a.tif", "a.png", "a.fits", "a.ome.zarr"):
             lines = self.voxmill(f"read {name} ! dilate --radius 1 ! statistics").splitlines()
             assert ["sum", str(25 * 7)] in map(str.split, lines)
+        samples.check_read_by(self.voxmill, self.folder)
         assert "passed" in self.voxmill("selftest map")
         self.python(
             """if True:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 
+import samples
 from installing import ROOT, Environment, run
 
 # What every manylinux system has.
@@ -15,6 +16,26 @@ SYSTEM = re.compile(r"ld-linux|linux-vdso|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|z
 
 def test_it_works(from_wheel):
     from_wheel.check()
+
+
+def test_a_module_is_loaded_only_when_its_format_is_read(from_wheel):
+    samples.write_all(from_wheel.folder)
+    printed = from_wheel.python(
+        """if True:
+        import numpy as np, pathlib, voxmill as vm
+        vm.write(np.ones((2, 2), "uint8"), "ones.nii")
+        for name in ("ones.nii", "rice.fits", "ls.dcm"):
+            total = np.asarray(vm.read(name)).sum()
+            maps = pathlib.Path("/proc/self/maps").read_text()
+            print(total, *(word for word in ("cfitsio", "gdcm", "libcurl") if word in maps))
+        """
+    )
+    total = samples.RAMP.sum()
+    assert printed.splitlines() == ["4", f"{total} cfitsio", f"{total} cfitsio gdcm"]
+
+
+def test_it_is_small(wheel):
+    assert wheel.stat().st_size < 16e6
 
 
 def test_it_needs_no_library_of_this_system(from_wheel):
@@ -27,10 +48,12 @@ def test_it_needs_no_library_of_this_system(from_wheel):
 def test_each_bundled_library_has_its_notice(wheel):
     with zipfile.ZipFile(wheel) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    libraries = {Path(name).name.split("-")[0] for name in files if ".libs/lib" in name}
+    libraries = {
+        re.split(r"-[0-9a-f]{8}|\.so", Path(name).name)[0] for name in files if ".libs/lib" in name
+    }
     notices = {Path(name).name: text for name, text in files.items() if "/licenses/" in name}
-    assert {"libtiff", "libtbb"} <= libraries
-    for name in (libraries - {"libnojbig"}) | {"nanobind", "libcli11-dev", "LICENSE"}:
+    assert {"libtiff", "libtbb", "libgdcmMSFF", "libcfitsio"} <= libraries
+    for name in (libraries - {"libabsent"}) | {"nanobind", "libcli11-dev", "LICENSE"}:
         assert b"copyright" in notices[name].lower()
 
 

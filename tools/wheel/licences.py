@@ -9,27 +9,42 @@ from pathlib import Path
 # licence of the library itself. A library that is not listed here is refused.
 PERMITTED = {
     "libblosc": "BSD-3-Clause",
+    "libbz2": "bzip2-1.0.6",
+    "libcfitsio": "CFITSIO, with cfortran.h under LGPL-2.0",
+    "libcharls": "BSD-3-Clause",
     "libdeflate": "MIT",
     "libfmt": "MIT",
+    "libgdcmCommon": "BSD-3-Clause",
+    "libgdcmDICT": "BSD-3-Clause",
+    "libgdcmDSED": "BSD-3-Clause",
+    "libgdcmIOD": "BSD-3-Clause",
+    "libgdcmjpeg8": "IJG",
+    "libgdcmjpeg12": "IJG",
+    "libgdcmjpeg16": "IJG",
+    "libgdcmMSFF": "BSD-3-Clause AND Apache-2.0",
     "libhwy": "Apache-2.0",
     "libisal": "BSD-3-Clause",
     "libjpeg": "IJG AND BSD-3-Clause AND Zlib",
+    "libjson-c": "MIT",
     "libLerc": "Apache-2.0",
     "liblz4": "BSD-2-Clause",
     "liblzma": "public domain",
     "libnifti2": "public domain",
+    "libopenjp2": "BSD-2-Clause",
     "libpng16": "Libpng",
     "libpugixml": "MIT",
     "libsharpyuv": "BSD-3-Clause",
     "libsnappy": "BSD-3-Clause",
     "libtbb": "Apache-2.0",
     "libtiff": "libtiff",
+    "libuuid": "BSD-3-Clause",
     "libwebp": "BSD-3-Clause",
     "libxxhash": "BSD-2-Clause",
     "libznz": "public domain",
     "libzstd": "BSD-3-Clause",
 }
-OWN = {"libnojbig"}
+OWN = {"libabsent"}
+LGPL = Path("/usr/share/common-licenses/LGPL-2")
 
 # Headers whose code is compiled in, by Debian's names. nanobind, from PyPI, is another.
 HEADERS = {"libcli11-dev": "BSD-3-Clause", "nlohmann-json3-dev": "MIT"}
@@ -79,6 +94,7 @@ def write_notices(files: list[str], folder: Path) -> None:
     refuse_others(files)
     notices = {"nanobind": ("BSD-3-Clause AND MIT", _nanobind_notice())}
     notices |= {name: (licence, _debian_notice(name)) for name, licence in HEADERS.items()}
+    notices["LGPL-2"] = ("the text, for libcfitsio", LGPL.read_text(encoding="utf-8"))
     for file in files:
         if (name := library_name(file)) not in OWN:
             notices[name] = PERMITTED[name], _debian_notice(_package_of(file))

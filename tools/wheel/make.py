@@ -3,24 +3,15 @@
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import absent
 import licences
+from running import run
 
 HERE = Path(__file__).resolve().parent
-
-
-def run(*command: str | Path, **environment: str) -> None:
-    # auditwheel runs the patchelf that pip put beside this Python.
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
-    done = subprocess.run(
-        command, env=os.environ | environment | {"PATH": path}, capture_output=True, text=True
-    )
-    if done.returncode != 0:
-        raise SystemExit(f"{done.stdout}{done.stderr}failed: {' '.join(map(str, command))}")
 
 
 def only(folder: Path, pattern: str = "*") -> Path:
@@ -42,29 +33,18 @@ def plain_wheel(build: Path, work: Path) -> Path:
 
 
 def with_libraries(wheel: Path, work: Path) -> Path:
-    stand_in = work / "libraries" / "libnojbig.so"
-    stand_in.parent.mkdir()
-    run(
-        "cc",
-        "-shared",
-        "-fPIC",
-        "-s",
-        f"-Wl,-soname,{stand_in.name}",
-        "-o",
-        stand_in,
-        HERE / "no_jbig.c",
-    )
-    stand_in.with_name("libjbig.so.0").symlink_to(stand_in)
     run(
         *(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", work / "repaired", wheel),
-        LD_LIBRARY_PATH=str(stand_in.parent),
+        *(f"--exclude={name}" for name in absent.LIBRARIES),
     )
     return only(work / "repaired")
 
 
-def with_notices(wheel: Path, work: Path) -> Path:
+def finished(wheel: Path, work: Path) -> Path:
+    """With the stand-in and the notices."""
     run(sys.executable, "-m", "wheel", "unpack", "--dest", work / "unpacked", wheel)
     tree = only(work / "unpacked")
+    absent.replace(tree / "voxmill.libs", work)
     files = sorted(os.listdir(tree / "voxmill.libs"))
     licences.write_notices(files, only(tree, "*.dist-info") / "licenses" / "bundled")
     (work / "packed").mkdir()
@@ -79,7 +59,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        wheel = with_notices(with_libraries(plain_wheel(options.build, work), work), work)
+        wheel = finished(with_libraries(plain_wheel(options.build, work), work), work)
         options.dist.mkdir(parents=True, exist_ok=True)
         print("Wrote", shutil.copy(wheel, options.dist))
 
