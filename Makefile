@@ -5,6 +5,7 @@
 #   make wheel      a self-contained wheel, in dist/
 #   make test       the C++ and Python tests; `make test-packages` tries the wheel and an install
 #   make test-all   both with every combination and ITK, then the sanitizers, then the fuzzers
+#   make fuzz       each parser's fuzzer for FUZZ_SECONDS, or only those that FUZZERS names
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` mends the formatting
 #   make bench      Voxmill beside the fastest installed peers
 #   make reference  rewrites docs/reference.md from the registry
@@ -119,7 +120,8 @@ lint: everything
 	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
 	@"$(PYTHON)" -m ruff format --check $(PYTHON_FILES)
 	@"$(PYTHON)" -m ruff check $(PYTHON_FILES)
-	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks examples tools/tidy.py tools/wheel
+	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks examples tests/fuzz/run.py \
+	  tools/tidy.py tools/wheel
 	@echo clang-tidy; "$(PYTHON)" tools/tidy.py --jobs $(JOBS) "$(BUILD)" $(CXX_FILES)
 
 format: venv

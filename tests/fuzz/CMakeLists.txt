@@ -17,25 +17,31 @@ if(NOT VOXMILL_FUZZ)
   return()
 endif()
 
-# Only what parses is compiled again, with instruments. The rest are the ordinary build's objects.
-set(parsers "^src/(core/|io/|filters/(calc/|array_argument|converter|registry))")
-set(others "^src/io/(serial/|draw|parts|preview|tables)|sink|_write")
-get_target_property(sources voxmill SOURCES)
-foreach(source ${sources})
-  if(source MATCHES ${parsers} AND NOT source MATCHES ${others})
-    list(APPEND instrumented ${PROJECT_SOURCE_DIR}/${source})
-  else()
+# Only what parses is compiled again, with instruments. The rest are the ordinary build's objects,
+# which come last, so that the linker keeps the instrumented copy of an inline function.
+set(parsers "^src/(core/|io/|filters/(calc/|array_argument|converter|registry))|^parse.cpp")
+set(others "^src/core/trace|^src/io/(serial/|draw|parts|preview|tables)|sink|_write")
+function(instrument_parsers target objects scope)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
     string(REPLACE ${PROJECT_BINARY_DIR}/ "" source ${source})
-    list(APPEND ordinary ${VOXMILL_FUZZ}/CMakeFiles/voxmill.dir/${source}.o)
-  endif()
-endforeach()
-# Of the copies of an inline function the linker keeps the first, which must be the instrumented.
-set_target_properties(voxmill PROPERTIES SOURCES "${instrumented}")
-target_link_libraries(voxmill PRIVATE ${ordinary})
+    if(source MATCHES ${parsers} AND NOT source MATCHES ${others})
+      list(APPEND instrumented ${source})
+    else()
+      target_link_libraries(${target} ${scope} ${objects}/CMakeFiles/${target}.dir/${source}.o)
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES SOURCES "${instrumented}")
+endfunction()
+instrument_parsers(voxmill ${VOXMILL_FUZZ} PRIVATE)
+instrument_parsers(voxmill_commands ${VOXMILL_FUZZ}/src/cli INTERFACE)
 
-# Most of the time to compile would go to the same headers.
-target_precompile_headers(voxmill PRIVATE <fmt/format.h> <nlohmann/json.hpp> <voxmill/voxmill.hpp>)
+# Much of the time to compile would go to the same headers, and sharing them takes equal options.
+target_precompile_headers(voxmill PRIVATE <algorithm> <filesystem> <fstream> <functional> <mutex>
+  <variant> <fmt/format.h> <nlohmann/json.hpp>)
+set(not_covered -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/not_covered.txt)
+target_compile_options(voxmill PRIVATE ${not_covered})
 foreach(target ${fuzzers} ${VOXMILL_MODULES} voxmill_commands)
-  target_compile_options(${target} PRIVATE -fPIC -fno-semantic-interposition)
+  target_compile_options(${target} PRIVATE ${not_covered} -fPIC -fno-semantic-interposition)
   target_precompile_headers(${target} REUSE_FROM voxmill)
 endforeach()

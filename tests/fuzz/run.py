@@ -32,6 +32,8 @@ def prepare(folder: Path, name: str) -> None:
 
 def survives(programs: Path, options: argparse.Namespace, name: str) -> bool:
     limits = [f"-max_total_time={options.seconds}", f"-seed={options.seed}", "-timeout=25"]
+    # Weighing the inputs by their rare features would take most of a short run.
+    limits.append("-entropic=0")
     reports = ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
     findings = f"-artifact_prefix={programs / name}/"
     done = subprocess.run(
