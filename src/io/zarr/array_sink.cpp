@@ -58,12 +58,13 @@ class ArraySink final : public graph::Sink {
 
   /// None for zeros, which is the fill value.
   std::optional<Buffer> encoded(const Buffer& pixels) const {
-    const Buffer bytes = allocate_bytes(layout_.chunk_bytes());
+    const std::int64_t size = layout_.chunk_bytes();
+    const Buffer bytes = first(allocate_bytes(size + kChecksumBytes), size);
     const Buffer chunk = layout_.view(packing_.axes, bytes);
     if (pixels.shape != chunk.shape) std::memset(bytes.address(), 0, bytes.bytes());
     copy_samples_serially(pixels, chunk.crop({{}, pixels.shape}));
     if (is_zero(bytes_of(bytes))) return std::nullopt;
-    return encode(packing_.codecs, bytes, size_of(layout_.type));
+    return encode(packing_.codecs, bytes, size_of(layout_.type), true);
   }
 
   void add_to_shard(const Box& box, const std::optional<Buffer>& bytes) {

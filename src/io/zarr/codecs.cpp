@@ -114,8 +114,7 @@ std::int64_t coded_size(const Stage& stage, std::int64_t size) {
   return size / size_of(stage.plain) * size_of(stage.coded);
 }
 
-Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size) {
-  bool has_room = false;  // For checksums after the end.
+Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size, bool has_room) {
   for (const Codec codec : codecs) {
     const std::int64_t size = bytes.bytes();
     if (codec == Codec::crc32c) {

@@ -71,8 +71,8 @@ constexpr std::int64_t most_encoded(std::int64_t size) { return size + size / 16
 std::int64_t coded_size(const Stage& stage, std::int64_t size);
 
 /// Applies `codecs` in order, to samples of `sample_size` bytes. They are blosc, zstd, gzip or
-/// crc32c.
-Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size);
+/// crc32c. With `has_room`, checksums may be put after the end of `bytes`.
+Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size, bool has_room = false);
 
 /// Undoes `stages`, perhaps in place. Throws `Damage` unless `size` bytes result.
 Buffer decode(std::span<const Stage> stages, Buffer bytes, std::int64_t size);

@@ -9,11 +9,15 @@
 #include <mutex>
 #include <set>
 
+#include "core/grid.hpp"
+
 namespace voxmill::io::zarr {
 namespace {
 
 constexpr std::int64_t kMostKeptIndexBytes = 4 << 20;
 constexpr std::size_t kMostKnownFolders = 1024;
+/// To open a file costs as much as to decode a small chunk, so those of a shard are read in blocks.
+constexpr std::int64_t kMostBlockBytes = 256 << 10;
 
 /// The bytes of a file that hold a chunk, a shard or an index.
 struct Stretch {
@@ -38,74 +42,112 @@ Buffer read_coded(const os::InputFile& file, Stretch stored, const Coding& codin
   return decode(coding.stages, std::move(bytes), size);
 }
 
+/// A chunk, or some neighbours along x and y that lie in one shard.
+Shape block_of(const Layout& layout, const AxisOrder& axes) {
+  Shape block = along_axes(axes, layout.chunk);
+  if (!layout.shardings.empty()) {
+    const Shape counts = along_axes(axes, layout.shardings.back().counts);
+    std::int64_t most = kMostBlockBytes / layout.chunk_bytes();
+    for (const Axis axis : {kX, kY}) {
+      std::int64_t run = std::clamp<std::int64_t>(most, 1, counts[axis]);
+      while (counts[axis] % run != 0) --run;
+      block[axis] *= run;
+      most /= run;
+    }
+  }
+  const Shape shape = along_axes(axes, layout.shape);
+  for (const Axis axis : kAllAxes)
+    block[axis] = std::clamp<std::int64_t>(shape[axis], 1, block[axis]);
+  return block;
+}
+
 class ArraySource final : public graph::Source {
  public:
   ArraySource(Store store, os::FolderWatch watch, Layout layout, AxisOrder axes)
       : store_(std::move(store)),
         watch_(std::move(watch)),
         layout_(std::move(layout)),
-        axes_(std::move(axes)) {}
+        axes_(std::move(axes)),
+        block_(block_of(layout_, axes_)) {}
 
-  std::optional<Shape> chunk() const override {
-    Shape chunk = along_axes(axes_, layout_.chunk);
-    const Shape shape = along_axes(axes_, layout_.shape);
-    for (const Axis axis : kAllAxes) {
-      chunk[axis] = std::clamp<std::int64_t>(shape[axis], 1, chunk[axis]);
-    }
-    return chunk;
-  }
+  std::optional<Shape> chunk() const override { return block_; }
 
   Buffer read(const Box& box) const override {
-    const std::optional<Buffer> bytes = read_chunk(layout_.position(axes_, box.start));
-    if (!bytes) {
-      Buffer fill = allocate_host(layout_.type, kOneSample);
-      std::memcpy(fill.address(), layout_.fill.data(), size_of(fill.type));
-      fill.shape = box.shape;
-      fill.strides = {};
-      return fill;
-    }
-    if (layout_.type == PixelType::boolean) {
-      for (std::byte& sample : bytes_of(*bytes)) sample = std::byte{sample != std::byte{}};
-    }
-    Buffer pixels = layout_.view(axes_, *bytes).crop({{}, box.shape});
-    // Whoever keeps a chunk from the edge does not count what lies outside the image.
-    if (pixels.bytes() > bytes->bytes() / 2) return pixels;
-    Buffer copy = allocate_host(pixels.type, pixels.shape);
-    copy_samples_serially(pixels, copy);
-    return copy;
-  }
-
- private:
-  /// None for a chunk that was never written.
-  std::optional<Buffer> read_chunk(Extents position) const {
-    std::vector<Extents> in_shards(layout_.shardings.size(), position);
-    for (std::size_t k = in_shards.size(); k-- > 0;) {
-      for (std::size_t d = 0; d < position.size(); ++d) {
-        in_shards[k][d] = position[d] % layout_.shardings[k].counts[d];
-        position[d] /= layout_.shardings[k].counts[d];
-      }
-    }
-    const std::string key = layout_.key(position);
+    Address place = locate(box.start);
+    const std::string key = layout_.key(place.file);
     const fs::path path = watch_.folder() / key;
     confine(path);
-    std::optional<Buffer> bytes;
+    Buffer pixels;
     try {
       const os::InputFile file(path);
-      std::optional<Stretch> stored = Stretch{0, file.size()};
-      for (std::size_t k = 0; stored && k < in_shards.size(); ++k) {
-        stored = find_in_shard(file, *stored, layout_.shardings[k], in_shards[k]);
+      const Grid chunks(box, along_axes(axes_, layout_.chunk));
+      pixels = chunks.count() == 1 ? read_chunk(file, place, box.shape)
+                                   : allocate_host(layout_.type, box.shape);
+      for (std::int64_t k = 0; chunks.count() > 1 && k < chunks.count(); ++k) {
+        const Box part = chunks[k];
+        place = locate(part.start);
+        copy_samples_serially(read_chunk(file, place, part.shape),
+                              pixels.crop(relative(part, box.start)));
       }
-      if (stored) bytes = read_coded(file, *stored, layout_.coding, layout_.chunk_bytes());
     } catch (const Damage& damage) {
       watch_.check(key);
       const std::string where =
-          in_shards.empty() ? "" : fmt::format(" at its chunk {}", fmt::join(in_shards[0], ","));
+          place.in_shards.empty()
+              ? ""
+              : fmt::format(" at its chunk {}", fmt::join(place.in_shards[0], ","));
       bad_file(path, fmt::format("is truncated or damaged{}: {}", where, damage.what()));
     } catch (const FileError& error) {
       if (error.code != ENOENT) throw;
+      pixels = filled(box.shape);
     }
     watch_.check(key);
-    return bytes;
+    return pixels;
+  }
+
+ private:
+  /// The position of a chunk's file in the grid of files, and its way through the shards.
+  struct Address {
+    Extents file;
+    std::vector<Extents> in_shards;
+  };
+
+  Address locate(const Index& at) const {
+    Address place{layout_.position(axes_, at)};
+    place.in_shards.assign(layout_.shardings.size(), place.file);
+    for (std::size_t k = place.in_shards.size(); k-- > 0;) {
+      for (std::size_t d = 0; d < place.file.size(); ++d) {
+        place.in_shards[k][d] = place.file[d] % layout_.shardings[k].counts[d];
+        place.file[d] /= layout_.shardings[k].counts[d];
+      }
+    }
+    return place;
+  }
+
+  /// For chunks that were never written.
+  Buffer filled(const Shape& shape) const {
+    Buffer fill = allocate_host(layout_.type, kOneSample);
+    std::memcpy(fill.address(), layout_.fill.data(), size_of(fill.type));
+    fill.shape = shape;
+    fill.strides = {};
+    return fill;
+  }
+
+  Buffer read_chunk(const os::InputFile& file, const Address& place, const Shape& shape) const {
+    std::optional<Stretch> stored = Stretch{0, file.size()};
+    for (std::size_t k = 0; stored && k < place.in_shards.size(); ++k) {
+      stored = find_in_shard(file, *stored, layout_.shardings[k], place.in_shards[k]);
+    }
+    if (!stored) return filled(shape);
+    const Buffer bytes = read_coded(file, *stored, layout_.coding, layout_.chunk_bytes());
+    if (layout_.type == PixelType::boolean) {
+      for (std::byte& sample : bytes_of(bytes)) sample = std::byte{sample != std::byte{}};
+    }
+    Buffer pixels = layout_.view(axes_, bytes).crop({{}, shape});
+    // Whoever keeps a chunk from the edge does not count what lies outside the image.
+    if (pixels.bytes() > bytes.bytes() / 2) return pixels;
+    Buffer copy = allocate_host(pixels.type, pixels.shape);
+    copy_samples_serially(pixels, copy);
+    return copy;
   }
 
   /// Many chunks share a folder, whose path is followed only once.
@@ -167,6 +209,7 @@ class ArraySource final : public graph::Source {
   os::FolderWatch watch_;
   Layout layout_;
   AxisOrder axes_;
+  Shape block_;
   mutable std::mutex mutex_;
   mutable std::map<IndexKey, Buffer> indices_;
   mutable std::int64_t index_bytes_ = 0;
