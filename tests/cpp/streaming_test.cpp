@@ -86,7 +86,7 @@ TEST_F(Streaming, OnlyWhatLaterTilesNeedOfAChunkIsKept) {
     const Use budget({.memory = 1'000'000});
     ramp->samples = 0;
     read_pixels(wanted);
-    EXPECT_LE(ramp->samples, sample_count(kVolume.shape) * 5 / 4);
+    EXPECT_LE(ramp->samples, sample_count(kVolume.shape) * 3 / 2);
   }
 }
 

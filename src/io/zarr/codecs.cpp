@@ -101,7 +101,7 @@ Buffer undo(std::span<const Stage> stages, Buffer bytes, std::int64_t size) {
   if (!is_filter(stage.codec)) return without_checksum(stage, bytes);
   // Only a shuffle may follow a compressor, and so get fewer bytes.
   if (stage.codec != Codec::shuffle) require_size(bytes, coded_size(stage, size));
-  return unfilter(stage, std::move(bytes), size);
+  return unfilter(stage, bytes, size);
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ Buffer decode(std::span<const Stage> stages, Buffer bytes, std::int64_t size);
 /// Throws `Damage` rather than make more than `most` bytes.
 Buffer decompress(Codec codec, const Buffer& packed, std::int64_t most);
 /// `size` bytes went into the filter.
-Buffer unfilter(const Stage& stage, Buffer bytes, std::int64_t size);
+Buffer unfilter(const Stage& stage, const Buffer& bytes, std::int64_t size);
 
 float from_half(std::uint16_t bits);
 

@@ -112,7 +112,7 @@ float from_half(std::uint16_t bits) {
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) | (bits & 0x8000U) << 16);
 }
 
-Buffer unfilter(const Stage& stage, Buffer bytes, std::int64_t size) {
+Buffer unfilter(const Stage& stage, const Buffer& bytes, std::int64_t size) {
   if (stage.codec == Codec::shuffle) return unshuffled(bytes, stage.width);
   if (stage.codec == Codec::swap) return swap_bytes(bytes, stage.width), bytes;
   if (stage.codec == Codec::delta) return accumulate(bytes, stage.plain), bytes;

@@ -38,7 +38,7 @@ void collect(const Store& store, const fs::path& folder, const std::string& name
     return is_number(member) ? member.size() : std::string::npos;
   });
   for (const std::string& member : members) {
-    collect(store, folder / member, name.empty() ? member : name + "/" + member, seen, found);
+    collect(store, folder / member, (fs::path(name) / member).generic_string(), seen, found);
   }
 }
 
