@@ -1,6 +1,8 @@
 #include "io/sequence.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "core/copy.hpp"
@@ -12,24 +14,27 @@ namespace voxmill::io {
 namespace {
 
 template <class Word>
-Word reversed(Word word) {
-  if constexpr (sizeof word == 2) return __builtin_bswap16(word);
-  if constexpr (sizeof word == 4) return __builtin_bswap32(word);
-  if constexpr (sizeof word == 8) return __builtin_bswap64(word);
-  return word;
-}
-
-template <class Word>
 void recode_as(const std::byte* from, std::span<std::byte> to, std::uint64_t flips, bool swaps) {
-  // A loop that works in place is vectorised, where one whose ends might overlap is not.
-  if (from != to.data()) std::memcpy(to.data(), from, to.size());
-  for (std::size_t i = 0; i < to.size() / sizeof(Word); ++i) {
-    Word word = 0;
-    std::memcpy(&word, to.data() + i * sizeof word, sizeof word);
-    word ^= static_cast<Word>(flips);
-    if (swaps) word = reversed(word);
-    std::memcpy(to.data() + i * sizeof word, &word, sizeof word);
-  }
+  // Pairs of bytes are swapped by shifts and then put in reverse, which needs no byte shuffle.
+  using Pairs = std::uint16_t __attribute__((vector_size(16)));
+  constexpr int kLast = (sizeof(Word) - 1) / 2;
+  std::array<Word, sizeof(Pairs) / sizeof(Word)> masks{};
+  masks.fill(static_cast<Word>(flips));
+  const auto mask = std::bit_cast<Pairs>(masks);
+  const auto recode_part = [&](std::size_t start, std::size_t count) {
+    Pairs pairs{};
+    std::memcpy(&pairs, from + start, count);
+    pairs ^= mask;
+    if (swaps && sizeof(Word) > 1) {
+      pairs = pairs << 8 | pairs >> 8;
+      pairs = __builtin_shufflevector(pairs, pairs, 0 ^ kLast, 1 ^ kLast, 2 ^ kLast, 3 ^ kLast,
+                                      4 ^ kLast, 5 ^ kLast, 6 ^ kLast, 7 ^ kLast);
+    }
+    std::memcpy(to.data() + start, &pairs, count);
+  };
+  std::size_t done = 0;
+  for (; done + sizeof(Pairs) <= to.size(); done += sizeof(Pairs)) recode_part(done, sizeof(Pairs));
+  if (done < to.size()) recode_part(done, to.size() - done);
 }
 
 /// Inverts the bits `flips` of each sample, and then reverses its bytes if it `swaps`.
@@ -72,7 +77,8 @@ void encode_samples(std::span<const std::byte> samples, std::span<std::byte> cod
 void decode_samples(std::span<std::byte> bytes, PixelType type, Coding coding) {
   if (!coding.changes(type)) return;
   const int top_bit = coding.is_swapped ? 7 : 8 * size_of(type) - 1;
-  recode(bytes.data(), bytes, type, std::uint64_t{coding.flips_top_bit} << top_bit, coding.is_swapped);
+  recode(bytes.data(), bytes, type, std::uint64_t{coding.flips_top_bit} << top_bit,
+         coding.is_swapped);
 }
 
 void swap_bytes(std::span<std::byte> bytes, PixelType type) {
@@ -87,7 +93,8 @@ StoreFiller::StoreFiller(runtime::Store& store, PixelType type, const Shape& sha
       parts_({options.start, shape},
              in_place_ ? shape
                        : leading_part(shape, std::max(window_samples(type), options.least_window))),
-      pixels_(in_place_ ? in_place_->crop(relative(parts_.box(), store.box().start)) : allocate_host(type, parts_[0].shape)),
+      pixels_(in_place_ ? in_place_->crop(relative(parts_.box(), store.box().start))
+                        : allocate_host(type, parts_[0].shape)),
       left_(checked_bytes(type, shape)) {
   open_window();
 }
