@@ -211,6 +211,13 @@ void OutputFile::write(std::int64_t offset, std::span<const std::byte> bytes) {
   if (!write_at(descriptor_.get(), offset, bytes)) cannot("write", path_);
 }
 
+void OutputFile::reserve([[maybe_unused]] std::int64_t bytes) {
+#ifdef FALLOC_FL_KEEP_SIZE
+  // If this fails for want of room, the writes will say so.
+  if (bytes >= 1 << 20) ::fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, 0, bytes);
+#endif
+}
+
 void OutputFile::seal() {
   if (temporary_.empty()) {
     // A link cannot replace a file, so the new one takes a passing name first.

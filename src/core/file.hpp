@@ -79,6 +79,8 @@ class OutputFile {
   std::int64_t appended() const { return appended_; }
   /// Any thread may write any part; `append` keeps a position of its own.
   void write(std::int64_t offset, std::span<const std::byte> bytes);
+  /// Says how large the file will be, which makes writing it quicker.
+  void reserve(std::int64_t bytes);
   /// Does the part of `commit` that may well fail, and leaves the target as it is.
   void seal();
   void commit();

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -100,6 +101,7 @@ class PlainSink final : public SampleSink {
   using SampleSink::SampleSink;
 
   void write(const Box& box, const Buffer& pixels) override {
+    std::call_once(reserved_, [&] { file_.reserve(start_ + stream_bytes()); });
     const std::int64_t first = start_ + std::ssize(wrapping_.lead);
     write_raw(shape_, in_order(box, order_), in_order(pixels, order_),
               [&](std::int64_t offset, Bytes samples) {
@@ -114,6 +116,9 @@ class PlainSink final : public SampleSink {
     file_.write(start_ + stream_bytes() - std::ssize(wrapping_.tail), as_bytes(wrapping_.tail));
     commit(stream_bytes());
   }
+
+ private:
+  std::once_flag reserved_;
 };
 
 class PackedSink final : public SampleSink {
