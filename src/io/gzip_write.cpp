@@ -25,7 +25,10 @@ constexpr std::int64_t kPiecesWaiting = 2;
 constexpr std::int64_t kBytesInFlight = (kPiecesWaiting + 2) * kPieceBytes;
 
 constexpr std::size_t kSampleBytes = 1 << 14;
-constexpr double kLeastRatioForRows = 1.7;
+constexpr double kRatioOfNoise = 1.7;
+constexpr double kRatioOfRuns = 16;
+// A whole piece gains more than its sample does.
+constexpr double kWorthwhile = 0.99;
 
 // Deflate, and no name, time or system, so that equal images give equal files.
 constexpr std::array<std::uint8_t, 10> kGzipHeader{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255};
@@ -39,19 +42,25 @@ struct Packed {
   std::uint32_t plain_size = 0;
 };
 
-/// ISA-L is the quickest on noise, where no search finds much. A sample tells whether this is such.
-Buffer deflate_pixels(Bytes plain, Pitch pitch) {
-  const Bytes sample =
-      plain.subspan(plain.size() / 2).first(std::min(plain.size() / 2, kSampleBytes));
-  if (static_cast<double>(deflate_piece(sample, Framing::open).bytes()) * kLeastRatioForRows >
-      static_cast<double>(sample.size())) {
-    return deflate_piece(plain, Framing::open);
-  }
+Buffer deflate_by_rows(Bytes plain, Pitch pitch) {
   Buffer packed = allocate_bytes(std::ssize(plain) + kDeflateRowsMargin);
   const auto size = deflate_rows(plain, pitch, bytes_of(packed));
   if (!size) return deflate_piece(plain, Framing::open);
   packed.shape[kX] = *size;
   return packed;
+}
+
+/// ISA-L is the quicker, and as good on noise. A sample tells whether more is to be gained.
+Buffer deflate_pixels(Bytes plain, Pitch pitch) {
+  const Bytes sample =
+      plain.subspan(plain.size() / 2).first(std::min(plain.size() / 2, kSampleBytes));
+  const auto quick = static_cast<double>(deflate_piece(sample, Framing::open).bytes());
+  const double ratio = static_cast<double>(sample.size()) / quick;
+  const bool gains =
+      ratio > kRatioOfRuns ||
+      (ratio > kRatioOfNoise &&
+       static_cast<double>(deflate_by_rows(sample, pitch).bytes()) < kWorthwhile * quick);
+  return gains ? deflate_by_rows(plain, pitch) : deflate_piece(plain, Framing::open);
 }
 
 }  // namespace
