@@ -51,7 +51,11 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes, const void* queue) {
                                   static_cast<double>(capacity_) / 1e9));
   }
   if (block.is_budgeted) budgeted_bytes_ += size;
-  return {address, [this, block](void* /*address*/) { give_back(block); }};
+  return {address, Return{this, block}};
+}
+
+bool Pool::gave(const std::shared_ptr<void>& memory) {
+  return std::get_deleter<Return>(memory) != nullptr;
 }
 
 std::size_t Pool::idle_bytes() {

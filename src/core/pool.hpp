@@ -30,12 +30,22 @@ class Pool {
 
   std::size_t idle_bytes();
 
+  /// Whether the memory is a block of some pool, and so not borrowed.
+  static bool gave(const std::shared_ptr<void>& memory);
+
  private:
   struct Block {
     void* address;
     std::size_t bytes;
     const void* queue;
     bool is_budgeted;
+  };
+
+  struct Return {
+    Pool* pool;
+    Block block;
+
+    void operator()(void* /*address*/) const { pool->give_back(block); }
   };
 
   void* take_idle(const Block& wanted);

@@ -5,6 +5,7 @@
 
 #include "core/grid.hpp"
 #include "core/job.hpp"
+#include "core/pool.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/late.hpp"
@@ -66,7 +67,12 @@ class Executor {
     const Box& box = *regions_[number].box;
     if (sample_count(box.shape) == 0)
       return {how_.device.allocate(stage.vertex.info().type, box.shape), true};
-    if (stage.vertex.is_leaf()) return {fetch(stage.vertex, box)};
+    if (stage.vertex.is_leaf()) {
+      // What a file was just read into need not be copied, unless its source holds on to it.
+      Buffer pixels = fetch(stage.vertex, box);
+      const bool is_own = pixels.offset == 0 && pixels.is_dense() && Pool::gave(pixels.memory);
+      return {std::move(pixels), is_own};
+    }
     if (const graph::View* view = stage.vertex.view())
       return {look_through(*view, input(number, 0), box.shape)};
     if (stage.is_alias) return {input(number, 0)};

@@ -11,7 +11,7 @@ namespace voxmill::runtime {
 
 struct Computed {
   Buffer buffer;
-  /// Whether the plan allocated exactly this buffer, and nothing else refers to it.
+  /// Whether exactly this buffer was allocated for the plan, and nothing else refers to it.
   bool is_fresh = false;
   /// What a per-label reduction gives in place of samples.
   std::vector<Buffer> rows;

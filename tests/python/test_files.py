@@ -45,6 +45,14 @@ def test_a_replaced_or_deleted_file_gives_its_old_pixels(path):
     assert_same_bits(second, PIXELS)
 
 
+def test_each_array_of_a_file_is_its_own(path):
+    image = vm.read(path)
+    expected = image.to_numpy().copy()
+    image.to_numpy()[...] = 0
+    assert expected.any()
+    assert np.array_equal(image.to_numpy(), expected)
+
+
 def test_pixels_are_read_late(path):
     waiting = vm.read(path)
     path.write_bytes(bytes(path.stat().st_size + 1))
