@@ -16,7 +16,11 @@ from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-SANITIZERS = {"ASAN_OPTIONS": "handle_abort=1", "UBSAN_OPTIONS": "print_stacktrace=1"}
+SANITIZERS = {
+    "ASAN_OPTIONS": "handle_abort=1",
+    "LSAN_OPTIONS": f"suppressions='{HERE}/known_leaks.txt'",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
 
 
 def prepare(folder: Path, name: str) -> None:
