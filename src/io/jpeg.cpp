@@ -9,6 +9,7 @@
 #include "core/job.hpp"
 #include "io/format.hpp"
 #include "io/geometry_text.hpp"
+#include "io/jpeg_damage.hpp"
 #include "io/picture.hpp"
 #include "io/sequence.hpp"
 #include "voxmill/graph/build.hpp"
@@ -212,14 +213,7 @@ Faults::Faults(std::filesystem::path file, std::string_view what)
     faults.format_message(state, words.data());
     bad_file(faults.path, fmt::format("{}: {}", faults.fault, words.data()));
   };
-  emit_message = [](j_common_ptr state, int level) {
-    // Cameras and editors write files with these flaws, which leave the pixels whole.
-    constexpr std::array kHarmless{JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_ADOBE_XFORM,
-                                   JWRN_NOT_SEQUENTIAL};
-    if (level < 0 && std::ranges::count(kHarmless, state->err->msg_code) == 0) {
-      state->err->error_exit(state);
-    }
-  };
+  emit_message = fail_on_damage;
 }
 
 }  // namespace voxmill::io::jpeg

@@ -5,6 +5,23 @@
 #include <new>
 
 namespace voxmill::io {
+namespace {
+
+template <class T>
+void interleave(const opj_image_comp_t& component, std::int64_t channel, const Buffer& pixels) {
+  const std::int64_t width = pixels.shape[kX];
+  const std::int64_t step = pixels.strides[kX];
+  const std::int64_t share = component.dx;
+  for (std::int64_t y = 0; y < pixels.shape[kY]; ++y) {
+    const OPJ_INT32* const from = component.data + y / component.dy * component.w;
+    T* const to = pixels.data<T>({0, 0, y, 0, channel});
+    for (std::int64_t x = 0; x < width; ++x) {
+      to[x * step] = static_cast<T>(from[share == 1 ? x : x / share]);
+    }
+  }
+}
+
+}  // namespace
 
 Jpeg2000::Jpeg2000(std::span<const std::byte> bytes, unsigned flags, int threads)
     : bytes_(bytes),
@@ -47,6 +64,15 @@ bool Jpeg2000::decode() {
   return image_ && opj_decode(codec_.get(), stream_.get(), image_.get()) != 0 &&
          std::ranges::count(std::span(image_->comps, image_->numcomps), nullptr,
                             &opj_image_comp_t::data) == 0;
+}
+
+void Jpeg2000::copy_to(const Buffer& pixels) const {
+  const int size = size_of(pixels.type);
+  for (std::int64_t c = 0; c < pixels.shape[kC]; ++c) {
+    (size == 1   ? interleave<std::uint8_t>
+     : size == 2 ? interleave<std::uint16_t>
+                 : interleave<std::uint32_t>)(image_->comps[c], c, pixels);
+  }
 }
 
 }  // namespace voxmill::io

@@ -6,6 +6,8 @@
 #include <memory>
 #include <span>
 
+#include "voxmill/core/buffer.hpp"
+
 namespace voxmill::io {
 
 /// A JPEG 2000 code stream or .jp2 file in memory. Nothing is printed.
@@ -20,6 +22,9 @@ class Jpeg2000 {
   const opj_image_t* image() const { return image_.get(); }
   /// False if the stream is damaged.
   bool decode();
+  /// Copies the decoded samples, or their first rows, to integers of up to 32 bits with a channel
+  /// for each component. Subsampled components are repeated.
+  void copy_to(const Buffer& pixels) const;
 
  private:
   template <class T>

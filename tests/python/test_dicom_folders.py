@@ -198,6 +198,26 @@ def test_stacks_that_share_a_series_are_told_apart(tmp_path):
     assert_same_bits(vm.read(tmp_path, series="1-3"), VOLUME[:3])
 
 
+@pytest.mark.parametrize("shift", [(0, 0, 0.4), (5, 0, 0)])
+def test_phases_on_different_grids_are_not_mixed(tmp_path, shift):
+    late = [
+        slice_at(pixels, np.add((1, 2, 2 * z), shift), AcquisitionNumber=2)
+        for z, pixels in enumerate(VOLUME[::-1])
+    ]
+    save(tmp_path, stack(AcquisitionNumber=1), "a{}")
+    save(tmp_path, late, "b{}")
+    with pytest.raises(ValueError, match="holds 2 series"):
+        vm.read(tmp_path, resample=True)
+    assert_same_bits(vm.read(tmp_path, series="1-2"), VOLUME[::-1])
+
+
+def test_interleaved_acquisitions_of_one_volume_stay_together(tmp_path):
+    slices = [slice_at(VOLUME[0], (1, 2, z), AcquisitionNumber=z % 2) for z in range(8)]
+    assert vm.read(save(tmp_path / "whole", slices)).shape[0] == 8
+    with pytest.raises(ValueError, match="gap between slices 3 and 4"):
+        vm.read(save(tmp_path / "part", slices[:3] + slices[4:]))
+
+
 def test_a_truncated_last_slice_is_not_passed_over(tmp_path):
     two_series(tmp_path)
     last = encoded(slice_at(VOLUME[0], (1, 2, 10)))

@@ -99,7 +99,10 @@ def test_a_cube_larger_than_the_budget(tmp_path, name):
         ("int16", "RICE_1", {"tile_shape": (7, 16)}),
         ("uint16", "GZIP_1", {}),
         ("int32", "GZIP_2", {}),
+        ("int64", "GZIP_1", {}),
+        ("int16", "NOCOMPRESS", {}),
         ("int16", "PLIO_1", {}),
+        ("int16", "HCOMPRESS_1", {"hcomp_scale": 2, "hcomp_smooth": 1}),
         ("int16", "HCOMPRESS_1", {}),
         ("float32", "RICE_1", {}),
         ("float32", "RICE_1", {"quantize_method": 1, "dither_seed": 5}),
@@ -109,9 +112,28 @@ def test_a_cube_larger_than_the_budget(tmp_path, name):
 def test_tiles_of_every_codec(tmp_path, dtype, codec, options):
     array = (noise((33, 50), "uint8") // 2).astype(dtype)
     if array.dtype.kind == "f":
-        array[3, 4], array[5] = np.nan, 7
+        array[3, 4], array[5], array[6, 7] = np.nan, 7, 0
     save(tmp_path / "a.fz", array, compression_type=codec, **options)
     assert_same_bits(vm.read(tmp_path / "a.fz"), load(tmp_path / "a.fz")[0])
+
+
+@pytest.mark.parametrize("codec", ["RICE_1", "GZIP_2", "PLIO_1", "HCOMPRESS_1"])
+def test_a_damaged_tile_is_an_error_and_no_crash(tmp_path, codec):
+    path = tmp_path / "a.fz"
+    save(
+        path, noise((16, 20), "uint8").astype("int16"), compression_type=codec, tile_shape=(16, 20)
+    )
+    whole = path.read_bytes()
+    errors = []
+    # The table's one row, and the start of the tile.
+    for at in range(2 * 2880, 2 * 2880 + 40):
+        path.write_bytes(whole[:at] + b"\x7f" + whole[at + 1 :])
+        try:
+            np.asarray(vm.read(path))
+        except OSError as error:
+            errors.append(str(error))
+    assert len(errors) > 5
+    assert all("is damaged: tile 1 cannot be decoded" in error for error in errors)
 
 
 @pytest.mark.parametrize(

@@ -158,9 +158,19 @@ def test_parts_of_a_cube(opened, written):
     ],
 )
 def test_a_wcs_that_cannot_follow_is_left_out(opened, written, step):
-    header = written(step(opened(SYSTEMS["sip"] | {"OBJECT": "M13"})))
+    with pytest.warns(UserWarning, match="the WCS is left out"):
+        header = written(step(opened(SYSTEMS["sip"] | {"OBJECT": "M13"})))
     assert header["OBJECT"] == "M13"
     assert not set(SYSTEMS["sip"]) & set(header)
+
+
+@pytest.mark.parametrize("kind", ["Lookup", "LOOKUP"])
+def test_no_card_names_a_table_that_is_not_written(opened, written, kind):
+    image = opened(SYSTEMS["sip"] | {"CPDIS1": kind, "DP1.EXTVER": 1})
+    with pytest.warns(UserWarning, match="tables in other HDUs"):
+        header = written(image[2:])
+    assert "CPDIS1" not in header
+    np.testing.assert_allclose(world(header, 3, 4), world(SYSTEMS["sip"], 3, 6), rtol=1e-13)
 
 
 @pytest.mark.parametrize("key", [np.s_[:], np.s_[2], np.s_[:, 1], np.s_[::-1, 1, 2]])

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "io/dicom/jpeg.hpp"
 #include "io/dicom/module/decoders.hpp"
@@ -60,13 +59,8 @@ bool decode_jpeg_2000(const Stream& stream, const Buffer& pixels, bool on_all_co
   for (int c = 0; c < stream.samples; ++c) {
     const opj_image_comp_t& component = decoder.image()->comps[c];
     if (component.h != stream.rows || component.w != stream.columns) return false;
-    with_sample(pixels.type, [&]<class T>(T) {
-      T* to = pixels.data<T>() + c;
-      for (const OPJ_INT32 value : std::span(component.data, stream.rows * stream.columns)) {
-        *std::exchange(to, to + pixels.shape[kC]) = static_cast<T>(value);
-      }
-    });
   }
+  decoder.copy_to(pixels);
   return true;
 }
 

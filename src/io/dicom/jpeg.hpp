@@ -9,6 +9,7 @@
 #include <span>
 
 #include "io/dicom/stream.hpp"
+#include "io/jpeg_damage.hpp"
 
 namespace voxmill::io::dicom {
 
@@ -23,12 +24,7 @@ static bool decode_jpeg(const Stream& stream, std::span<std::byte> pixels) {
   errors.error_exit = [](j_common_ptr from) {
     std::longjmp(static_cast<Errors*>(from->err)->escape, 1);
   };
-  errors.emit_message = [](j_common_ptr from, int level) {
-    constexpr std::array kHarmless{JWRN_ADOBE_XFORM, JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR,
-                                   JWRN_NOT_SEQUENTIAL};
-    if (level < 0 && std::ranges::count(kHarmless, from->err->msg_code) == 0)
-      from->err->error_exit(from);
-  };
+  errors.emit_message = fail_on_damage;
 
   jpeg_source_mgr source{};
   source.next_input_byte = reinterpret_cast<const JOCTET*>(stream.bytes.data());

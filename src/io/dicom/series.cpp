@@ -30,9 +30,11 @@ void add(Series& series, const Scanned* file, const Frame* frame) {
   series.frames.push_back(frame);
 }
 
-/// Acquisitions that overlap only in part are no time series.
+/// Acquisitions that overlap only in part are no time series, and the phases of a contrast study
+/// must not be shuffled into one stack.
 std::vector<Series> by_acquisition(const Series& whole) {
-  if (repeats_evenly(whole.frames)) return {whole};
+  const Fit fit = fit_of(whole.frames);
+  if (fit <= Fit::uneven) return {whole};
   std::map<double, Series> acquisitions;
   for (const Scanned* file : whole.files) {
     for (const Frame& frame : file->frames) {
@@ -44,7 +46,11 @@ std::vector<Series> by_acquisition(const Series& whole) {
   if (acquisitions.size() > 4) return {whole};
   std::vector<Series> parts;
   parts.reserve(acquisitions.size());
-  for (auto& entry : acquisitions) parts.push_back(std::move(entry.second));
+  for (auto& entry : acquisitions) {
+    // MR interleaves the acquisitions of one volume, and this one has lost a slice.
+    if (fit == Fit::interleaved && fit_of(entry.second.frames) != Fit::even) return {whole};
+    parts.push_back(std::move(entry.second));
+  }
   return parts;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "io/format.hpp"
 
@@ -79,7 +80,7 @@ double rounding_of(const std::vector<Slice>& slices) {
 /// The line that the slices' corners lie on.
 class Line {
  public:
-  Line(const std::vector<Slice>& slices, const fs::path& path) : path_(path) {
+  explicit Line(const std::vector<Slice>& slices) {
     const Frame& first = *slices.front().front();
     const Vector normal = first.normal();
     for (const Slice& slice : slices)
@@ -93,17 +94,15 @@ class Line {
     for (std::size_t z = 0; z < slices.size(); ++z) {
       for (const Frame* frame : slices[z]) {
         const double away = length(*frame->position - *first.position - direction_ * depths_[z]);
-        if (away <= 2.5 * slack) continue;
-        bad_file(
-            path,
-            fmt::format(
-                "has slices that do not lie on a line: slice {} of {} is {:.4g} mm to one side",
-                z + 1, slices.size(), away));
+        if (away <= 2.5 * slack || !stray_.empty()) continue;
+        stray_ = fmt::format("slice {} of {} is {:.4g} mm to one side", z + 1, slices.size(), away);
       }
     }
     for (std::size_t z = 1; z < slices.size(); ++z) gaps_.push_back(depths_[z] - depths_[z - 1]);
   }
 
+  /// Names the first slice that is off the line, if there is one.
+  const std::string& stray() const { return stray_; }
   /// As long as it takes to go 1 mm along the normal.
   const Vector& direction() const { return direction_; }
   double extent() const { return depths_.back(); }
@@ -131,11 +130,11 @@ class Line {
   }
 
   /// Where the slices lie on the grid nearest to `step` that has both ends.
-  std::vector<double> on_grid(double step) const {
+  std::vector<double> on_grid(double step, const fs::path& path) const {
     const double last = std::max(std::round(extent() / step), 1.0);
     if (last >= kMostDepth) {
-      bad_file(path_, fmt::format("would need {:.0f} slices {:.4g} mm apart; the limit is {}",
-                                  last + 1, step, kMostDepth));
+      bad_file(path, fmt::format("would need {:.0f} slices {:.4g} mm apart; the limit is {}",
+                                 last + 1, step, kMostDepth));
     }
     step = extent() / last;
     std::vector<double> places;
@@ -147,16 +146,16 @@ class Line {
     return places;
   }
 
-  [[noreturn]] void refuse_gap() const {
+  [[noreturn]] void refuse_gap(const fs::path& path) const {
     const std::ptrdiff_t z = std::ranges::max_element(gaps_) - gaps_.begin();
     throw ValueError(fmt::format(
         "read: {} has unevenly spaced slices: the gap between slices {} and {} of {} is {:.5g} mm, "
         "and the smallest is {:.5g} mm; give resample=True or --resample to interpolate across it",
-        os::in_quotes(path_), z + 1, z + 2, depths_.size(), gaps_[z], finest_gap()));
+        os::in_quotes(path), z + 1, z + 2, depths_.size(), gaps_[z], finest_gap()));
   }
 
  private:
-  const fs::path& path_;
+  std::string stray_;
   std::vector<double> depths_;
   std::vector<double> gaps_;
   double rounding_ = 0;
@@ -210,10 +209,22 @@ void place_times(const std::vector<Slice>& slices, Stack& stack, const fs::path&
 
 }  // namespace
 
-bool repeats_evenly(std::span<const Frame* const> frames) {
+Fit fit_of(std::span<const Frame* const> frames) {
   const std::vector<Slice> slices = slices_of(frames);
-  return std::ranges::all_of(
-      slices, [&](const Slice& slice) { return slice.size() == slices.front().size(); });
+  std::set<double> acquisitions;
+  bool returns = false;
+  double last = NAN;
+  for (const Slice& slice : slices) {
+    if (slice.size() != slices.front().size()) return Fit::none;
+    const double acquisition = slice.front()->moment.acquisition;
+    returns |= !acquisitions.insert(acquisition).second && acquisition != last;
+    last = acquisition;
+  }
+  if (!frames.front()->position) return Fit::even;
+  const Line line(slices);
+  if (!line.stray().empty()) return Fit::none;
+  if (slices.size() == 1 || line.is_even()) return Fit::even;
+  return returns ? Fit::interleaved : Fit::uneven;
 }
 
 Stack arrange(std::span<const Frame* const> frames, bool may_resample, const fs::path& path) {
@@ -226,14 +237,16 @@ Stack arrange(std::span<const Frame* const> frames, bool may_resample, const fs:
   Vector stride = first.normal() * (first.step != 0 ? std::abs(first.step) : 1);
   std::vector<double> places{0};
   if (first.position) {
-    const Line line(slices, path);
+    const Line line(slices);
+    if (!line.stray().empty())
+      bad_file(path, "has slices that do not lie on a line: " + line.stray());
     if (slices.size() > 1) {
       double last = static_cast<double>(slices.size() - 1);
       if (is_segmentation || !line.is_even()) {
-        if (!is_segmentation && !may_resample) line.refuse_gap();
+        if (!is_segmentation && !may_resample) line.refuse_gap(path);
         const double finest = line.finest_gap();
         const bool has_step = is_segmentation && first.step > 0 && first.step < 0.75 * finest;
-        places = line.on_grid(has_step ? first.step : finest);
+        places = line.on_grid(has_step ? first.step : finest, path);
         last = places.back();
         if (!is_segmentation) stack.depths = places;
       }

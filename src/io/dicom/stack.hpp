@@ -24,8 +24,17 @@ struct Stack {
   std::vector<double> depths;
 };
 
-/// Whether every position has as many frames as the others.
-bool repeats_evenly(std::span<const Frame* const> frames);
+enum class Fit : std::uint8_t {
+  even,
+  uneven,
+  /// Uneven, with the slices of one acquisition between those of another.
+  interleaved,
+  /// Some positions have more frames than others, or lie to one side.
+  none
+};
+
+/// How well the frames make one stack.
+Fit fit_of(std::span<const Frame* const> frames);
 
 /// `frames` share their size and orientation. Refuses uneven spacing unless `may_resample`.
 Stack arrange(std::span<const Frame* const> frames, bool may_resample,

@@ -7,6 +7,7 @@
 
 #include "io/fits/module/table.hpp"
 #include "io/fits/sink.hpp"
+#include "io/fits/tiles.hpp"
 #include "io/fits/wcs.hpp"
 #include "io/format.hpp"
 #include "io/module.hpp"
@@ -198,7 +199,7 @@ Image open(const fs::path& path, const ReadOptions& options) {
                             .byte_order = ByteOrder::big,
                             .packing = is_packed ? Packing::gzip : Packing::none,
                             .flips_top_bit = flips};
-  const Image samples = is_tiled ? from_file(info, loaded<Cfitsio>().tiles(file, hdu, axes))
+  const Image samples = is_tiled ? from_file(info, tile_source(file, hdu, axes))
                                  : read_samples(info, layout, {{file, 0, hdu.data_start}});
 
   Cards cards = cards_of(found);

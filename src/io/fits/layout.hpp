@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/grid.hpp"
 #include "io/order.hpp"
 
 namespace voxmill::io::fits {
@@ -33,6 +34,15 @@ inline Order order_of(const FileAxes& axes) {
                         [&](Axis axis) { return number_of(axis, axes) == 0; });
   std::copy(axes.begin(), axes.end(), order.rbegin());
   return order;
+}
+
+/// The table's row for the tile at `start`, from 0. The axes are in the file's order.
+inline std::int64_t row_of(const Index& start, const Shape& tile, const Shape& shape) {
+  std::int64_t row = 0;
+  for (const Axis axis : kAllAxes) {
+    row = row * divide_up(shape[axis], tile[axis]) + start[axis] / tile[axis];
+  }
+  return row;
 }
 
 /// Bytes are unsigned, and other integers signed.

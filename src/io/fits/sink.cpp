@@ -86,10 +86,8 @@ class TiledSink final : public graph::Sink {
 
   void write(const Box& box, const Buffer& pixels) override {
     const Buffer code = encode(in_order(pixels, order_));
-    std::int64_t row = 0;
-    for (const Axis axis : order_) {
-      row = row * divide_up(info_.shape[axis], tile_[axis]) + box.start[axis] / tile_[axis];
-    }
+    const std::int64_t row =
+        row_of(in_order(box.start, order_), in_order(tile_, order_), in_order(info_.shape, order_));
     const std::lock_guard lock(mutex_);
     file_.write(heap_start_ + heap_bytes_, bytes_of(code));
     places_[2 * row] = code.bytes();

@@ -18,7 +18,7 @@ void erase_system(Cards& cards, std::string_view system);
 void modernise_wcs(Cards& cards);
 
 /// Makes the cards true of an image with `tracks` and `shape` that is stored along `axes`. What
-/// cannot be made exactly so is erased.
+/// cannot be made exactly so is erased, with a warning unless only an axis is gone.
 void move_wcs(Cards& cards, const Tracks& tracks, const Shape& shape, const FileAxes& axes);
 
 /// Calibrated if the spatial axes are linear and in units of length.

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "io/fits/wcs.hpp"
+#include "io/holds.hpp"
 
 namespace voxmill::io::fits {
 namespace {
@@ -284,10 +285,17 @@ void move_wcs(Cards& cards, const Tracks& tracks, const Shape& shape, const File
     moves[track.number] = {number_of(axis, axes), track.start, track.step,
                            track.length != shape[axis]};
   }
+  const bool had_system = has_system(cards, "");
+  const bool has_lookup = std::ranges::any_of(cards.all, [](const Card& card) {
+    return is_one_of(card.keyword(), "CPDIS#?") && is_one_of(card.value(), "Lookup LOOKUP lookup");
+  });
+  const bool has_tables =
+      has_lookup || has_any(cards, "D2IMDIS#") ||
+      std::ranges::any_of(cards.all, [](const Card& card) {
+        return is_one_of(card.keyword(), "CTYPE#?") && card.value().ends_with("-TAB");
+      });
   erase_all(cards, kDetectorTables);
-  if (cards.value("CPDIS1") == "Lookup" || cards.value("CPDIS2") == "Lookup") {
-    erase_all(cards, kDistortions);
-  }
+  if (has_lookup) erase_all(cards, kDistortions);
   move_plane(cards, moves);
   std::set<std::string> systems;
   for (const Card& card : cards.all) {
@@ -295,6 +303,11 @@ void move_wcs(Cards& cards, const Tracks& tracks, const Shape& shape, const File
   }
   for (const std::string& system : systems) {
     System(cards, system, moves).follow(static_cast<int>(axes.size()));
+  }
+  if (has_tables) {
+    warn("write: the parts of the WCS that are tables in other HDUs are left out");
+  } else if (had_system && !has_system(cards, "")) {
+    warn("write: the WCS is left out, since it cannot follow what was done to the grid");
   }
 }
 

@@ -18,19 +18,6 @@ bool fits(const opj_image_t& image, const Page& page) {
          std::all_of(image.comps, image.comps + image.numcomps, is_narrow);
 }
 
-template <class T>
-void interleave(const opj_image_comp_t& component, std::int64_t channel, const Shape& filled,
-                const Buffer& pixels) {
-  const std::int64_t step = pixels.shape[kC];
-  for (std::int64_t y = 0; y < filled[kY]; ++y) {
-    const OPJ_INT32* const from = component.data + y / component.dy * component.w;
-    T* const to = pixels.data<T>({0, 0, y, 0, channel});
-    for (std::int64_t x = 0; x < filled[kX]; ++x) {
-      to[x * step] = static_cast<T>(from[component.dx == 1 ? x : x / component.dx]);
-    }
-  }
-}
-
 }  // namespace
 
 bool decode_jpeg2000(std::span<const std::byte> packed, const Page& page, const Buffer& pixels) {
@@ -47,15 +34,9 @@ bool decode_jpeg2000(std::span<const std::byte> packed, const Page& page, const 
       return false;
   }
   if (filled != pixels.shape) std::memset(pixels.address(), 0, pixels.bytes());
-  bool is_ycbcr = page.ycbcr || image->color_space == OPJ_CLRSPC_SYCC;
-  for (std::int64_t c = 0; c < filled[kC]; ++c) {
-    const opj_image_comp_t& component = image->comps[c];
-    is_ycbcr = is_ycbcr || component.dx > 1;
-    const int size = size_of(page.type);
-    (size == 1   ? interleave<std::uint8_t>
-     : size == 2 ? interleave<std::uint16_t>
-                 : interleave<std::uint32_t>)(component, c, filled, pixels);
-  }
+  decoder.copy_to(pixels.crop({{}, filled}));
+  const bool is_ycbcr = page.ycbcr || image->color_space == OPJ_CLRSPC_SYCC ||
+                        image->comps[image->numcomps / 2].dx > 1;
   if (is_ycbcr && filled[kC] == 3 && page.type == PixelType::uint8) {
     to_rgb({}, pixels.data<std::uint8_t>(), pixels);
   }

@@ -13,3 +13,8 @@ def seed(folder):
     cards = fits.Header({"CUNIT1": "mm", "CUNIT2": "um", "CROTA2": 3.0, "BLANK": 5})
     extension = fits.ImageHDU(RAMP[0].astype("int16"), cards, name="SCI")
     fits.HDUList([fits.PrimaryHDU(), extension]).writeto(folder / "extension.fits")
+    tiles = np.arange(80, dtype="float32").reshape(8, 10) ** 1.5
+    for codec in ["RICE_1", "GZIP_2", "PLIO_1", "HCOMPRESS_1"]:
+        samples = tiles.astype("int16") if codec == "PLIO_1" else tiles
+        hdu = fits.CompImageHDU(samples, compression_type=codec, tile_shape=(4, 10))
+        hdu.writeto(folder / f"{codec}.fits")

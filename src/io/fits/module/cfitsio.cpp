@@ -1,9 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 
-#include "core/grid.hpp"
 #include "io/fits/module/reader.hpp"
 #include "io/fits/module/table.hpp"
 #include "io/format.hpp"
@@ -17,12 +15,6 @@ namespace {
 
 constexpr int kMostCards = 100'000;
 constexpr int kMostAxes = 99;
-// CFITSIO counts a tile's bytes in an int, with up to 8 for a sample.
-constexpr double kMostTileSamples = 1 << 27;
-// Enough to repay parsing the header again.
-constexpr std::int64_t kChunkSamples = 1 << 19;
-
-using Position = std::array<long, MAX_COMPRESS_DIM>;  // NOLINT(google-runtime-int)
 
 Cards read_cards(const Reader& reader, const os::InputFile& file) {
   int count = 0;
@@ -39,7 +31,7 @@ Cards read_cards(const Reader& reader, const os::InputFile& file) {
   return Cards(lines);
 }
 
-void read_lengths(const Reader& reader, Hdu& hdu) {
+void read_lengths(const Reader& reader, const os::InputFile& file, Hdu& hdu) {
   std::array<LONGLONG, kMostAxes> lengths{};
   int count = 0;
   int status = 0;
@@ -48,6 +40,13 @@ void read_lengths(const Reader& reader, Hdu& hdu) {
   hdu.lengths.assign(lengths.begin(), lengths.begin() + std::clamp(count, 0, kMostAxes));
   if (std::ranges::any_of(hdu.lengths, [](auto length) { return length < 1; })) hdu.lengths.clear();
   if (fits_is_compressed_image(reader.get(), &status) == 0) return;
+  if (std::ranges::count(std::array{8, 16, 32, 64, -32, -64}, hdu.bitpix) == 0) {
+    bad_file(file.path(), fmt::format("is damaged: ZBITPIX is {}", hdu.bitpix));
+  }
+  const FITSfile& table = *reader.get()->Fptr;
+  for (const tcolumn& column : std::span(table.tableptr, table.tfield)) {
+    hdu.column_offsets.push_back(column.tbcol);
+  }
   for (std::size_t k = 0; k < hdu.lengths.size(); ++k) {
     const std::int64_t usual = k == 0 ? hdu.lengths[0] : 1;
     hdu.tile.push_back(hdu.cards.integer(fmt::format("ZTILE{}", k + 1)).value_or(usual));
@@ -68,101 +67,13 @@ void each_hdu(const os::InputFile& file, const std::function<bool(Hdu)>& visit) 
     LONGLONG end = 0;
     reader.check(fits_get_hduaddrll(reader.get(), &start, &data_start, &end, &status));
     Hdu hdu{number, read_cards(reader, file)};
-    hdu.start = start;
     hdu.data_start = data_start;
-    if (kind == IMAGE_HDU) read_lengths(reader, hdu);
+    if (kind == IMAGE_HDU) read_lengths(reader, file, hdu);
     if (!visit(std::move(hdu))) return;
     if (end < data_start || (!is_gzip(file) && end - kBlockBytes >= file.size())) {
       bad_file(file.path(), fmt::format("is truncated or damaged: it ends within HDU {}", number));
     }
   }
-}
-
-class Tiles final : public graph::Source {
- public:
-  Tiles(std::shared_ptr<const os::InputFile> file, const Hdu& hdu, FileAxes axes)
-      : file_(std::move(file)), axes_(std::move(axes)), start_(hdu.start), bitpix_(hdu.bitpix) {
-    check_sizes(hdu);
-    for (std::size_t k = 0; k < axes_.size(); ++k) {
-      chunk_[axes_[k]] = std::min(hdu.tile[k], hdu.lengths[k]);
-    }
-    for (std::size_t k = 0; k < axes_.size(); ++k) {
-      const auto tiles = std::max<std::int64_t>(kChunkSamples / sample_count(chunk_), 1);
-      chunk_[axes_[k]] = std::min(chunk_[axes_[k]] * tiles, hdu.lengths[k]);
-    }
-    const auto names_scale = [](const Card& card) {
-      return card.keyword() == "ZSCALE" ||
-             (is_one_of(card.keyword(), "TTYPE#") && card.value() == "ZSCALE");
-    };
-    is_quantised_ = bitpix_ < 0 && hdu.cards.value("ZQUANTIZ") != "NONE" &&
-                    std::ranges::any_of(hdu.cards.all, names_scale);
-  }
-
-  std::optional<Shape> chunk() const override { return chunk_; }
-
-  Buffer read(const Box& box) const override {
-    Position first;
-    first.fill(1);
-    Position last = first;
-    Position steps = first;
-    for (std::size_t k = 0; k < axes_.size(); ++k) {
-      first[k] = box.start[axes_[k]] + 1;
-      last[k] = box.end(axes_[k]);
-    }
-    const Order order = order_of(axes_);
-    const Buffer pixels = allocate_host(stored_type(bitpix_), in_order(box.shape, order));
-    // Given a value for null pixels, CFITSIO would also replace the infinities of exact floats.
-    float nan32 = std::numeric_limits<float>::quiet_NaN();
-    double nan64 = std::numeric_limits<double>::quiet_NaN();
-    void* const nan = bitpix_ == FLOAT_IMG ? static_cast<void*>(&nan32) : &nan64;
-
-    Reader reader(*file_, start_);
-    int status = 0;
-    int has_null = 0;
-    fits_movabs_hdu(reader.get(), 2, nullptr, &status);
-    reader.allow(std::numeric_limits<std::int64_t>::max());
-    fits_set_bscale(reader.get(), 1, 0, &status);
-    reader.check(fits_read_subset(reader.get(), datatype(), first.data(), last.data(), steps.data(),
-                                  is_quantised_ ? nan : nullptr, pixels.address(), &has_null,
-                                  &status));
-    return in_order(pixels, inverse(order));
-  }
-
- private:
-  void check_sizes(const Hdu& hdu) const {
-    const Cards& cards = hdu.cards;
-    const double table = cards.number("NAXIS1", 0) * cards.number("NAXIS2", 0);
-    if (table + cards.number("PCOUNT", 0) > static_cast<double>(file_->size() - hdu.data_start)) {
-      bad_file(file_->path(), fmt::format("is truncated: it ends within HDU {}", hdu.number));
-    }
-    if (bitpix_ == LONGLONG_IMG) {
-      bad_file(file_->path(), "has tiles of 64-bit integers, which CFITSIO cannot decode");
-    }
-    double samples = 1;
-    for (const std::int64_t length : hdu.tile) samples *= static_cast<double>(length);
-    if (std::ranges::min(hdu.tile) < 1 || samples > kMostTileSamples) {
-      bad_file(file_->path(), fmt::format("has tiles of {} samples, but they may have 1 to 2^27",
-                                          fmt::join(hdu.tile, "x")));
-    }
-  }
-
-  int datatype() const {
-    if (bitpix_ < 0) return bitpix_ == FLOAT_IMG ? TFLOAT : TDOUBLE;
-    if (bitpix_ == BYTE_IMG) return TBYTE;
-    return bitpix_ == SHORT_IMG ? TSHORT : TINT;
-  }
-
-  std::shared_ptr<const os::InputFile> file_;
-  FileAxes axes_;
-  std::int64_t start_;
-  int bitpix_;
-  bool is_quantised_ = false;
-  Shape chunk_ = kOneSample;
-};
-
-std::shared_ptr<graph::Source> tiles(std::shared_ptr<const os::InputFile> file, const Hdu& hdu,
-                                     const FileAxes& axes) {
-  return std::make_shared<Tiles>(std::move(file), hdu, axes);
 }
 
 Buffer rice(const Buffer& samples) {
@@ -180,8 +91,64 @@ Buffer rice(const Buffer& samples) {
   return code;
 }
 
+/// The decoders read past the end of a damaged code. Ones make them stop soonest.
+std::vector<unsigned char> padded(const Buffer& code, std::int64_t size) {
+  std::vector<unsigned char> bytes(std::max(code.bytes(), size), 0xff);
+  std::copy_n(code.data<unsigned char>(), code.bytes(), bytes.begin());
+  return bytes;
+}
+
+Buffer decode_rice(const Buffer& code, std::int64_t count, int size, int block) {
+  block = static_cast<int>(std::min<std::int64_t>(block, count));
+  if ((size != 1 && size != 2 && size != 4) || block < 1 || code.bytes() > INT32_MAX) return {};
+  // They look for the end after each block.
+  std::vector<unsigned char> bytes = padded(code, code.bytes() + 5 * std::int64_t{block} + 16);
+  const Buffer samples = allocate_host(stored_type(8 * size), {1, 1, 1, count, 1});
+  const auto with = [&]<class T>(int (*decode)(unsigned char*, int, T*, int, int)) {
+    const auto lock = lock_library();
+    return decode(bytes.data(), static_cast<int>(code.bytes()), samples.data<T>(),
+                  static_cast<int>(count), block);
+  };
+  const int status = size == 1   ? with(fits_rdecomp_byte)
+                     : size == 2 ? with(fits_rdecomp_short)
+                                 : with(fits_rdecomp);
+  return status == 0 ? samples : Buffer();
+}
+
+Buffer decode_hcompress(const Buffer& code, std::int64_t count, bool smooths) {
+  constexpr std::int64_t kHeaderBytes = 25;
+  if (code.bytes() < kHeaderBytes) return {};
+  const auto* const header = code.data<unsigned char>();
+  const auto side = [&](int at) {
+    return header[at] << 24 | header[at + 1] << 16 | header[at + 2] << 8 | header[at + 3];
+  };
+  int rows = side(2);
+  int columns = side(6);
+  const int planes = std::max({header[22], header[23], header[24]});
+  if (std::min(rows, columns) < 2 || std::int64_t{rows} * columns != count || planes > 63)
+    return {};
+  // A plane of bits is a tree with up to 6 bits for a node. The signs follow.
+  std::vector<unsigned char> bytes =
+      padded(code, kHeaderBytes + (planes + 1) * (count / 4 + 2 * (rows + columns) + 128));
+  // It works on 64 bits, and leaves 32 at the start.
+  Buffer samples = allocate_host(PixelType::int32, {1, 1, 1, 2 * count, 1});
+  int scale = 0;
+  int status = 0;
+  const auto lock = lock_library();
+  [&](auto* to) {
+    // Later versions of CFITSIO are also told the count.
+    if constexpr (requires { fits_hdecompress64(nullptr, 0, to, &rows, &rows, &rows, &rows); }) {
+      fits_hdecompress64(bytes.data(), smooths, to, &columns, &rows, &scale, &status);
+    } else {
+      fits_hdecompress64(bytes.data(), smooths, to, count, &columns, &rows, &scale, &status);
+    }
+  }(samples.data<LONGLONG>());
+  samples.shape[kX] = count;
+  return status == 0 ? samples : Buffer();
+}
+
 }  // namespace
 
-extern "C" const Cfitsio voxmill_module{each_hdu, tiles, rice};
+extern "C" const Cfitsio voxmill_module{each_hdu, rice, decode_rice, decode_hcompress};
 
 }  // namespace voxmill::io::fits

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/job.hpp"
 #include "io/fits/cards.hpp"
@@ -18,15 +17,12 @@ namespace {
 
 thread_local Reader* current = nullptr;
 
-std::string empty_primary() {
-  Cards cards;
-  cards.add_bare("SIMPLE", "T");
-  cards.add("BITPIX", 8);
-  cards.add("NAXIS", 0);
-  return cards.blocks();
-}
-
 }  // namespace
+
+std::unique_lock<std::mutex> lock_library() {
+  static std::mutex library;
+  return fits_is_reentrant() == 0 ? std::unique_lock(library) : std::unique_lock<std::mutex>();
+}
 
 void Reader::register_driver() {
   const auto open = [](char* /*name*/, int /*mode*/, int* handle) { return *handle = 0; };
@@ -34,7 +30,7 @@ void Reader::register_driver() {
   const auto size = [](int /*handle*/, LONGLONG* bytes) {
     // How long the data of a gzip file is shows only when it ends.
     const std::int64_t most = current->file_.size() * (current->is_packed_ ? kMostExpansion : 1);
-    *bytes = most + padding_after(most) - std::max<std::int64_t>(current->start_ - kBlockBytes, 0);
+    *bytes = most + padding_after(most);
     return 0;
   };
   const auto seek = [](int /*handle*/, LONGLONG offset) {
@@ -59,12 +55,10 @@ void Reader::register_driver() {
   }
 }
 
-Reader::Reader(const os::InputFile& file, std::int64_t start)
-    : file_(file), start_(start), is_packed_(is_gzip(file)), allowance_(kHeaderAllowance) {
+Reader::Reader(const os::InputFile& file)
+    : file_(file), is_packed_(is_gzip(file)), allowance_(kHeaderAllowance) {
   static std::once_flag registered;
   std::call_once(registered, register_driver);
-  static std::mutex library;
-  if (fits_is_reentrant() == 0) alone_ = std::unique_lock(library);
   current = this;
   fitsfile* fits = nullptr;
   int status = 0;
@@ -93,15 +87,10 @@ bool Reader::read(std::span<std::byte> bytes) {
   allowance_ -= std::ssize(bytes);
   if (allowance_ < 0) bad_file(file_.path(), "is damaged: a header has more than 100,000 cards");
   const std::int64_t position = std::exchange(position_, position_ + std::ssize(bytes));
-  if (start_ > 0 && position == 0 && std::ssize(bytes) == kBlockBytes) {
-    std::memcpy(bytes.data(), empty_primary().data(), bytes.size());
-    return true;
-  }
-  const std::int64_t count =
-      read_at(start_ > 0 ? position - kBlockBytes + start_ : position, bytes);
+  const std::int64_t count = read_at(position, bytes);
   // Some cameras' programs do not fill the last block.
   std::ranges::fill(bytes.subspan(count), std::byte{});
-  if (start_ == 0) check_divisors({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  check_divisors({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   return count > 0 && std::ssize(bytes) - count < kBlockBytes;
 }
 

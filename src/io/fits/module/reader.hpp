@@ -13,11 +13,13 @@
 
 namespace voxmill::io::fits {
 
+/// Holds nothing if CFITSIO was built for threads.
+std::unique_lock<std::mutex> lock_library();
+
 /// A thread has one at a time.
 class Reader {
  public:
-  /// The HDUs before the extension at `start`, if that is given, are replaced by an empty one.
-  explicit Reader(const os::InputFile& file, std::int64_t start = 0);
+  explicit Reader(const os::InputFile& file);
 
   fitsfile* get() const { return fits_.get(); }
   /// Throws for a status other than 0.
@@ -34,7 +36,6 @@ class Reader {
   std::int64_t read_at(std::int64_t offset, std::span<std::byte> bytes);
 
   const os::InputFile& file_;
-  std::int64_t start_;
   bool is_packed_;
   std::int64_t position_ = 0;
   std::int64_t allowance_;
@@ -45,7 +46,7 @@ class Reader {
   bool has_no_block_ = false;
   /// What `read` threw, which must not pass through CFITSIO and its locks.
   std::exception_ptr fault_;
-  std::unique_lock<std::mutex> alone_;
+  std::unique_lock<std::mutex> alone_ = lock_library();
   std::unique_ptr<fitsfile, void (*)(fitsfile*)> fits_{nullptr, close};
 };
 

@@ -1,14 +1,12 @@
-// What CFITSIO does for the library: it finds the HDUs, and codes tiles.
+// What CFITSIO does for the library: it finds the HDUs, and has two of the codes for tiles.
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "core/file.hpp"
 #include "io/fits/cards.hpp"
 #include "io/fits/layout.hpp"
-#include "voxmill/graph/io.hpp"
 
 namespace voxmill::io::fits {
 
@@ -21,8 +19,9 @@ struct Hdu {
   int bitpix = 0;
   /// The lengths of a tile, if the image is compressed.
   std::vector<std::int64_t> tile;
-  /// Offsets in the file, after gzip if it has that.
-  std::int64_t start = 0;
+  /// Where each column of its table begins within a row.
+  std::vector<std::size_t> column_offsets;
+  /// In the file, after gzip if it has that.
   std::int64_t data_start = 0;
 };
 
@@ -31,11 +30,11 @@ struct Cfitsio {
 
   /// Shows `visit` one HDU after another, for as long as it returns true.
   void (*each_hdu)(const os::InputFile& file, const std::function<bool(Hdu)>& visit);
-  /// The samples of a compressed image, before BSCALE and BZERO.
-  std::shared_ptr<graph::Source> (*tiles)(std::shared_ptr<const os::InputFile> file, const Hdu& hdu,
-                                          const FileAxes& axes);
   /// The Rice code of dense integers of up to 32 bits, in blocks of `kRiceBlock`.
   Buffer (*rice)(const Buffer& samples);
+  /// As those of tile_codecs.hpp. `size` is in bytes, and `block` in samples.
+  Buffer (*decode_rice)(const Buffer& code, std::int64_t count, int size, int block);
+  Buffer (*decode_hcompress)(const Buffer& code, std::int64_t count, bool smooths);
 };
 
 inline constexpr int kRiceBlock = 32;
