@@ -126,6 +126,13 @@ void refuse_foreign(std::string_view step, const io::Format& format, Given optio
                      is_read ? "; a file without a header needs shape and dtype" : ""));
 }
 
+/// Scanners call their DICOM files .img too.
+bool lacks_its_header(std::filesystem::path path) {
+  std::error_code ignored;
+  return io::has_extension(path, ".img") && !exists(path.replace_extension(".hdr"), ignored) &&
+         !exists(path.replace_extension(".HDR"), ignored);
+}
+
 const io::Format* choose_format(const std::filesystem::path& path, const ReadOptions& options) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);
@@ -136,7 +143,7 @@ const io::Format* choose_format(const std::filesystem::path& path, const ReadOpt
       return format;
   }
   const io::Format* named = io::find_format(path);
-  if (named != nullptr && (is_file || named->is_folder)) return named;
+  if (named != nullptr && !lacks_its_header(path) && (is_file || named->is_folder)) return named;
   for (const io::Format* format : io::formats()) {
     if (format->recognises != nullptr && format->recognises(path)) return format;
   }

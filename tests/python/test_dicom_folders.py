@@ -87,6 +87,11 @@ def test_strays_copies_and_localisers_are_left_out(tmp_path):
     assert_same_bits(vm.read(tmp_path / "DICOMDIR"), VOLUME)
 
 
+def test_files_may_have_the_extension_of_analyze(tmp_path):
+    assert_same_bits(vm.read(save(tmp_path, stack(), "{}.img")), VOLUME)
+    assert vm.read(tmp_path / "0.img").shape == (1, 6, 8)
+
+
 def test_slices_without_positions_follow_their_numbers(tmp_path):
     slices = [image(pixels[None], InstanceNumber=9 + z) for z, pixels in enumerate(VOLUME)]
     scan = vm.read(save(tmp_path, slices))
