@@ -9,7 +9,7 @@ import math
 import operator
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
@@ -125,6 +125,32 @@ class _Plan:
             else:
                 self._add_result(number, needs, domain, shape, merges)
 
+    @classmethod
+    def on(cls, client: Any, image: Image) -> "_Plan":
+        parcel = Parcel(Graph(image))
+        parcel.pack()  # What cannot be pickled is reported as itself.
+        threads = max(sum(client.nthreads().values()), 1)
+        return cls(parcel, f"voxmill-{uuid.uuid4().hex}", threads, client)
+
+    def add_boxes(self, kind: str, unit: Sequence[int], step: Callable[..., Any]) -> list[Any]:
+        """Shares out the output among tasks, and gives their keys."""
+        return [
+            self._add(kind, self.output, k, partial(step, self.output, box), *self.keys_for(box))
+            for k, box in enumerate(_split(self.whole, unit, _TASKS_FOR_A_THREAD * self._threads))
+        ]
+
+    def add_merges(self, number: int, keys: list[Any], step: Callable[..., Any]) -> Any:
+        """Gives the key of the root of a tree of tasks."""
+        while len(keys) > 1:
+            task = step, self._graph, *keys[:_MERGED_AT_ONCE]
+            keys = [*keys[_MERGED_AT_ONCE:], self._add("merge", number, next(self._serial), *task)]
+        return keys[0]
+
+    def run(self, keys: list[Any]) -> Any:
+        futures = self._client.get(self.tasks, keys, sync=False)
+        with _cancelling(self._client, futures):
+            return self._client.gather(futures)
+
     def keys_for(self, box: Box) -> list[Any]:
         return self._keys(self.output, box, self._needs)
 
@@ -168,10 +194,8 @@ class _Plan:
         ):
             task = partial(steps.reduce, number, box, shape), *self._keys(number, box, needs)
             keys.append(self._add("reduce", number, k, *task))
-        while len(keys) > 1:
-            task = partial(steps.merge, number), self._graph, *keys[:_MERGED_AT_ONCE]
-            keys = [*keys[_MERGED_AT_ONCE:], self._add("merge", number, next(self._serial), *task)]
-        result = self._add("result", number, 0, partial(steps.whole_result, number, shape), keys[0])
+        merged = self.add_merges(number, keys, partial(steps.merge, number))
+        result = self._add("result", number, 0, partial(steps.whole_result, number, shape), merged)
         self._shares[number] = [[result]]
 
     def _add_spans(self, number: int, needs: list[int], domain: Box, axes: str) -> None:
@@ -255,32 +279,34 @@ def to_dask(image: Image, chunks: Any) -> Any:
     return array.Array(plan.tasks, name, chunks, meta=np.empty((0,) * image.ndim, image.dtype))
 
 
-def write(image: Any, path: Any, client: Any, **options: Any) -> None:
+def _check_client(step: str, client: Any) -> None:
     if not all(hasattr(client, name) for name in ("get", "nthreads", "cancel")):
         raise TypeError(
-            f"write: client is of type {type(client).__name__}, but must be a "
+            f"{step}: client is of type {type(client).__name__}, but must be a "
             "dask.distributed.Client"
         )
+
+
+def rows_of(reduction: Image, client: Any) -> bytes:
+    """The totals of `measure`."""
+    _check_client("measure", client)
+    if math.prod(reduction.shape) == 0:
+        return b""
+    plan = _Plan.on(client, reduction)
+    keys = plan.add_boxes("list", [1] * 5, steps.list_rows)
+    rows: bytes = plan.run([plan.add_merges(plan.output, keys, steps.merge_rows)])[0]
+    return rows
+
+
+def write(image: Any, path: Any, client: Any, **options: Any) -> None:
+    _check_client("write", client)
     if not isinstance(path, str | bytes | os.PathLike):
         raise TypeError(f"write: path is of type {type(path).__name__}, but must be a path")
     for name in options.keys() & {"quality", "byte_order"}:
         raise ValueError(f"write: {name} is given, but must be left out for OME-Zarr")
     image = _core.asimage(image, copy=False)
     with closing(SharedStore(image, path, **options)) as store:
-        parcel = Parcel(Graph(image))
-        parcel.pack()  # What cannot be pickled is reported as itself.
-        name = f"voxmill-{uuid.uuid4().hex}"
-        threads = max(sum(client.nthreads().values()), 1)
-        plan = _Plan(parcel, name, threads, client)
+        plan = _Plan.on(client, image)
         joining = options | {"path": path, "work": store.work}
-        keys = []
-        for k, box in enumerate(_split(plan.whole, store.chunk, _TASKS_FOR_A_THREAD * threads)):
-            keys.append((f"write-{name}", k))
-            plan.tasks[keys[-1]] = (
-                partial(steps.fill, joining, plan.output, box),
-                *plan.keys_for(box),
-            )
-        futures = client.get(plan.tasks, keys, sync=False)
-        with _cancelling(client, futures):
-            client.gather(futures)
+        plan.run(plan.add_boxes("write", store.chunk, partial(steps.fill, joining)))
         store.finish()

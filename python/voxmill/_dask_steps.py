@@ -157,6 +157,15 @@ def whole_result(number: int, shape: Sequence[int], piece: Piece) -> tuple[int, 
     return number, whole
 
 
+def list_rows(number: int, box: Box, *inputs: Any) -> bytes:
+    with _part(number, box, *inputs) as part:
+        return _core.list_rows(part)
+
+
+def merge_rows(parcel: Parcel, *parts: bytes) -> bytes:
+    return _core.merge_rows(parcel.open().image(), parts)
+
+
 def span(number: int, box: Box, *inputs: Any) -> _Cutout:
     with _part(number, box, *inputs) as part:
         return _Cutout(number, box, part.to_numpy(AXES))

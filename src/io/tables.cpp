@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "filters/declare.hpp"
@@ -12,6 +13,8 @@
 
 namespace voxmill {
 namespace {
+
+using Json = nlohmann::json;
 
 /// The words for NaN, infinity and minus infinity.
 using Words = std::array<std::string_view, 3>;
@@ -69,16 +72,6 @@ void check(const Columns& table) {
   }
 }
 
-std::string json_name(const std::string& name) {
-  std::string quoted = "\"";
-  for (const unsigned char letter : name) {
-    const bool is_plain = letter >= ' ' && letter != '"' && letter != '\\';
-    quoted +=
-        is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("\\u{:04x}", letter);
-  }
-  return quoted + '"';
-}
-
 void add_csv(Text& text, const Columns& table) {
   check(table);
   for (std::int64_t row = -1; row < table.rows(); ++row) {
@@ -106,7 +99,7 @@ void add_json(Text& text, const Columns& table) {
   text.held += '{';
   for (const Column& column : table.columns) {
     if (&column != table.columns.data()) text.held += ", ";
-    text.held += json_name(column.name) + ": [";
+    text.held += Json(column.name).dump(-1, ' ', false, Json::error_handler_t::replace) + ": [";
     add_json_numbers(text, column.values);
     text.held += ']';
   }

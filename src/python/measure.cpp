@@ -1,4 +1,4 @@
-// Rows of totals travel between the tasks of `voxmill._dask_measure` as bytes.
+// Rows of totals travel between the tasks of `voxmill._dask` as bytes.
 #include "python/measure.hpp"
 
 #include <nanobind/stl/vector.h>
@@ -11,7 +11,7 @@
 namespace voxmill::python {
 namespace {
 
-Imported list_on_cluster("voxmill._dask_measure", "rows_of");
+Imported list_on_cluster("voxmill._dask", "rows_of");
 
 nb::bytes bytes_of(const Buffer& rows) { return nb::bytes(rows.address(), rows.bytes()); }
 

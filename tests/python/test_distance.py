@@ -245,6 +245,9 @@ def test_a_sheared_grid_has_distances_only_in_voxels():
             step(image)
     assert_same_bits(vm.distance(image, units="voxels"), vm.distance(mask))
     assert_same_bits(vm.distance(image, axes="yx"), vm.distance(mask, axes="yx"))
+    affine[1, 2] = 0.0005  # As from positions that a scanner has rounded.
+    rounded = vm.distance(vm.asimage(mask, affine=affine, unit="mm"))
+    np.testing.assert_allclose(rounded, vm.distance(mask), rtol=1e-6)
     affine[:3, :3] = [[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 2]]
     turned = vm.distance(vm.asimage(mask, affine=affine, unit="mm"))
     assert_same_bits(turned, vm.distance(mask, spacing=(2, 1, 1)))

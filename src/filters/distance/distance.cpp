@@ -25,7 +25,8 @@ const Declaration kDistance(
             "The axes to measure along; the spatial ones if not given."),
      option("dtype", &DistanceOptions::dtype, "float32 or float64.")});
 
-nearest::Steps steps_for(const Scope& scope, const ImageInfo& info, const DistanceOptions& options) {
+nearest::Steps steps_for(const Scope& scope, const ImageInfo& info,
+                         const DistanceOptions& options) {
   if (options.spacing && options.units)
     throw ValueError(fmt::format("{}: give spacing or units, not both", scope.step()));
   if (options.spacing) return nearest::given_steps(scope, *options.spacing);
@@ -34,8 +35,9 @@ nearest::Steps steps_for(const Scope& scope, const ImageInfo& info, const Distan
     nearest::require_right_angles(scope, info, kRemedy);
     if (scope.axes()[0] == kT && scope.axes().size() > 1 &&
         (info.geometry.calibrated() || info.geometry.time_step > 0)) {
-      refuse(scope.step(), "axes", fmt::format("\"{}\"", scope.letters()),
-             fmt::format("time or space alone, as their units differ; give spacing, or {}", kRemedy));
+      refuse(
+          scope.step(), "axes", fmt::format("\"{}\"", scope.letters()),
+          fmt::format("time or space alone, as their units differ; give spacing, or {}", kRemedy));
     }
   }
   const nearest::Steps all = scope.steps(options.units, Units::physical);
@@ -53,13 +55,11 @@ Image distance_for(std::string_view step, const Image& image, const DistanceOpti
   const ImageInfo& info = image.info();
   const nearest::Metric metric(step, info.shape, steps_for(scope, info, options),
                                type == PixelType::float32 ? 0x1p-23 : 0x1p-51);
-  const bool are_labels = info.labels && info.type != PixelType::boolean;
+  const bool are_labels = has_labels(image);
   if (!options.is_signed)
     return distances(image, are_labels ? Goal::other_from_nonzero : Goal::zero, metric, type);
 
-  const Image objects = are_labels || info.type == PixelType::boolean
-                            ? image
-                            : graph::map(image, [](const expr::Value& own) { return own != 0; });
+  const Image objects = are_labels ? image : foreground_of(image);
   const Image lengths = distances(objects, Goal::other, metric, type);
   const expr::Value length = expr::input(0, type);
   return graph::map(lengths.info(), {lengths, objects},

@@ -16,8 +16,9 @@ constexpr double kLargestCost = 0x1p61;
 constexpr std::int64_t kLargestDenominator = 256;
 /// Rounded weights are good to one over the square of this.
 constexpr double kFewestParts = 1024;
-/// Of the angle between two axes. Files round their directions.
-constexpr double kLargestCosine = 1e-4;
+/// Of the angle between two axes. Scanners round their directions and positions, and this changes
+/// no distance by more than a thousandth.
+constexpr double kLargestCosine = 1e-3;
 
 /// Into how many parts 1 must be cut for `ratio` to be a whole number of them; 0 if too many.
 std::int64_t denominator(double ratio, double tolerance) {

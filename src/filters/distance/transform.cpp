@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "filters/labels/keys.hpp"
 #include "voxmill/graph/operators/nearest.hpp"
 
 namespace voxmill::nearest {
@@ -83,7 +84,7 @@ Costs along(Axis axis, const Costs& costs, const Metric& metric, Parabolas::Answ
   std::vector values{cost};
   if (tags != nullptr) {
     inputs.push_back(*tags);
-    const Value bits = bits_of(expr::input(1, tags->dtype()));
+    const Value bits = label_key(expr::input(1, tags->dtype()));
     values.push_back(reinterpret(convert(bits, expr::key_type(type)), type));
   }
   return {
@@ -105,7 +106,7 @@ Costs first_costs(const Image& image, Goal goal, const Metric& metric) {
     });
   }
   if (goal == Goal::zero) return along_x(image, own == 0, metric, Gap::Answer::to_nonzero);
-  Costs costs = along_x(image, bits_of(own), metric, Gap::Answer::to_other);
+  Costs costs = along_x(image, label_key(own), metric, Gap::Answer::to_other);
   if (goal == Goal::other_from_nonzero) {
     costs.image = graph::map(costs.image.info(), {costs.image, image},
                              select(expr::input(1, image.dtype()) == 0, 0, costs.value()));
@@ -114,13 +115,6 @@ Costs first_costs(const Image& image, Goal goal, const Metric& metric) {
 }
 
 }  // namespace
-
-Value bits_of(const Value& label) {
-  const PixelType type = expr::key_type(label.type());
-  if (label.type() == PixelType::boolean) return convert(label, type);
-  return is_float(label.type()) ? select(label == 0, 0, reinterpret(label, type))
-                                : reinterpret(label, type);
-}
 
 Image distances(const Image& image, Goal goal, const Metric& metric, PixelType type) {
   Costs costs = first_costs(image, goal, metric);
@@ -149,7 +143,7 @@ Image nearest_labels(std::string_view step, const Image& labels, const Steps& ra
   Costs costs = unless(labels, [](const Value& label) { return label != 0; });
   Image tags = labels;
   if (starts_along_x(metric)) {
-    const Value bits = bits_of(own);
+    const Value bits = label_key(own);
     costs = along_x(labels, own != 0, metric, Gap::Answer::to_nonzero);
     tags = graph::operate(plain(labels, bits.type()), gap_for(labels, metric, Gap::Answer::nonzero),
                           labels.info().shape, {labels}, {&bits, 1});
@@ -159,7 +153,7 @@ Image nearest_labels(std::string_view step, const Image& labels, const Steps& ra
                       [&](const Value& tag) { return reinterpret(tag, expr::key_type(type)); });
     costs = along(axis, costs, metric, Parabolas::Answer::cost, nullptr);
   }
-  const Value bits = bits_of(expr::input(0, tags.dtype()));
+  const Value bits = label_key(expr::input(0, tags.dtype()));
   return graph::map(labels.info(), {tags},
                     type == PixelType::boolean ? bits != 0 : reinterpret(bits, type));
 }

@@ -22,7 +22,4 @@ Image distances(const Image& image, Goal goal, const Metric& metric, PixelType t
 /// order wins.
 Image nearest_labels(std::string_view step, const Image& labels, const Steps& radii, double limit);
 
-/// The bits of a label, as an unsigned integer. Background has none set, not even in a float.
-expr::Value bits_of(const expr::Value& label);
-
 }  // namespace voxmill::nearest

@@ -18,14 +18,10 @@ const Declaration kBoundaries(
                 "where they touch each other.")}));
 
 // Whether `bits` is not zero for some neighbour.
-Value for_any(const std::vector<expr::Offset>& earlier, const graph::Neighbours& at,
+Value for_any(const std::vector<expr::Offset>& offsets, const graph::Neighbours& at,
               const std::function<Value(const Value&)>& bits) {
   std::optional<Value> any;
-  for (expr::Offset offset : earlier) {
-    const Value before = bits(at(offset));
-    for (std::int32_t& step : offset) step = -step;
-    any = (any ? *any | before : before) | bits(at(offset));
-  }
+  for (const expr::Offset& offset : offsets) any = any ? *any | bits(at(offset)) : bits(at(offset));
   return any ? convert(*any, PixelType::boolean) : expr::constant(PixelType::boolean, 0);
 }
 
@@ -35,7 +31,7 @@ Image boundaries(const Image& image, const BoundariesOptions& options) {
   kBoundaries.check(options);
   const Scope scope(kBoundaries.name(), image, options.axes);
   const auto neighbours = [&](int connectivity) {
-    return components_of(scope, image.info().shape, connectivity).neighbours;
+    return neighbours_in(scope, image.info().shape, connectivity);
   };
   const Image keys = is_float(image.dtype()) ? graph::map(image, label_key) : image;
   return graph::stencil(keys, keys.dtype(), Border::nearest, 0, [&](const graph::Neighbours& at) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "filters/declare.hpp"
+#include "filters/labels/keys.hpp"
 #include "filters/measure/surface.hpp"
 #include "filters/objects/objects.hpp"
 #include "runtime/listing.hpp"
-#include "voxmill/expr/maths.hpp"
 #include "voxmill/graph/build.hpp"
 
 namespace voxmill {
@@ -37,12 +37,11 @@ using measuring::Quantity;
 
 const Declaration kMeasure(
     "measure", kObjectsTopic,
-    "Gives a table with a row for each label and time point.\nIts columns are label, count, "
-    "volume, "
-    "centroid_z/y/x, bbox_start_z/y/x, bbox_stop_z/y/x, world_x/y/z, the lengths and directions of "
-    "the principal axes, surface_area (in 2-D perimeter), and with an intensity its mean, std, "
-    "min, "
-    "max and sum for each channel. It runs at once.",
+    "Gives a table with a row for each label and time point.\n"
+    "Its columns are label, count, volume, centroid_z/y/x, bbox_start_z/y/x, bbox_stop_z/y/x, "
+    "world_x/y/z, the lengths and directions of the principal axes, surface_area (in 2-D "
+    "perimeter), and with an intensity its mean, std, min, max and sum for each channel. It runs "
+    "at once.",
     static_cast<Columns (*)(const Image&, const MeasureOptions&)>(&measure),
     {input("labels", "Each value but zero is an object.")},
     {option("intensity", &MeasureOptions::intensity, "The image whose values are summarised.")
@@ -58,7 +57,7 @@ Image canonical(const Image& labels, ImageInfo grid) {
   for (const Axis axis : {kT, kC}) grid.shape[axis] = labels.info().shape[axis];
   Value label = expr::input(0, labels.dtype());
   if (is_float(label.type())) {
-    label = select(label == 0, 0, select(is_nan(label), expr::kNan, label));
+    label = reinterpret(label_key(label), label.type());
   } else if (grid.shape == labels.info().shape) {
     return labels;
   }

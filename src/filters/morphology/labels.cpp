@@ -5,13 +5,13 @@
 #include <cmath>
 
 #include "filters/distance/transform.hpp"
+#include "filters/labels/keys.hpp"
 #include "voxmill/filters/resampling.hpp"
 
 namespace voxmill::morphology {
 namespace {
 
 using expr::Value;
-using nearest::bits_of;
 using Taps = std::vector<pattern::Envelope::Tap>;
 
 // The nearest object has the largest bid. From the top, a bid holds: whether it is an object's; a
@@ -90,7 +90,7 @@ Image winning_bids(const Element& element, const Auction& auction, const Image& 
   const std::uint64_t outside =
       (bits == 0 ? kBase : kBase | kObject) | auction.ties | (bits >> shift & kPiece);
   Image bids = graph::map(labels, [&](const Value& label) {
-    const Value piece = convert(bits_of(label), kBid) >> shift & kPiece;
+    const Value piece = convert(label_key(label), kBid) >> shift & kPiece;
     return select(label == 0, kBase, piece | (kBase | kObject));
   });
   for (const Taps& taps : auction.rounds) {
@@ -152,7 +152,7 @@ Image erode_labels(const Element& element, const Image& labels) {
 // What is left of an object grows back within that object, so no two meet.
 Image open_labels(const Element& element, const Image& labels) {
   const Image bits =
-      element.largest(graph::map(erode_labels(element, labels), bits_of), Facing::mirrored,
+      element.largest(graph::map(erode_labels(element, labels), label_key), Facing::mirrored,
                       outside_bits(element, labels.dtype()), false);
   return graph::map(labels.info(), {bits},
                     reinterpret(expr::input(0, bits.dtype()), labels.dtype()));

@@ -51,7 +51,7 @@ Image reconstruct(const Image& seed, const Image& mask, const ReconstructOptions
   const int connectivity = options.connectivity.value_or(kAllNeighbours);
   const bool dilates = options.method == ReconstructionBy::dilation;
 
-  if (mask.info().labels && mask.dtype() != PixelType::boolean) {
+  if (has_labels(mask)) {
     if (!dilates) refuse(kReconstruct.name(), "method", "erosion", "dilation, as mask is labels");
     info.labels = true;
     const Value label = expr::input(0, mask.dtype());

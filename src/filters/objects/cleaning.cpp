@@ -5,6 +5,7 @@
 
 #include "filters/objects/objects.hpp"
 #include "voxmill/filters/distance.hpp"
+#include "voxmill/filters/labels.hpp"
 #include "voxmill/filters/logic.hpp"
 
 namespace voxmill {
@@ -91,20 +92,6 @@ Image rim_of(const Scope& scope, const Image& image) {
   return graph::map(image.info(), lines, lines.empty() ? !is_rim : is_rim);
 }
 
-// The voxels with a neighbour of another value.
-Image beside_others(const Image& labels, const std::vector<expr::Offset>& earlier) {
-  return graph::stencil(labels, labels.dtype(), Border::nearest, 0, [&](const auto& sample) {
-    const Value own = key_of(sample(expr::Offset{}));
-    Value differs = expr::constant(PixelType::boolean, 0);
-    for (expr::Offset offset : earlier) {
-      differs = differs | (key_of(sample(offset)) != own);
-      for (std::int32_t& step : offset) step = -step;
-      differs = differs | (key_of(sample(offset)) != own);
-    }
-    return differs;
-  });
-}
-
 Image keep_objects(const Scope& scope, const Image& image, std::optional<int> connectivity,
                    Answer answer, std::int64_t least = 0) {
   pattern::Components components = components_of(
@@ -162,7 +149,8 @@ Image fill_holes(const Image& image, const FillHolesOptions& options) {
   if (!has_labels(image)) return answer_for(std::move(components), background, rim);
   // The nearest object always borders the hole, so all agree in a hole that has only one.
   const Image nearest = expand_labels(image, {.distance = HUGE_VAL, .axes = options.axes});
-  const Image marks = rim | beside_others(nearest, components.neighbours);
+  const Image marks =
+      rim | boundaries(nearest, {.connectivity = options.connectivity, .axes = options.axes});
   return only_where(answer_for(std::move(components), background, marks), nearest);
 }
 

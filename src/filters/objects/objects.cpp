@@ -1,6 +1,7 @@
 #include "filters/objects/objects.hpp"
 
 #include "core/grid.hpp"
+#include "filters/labels/keys.hpp"
 #include "graph/header.hpp"
 
 namespace voxmill {
@@ -8,10 +9,13 @@ namespace voxmill {
 using expr::Value;
 
 Value key_of(const Value& sample, bool has_marks) {
-  const int size = size_of(sample.type());
-  const Value bits = reinterpret(is_float(sample.type()) ? select(sample == 0, 0, sample) : sample,
-                                 integer_type(size, false));
-  return convert(bits, size + (has_marks ? 1 : 0) > 4 ? PixelType::uint64 : PixelType::uint32);
+  const bool is_wide = size_of(sample.type()) + (has_marks ? 1 : 0) > 4;
+  return convert(label_key(sample), is_wide ? PixelType::uint64 : PixelType::uint32);
+}
+
+Image foreground_of(const Image& image) {
+  if (image.dtype() == PixelType::boolean) return image;
+  return graph::map(image, [](const Value& own) { return convert(own, PixelType::boolean); });
 }
 
 Image only_where(const Image& mask, const Image& image) {
@@ -33,6 +37,16 @@ pattern::Components components_of(const Scope& scope, const Shape& shape, int co
     if (offset < expr::Offset{} && steps <= connectivity) components.neighbours.push_back(offset);
   });
   return components;
+}
+
+std::vector<expr::Offset> neighbours_in(const Scope& scope, const Shape& shape, int connectivity) {
+  const std::vector earlier = components_of(scope, shape, connectivity).neighbours;
+  std::vector offsets = earlier;
+  for (expr::Offset offset : earlier) {
+    for (std::int32_t& step : offset) step = -step;
+    offsets.push_back(offset);
+  }
+  return offsets;
 }
 
 Image answer_for(pattern::Components components, const Image& image,

@@ -15,15 +15,20 @@ inline bool has_labels(const Image& image) {
   return image.info().labels && image.dtype() != PixelType::boolean;
 }
 
-/// Bits that are equal for equal samples, and zero for zero. Up to 32 of them leave room for a
-/// mark.
+/// `label_key` in 32 or 64 bits. Keys of up to 32 leave room for a mark.
 expr::Value key_of(const expr::Value& sample, bool has_marks = false);
+
+/// As bool.
+Image foreground_of(const Image& image);
 
 /// `image` with zeros outside `mask`, which is a part of its foreground.
 Image only_where(const Image& mask, const Image& image);
 
 /// The components of frames along the scope's axes. The caller chooses the answer.
 pattern::Components components_of(const Scope& scope, const Shape& shape, int connectivity);
+
+/// The offsets of all of a voxel's neighbours, where components list only the earlier ones.
+std::vector<expr::Offset> neighbours_in(const Scope& scope, const Shape& shape, int connectivity);
 
 /// The answer for the objects of `image`, in `type`. `marks` is a mask that broadcasts over it.
 Image answer_for(pattern::Components components, const Image& image,

@@ -80,10 +80,8 @@ Image skeletonize(const Image& image, const SkeletonizeOptions& options) {
            "at most three that are longer than 1");
   }
   // Along one axis all is a line already.
-  Image lines =
-      axes.size() > 1 && sample_count(image.info().shape) > 0
-          ? centre_lines(image, axes)
-          : graph::map(image, [](const Value& own) { return convert(own, PixelType::boolean); });
+  Image lines = axes.size() > 1 && sample_count(image.info().shape) > 0 ? centre_lines(image, axes)
+                                                                        : foreground_of(image);
   return has_labels(image) ? only_where(lines, image) : lines;
 }
 

@@ -108,9 +108,10 @@ Image split_touching(const Image& image, const SplitTouchingOptions& options) {
   kSplitTouching.check(options);
   const Scope scope(kSplitTouching.name(), image, options.axes);
   const Geometry& geometry = image.geometry();
-  // A time point counts as the shortest side.
-  const Axis finest = std::ranges::min(
-      scope.axes(), {}, [&](Axis axis) { return axis == kT ? HUGE_VAL : geometry.spacing(axis); });
+  // A time point counts as the shortest side, and the thickness of a single slice not at all.
+  const Axis finest = std::ranges::min(scope.axes(), {}, [&](Axis axis) {
+    return axis == kT || image.info().shape[axis] < 2 ? HUGE_VAL : geometry.spacing(axis);
+  });
   std::array<double, kAxisCount> sides{};
   std::vector<double> spacing;
   for (const Axis axis : scope.axes()) {
@@ -122,10 +123,9 @@ Image split_touching(const Image& image, const SplitTouchingOptions& options) {
 
   // A flood must not pass from one label to another, so where they touch is left out of it.
   const int connectivity = options.connectivity;
-  const std::vector neighbours = both_ways(components_of(scope, image.info().shape, connectivity));
+  const std::vector neighbours = neighbours_in(scope, image.info().shape, connectivity);
   std::optional<Image> objects;
-  if (image.info().labels && image.dtype() != PixelType::boolean)
-    objects = numbered(scope, connectivity, image);
+  if (has_labels(image)) objects = numbered(scope, connectivity, image);
   const Image mask = objects ? cores_of(*objects, neighbours) : foreground_of(image);
   const Image radii =
       creased(distance_for(scope.step(), image, {.spacing = spacing, .axes = options.axes}), sides);

@@ -3,7 +3,6 @@
 
 #include "filters/morphology/reconstruction.hpp"
 #include "graph/header.hpp"
-#include "voxmill/filters/logic.hpp"
 #include "voxmill/filters/watershed.hpp"
 #include "voxmill/graph/operators/drainage.hpp"
 
@@ -34,7 +33,7 @@ Image regional_minima(const Scope& scope, int connectivity, const Image& levels)
   const Value own = expr::input(0, levels.dtype());
   Value lowest = own;
   Value leaks = expr::constant(PixelType::boolean, 0);
-  for (const expr::Offset& offset : both_ways(plateaus)) {
+  for (const expr::Offset& offset : neighbours_in(scope, levels.info().shape, connectivity)) {
     const Value level = expr::input(0, levels.dtype(), offset);
     lowest = min(lowest, level);
     leaks = leaks | ((level == own) & !expr::input(1, PixelType::boolean, offset));
@@ -53,22 +52,9 @@ Value depth_of(const Value& sample) {
 
 }  // namespace
 
-Image foreground_of(const Image& image) {
-  return image.dtype() == PixelType::boolean ? image : image != 0;
-}
-
 Image numbered(const Scope& scope, int connectivity, const Image& image) {
   return answer_for(components_of(scope, image.info().shape, connectivity), image, {},
                     PixelType::int32);
-}
-
-std::vector<expr::Offset> both_ways(const pattern::Components& components) {
-  std::vector<expr::Offset> offsets = components.neighbours;
-  for (expr::Offset offset : components.neighbours) {
-    for (std::int32_t& step : offset) step = -step;
-    offsets.push_back(offset);
-  }
-  return offsets;
 }
 
 Image basins_of(const Scope& scope, int connectivity, const Image& depths, bool wide,

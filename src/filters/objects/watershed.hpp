@@ -5,14 +5,8 @@
 
 namespace voxmill {
 
-/// As bool.
-Image foreground_of(const Image& image);
-
 /// As `label`.
 Image numbered(const Scope& scope, int connectivity, const Image& image);
-
-/// The earlier neighbours and the later ones.
-std::vector<expr::Offset> both_ways(const pattern::Components& components);
 
 /// Divides a landscape that has no pit but its markers. `depths` are keys that fall as it rises,
 /// and `wide` says that 32 bits have no room for one more. Only `mask`, which is bool, takes part.
