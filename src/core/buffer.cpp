@@ -19,8 +19,20 @@ constexpr std::size_t kSmallBytes = std::size_t{1} << 18;
 constexpr std::size_t kSlightHeap = std::size_t{4} << 20;
 std::atomic<std::size_t> freed_to_heap;
 
+constexpr std::size_t kAlignment = 64;
+
+// glibc's `aligned_alloc` cannot reuse a freed block for another of its size, so its heap grows.
+// The byte before the block tells where the allocation starts.
+void* acquire_small(std::size_t bytes) {
+  auto* const start = static_cast<std::uint8_t*>(std::malloc(bytes + kAlignment));
+  if (start == nullptr) return nullptr;
+  const std::size_t skipped = kAlignment - reinterpret_cast<std::uintptr_t>(start) % kAlignment;
+  start[skipped - 1] = static_cast<std::uint8_t>(skipped);
+  return start + skipped;
+}
+
 void* acquire_host(std::size_t bytes) {
-  if (bytes < kSmallBytes) return std::aligned_alloc(64, bytes);
+  if (bytes < kSmallBytes) return acquire_small(bytes);
   const bool has_budget = Job::current() != nullptr && Job::current()->memory;
   if (has_budget && freed_to_heap > kSlightHeap) {
     freed_to_heap = 0;
@@ -30,8 +42,10 @@ void* acquire_host(std::size_t bytes) {
 }
 
 void release_host(void* block, std::size_t bytes) {
-  if (bytes < kSmallBytes) freed_to_heap += bytes;
-  bytes < kSmallBytes ? std::free(block) : os::unmap_pages(block, bytes);
+  if (bytes >= kSmallBytes) return os::unmap_pages(block, bytes);
+  freed_to_heap += bytes;
+  auto* const first = static_cast<std::uint8_t*>(block);
+  std::free(first - first[-1]);
 }
 
 }  // namespace

@@ -57,6 +57,15 @@ def test_blocks_give_what_one_piece_does(name, layout):
     assert_same_bits(in_rounds(build()[1:, 7:], memory), np.asarray(build())[1:, 7:])
 
 
+@pytest.mark.parametrize(("name", "memory"), sampled(list(STEPS), [None, "150kB"]))
+def test_stream(name, memory):
+    frames = list(clouds((3, 90, 100)))
+    with vm.use(device="cpu", memory=memory):
+        results = list(vm.stream(STEPS[name], frames))
+        for result, frame in zip(results, frames, strict=True):
+            assert_same_bits(result, STEPS[name](vm.asimage(frame)))
+
+
 def test_blocks_from_every_device():
     field = clouds((20, 30, 70))
     result = everywhere(lambda: in_rounds(STEPS["reconstruct"](vm.asimage(field))))
@@ -210,6 +219,18 @@ print(resident("VmHWM") - before)
 def test_resident_memory_stays_near_the_budget():
     """The distances alone are 27 MB. Each thread has some memory of its own."""
     assert int(subprocess.check_output([sys.executable, "-c", PEAK])) < 30e6 + 3e6 * os.cpu_count()
+
+
+@pytest.mark.exhaustive
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizer holds memory")
+def test_many_rounds_do_not_make_the_heap_grow():
+    lumps = "gaussian_filter(np.random.default_rng(0).standard_normal((50, 100, 100), 'f'), 3) > 0"
+    script = "from scipy.ndimage import gaussian_filter" + PEAK.replace(
+        "ball, (3, 12, 12)", f"{lumps}, (2, 4, 4)"
+    ).replace("== 3 * 12 * 12", "> 0")
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", script])) < 24e6 + 3e6 * os.cpu_count()
+    )
 
 
 @pytest.mark.exhaustive
