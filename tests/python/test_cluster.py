@@ -165,6 +165,15 @@ def test_rounds_run_on_the_workers(client, tmp_path, monkeypatch):
     assert_same_bits(vm.read(tmp_path / "a.zarr"), build())
 
 
+def test_a_watershed_with_markers_and_a_mask(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(_core, "block_within", lambda *_: (1, 1, 70, 70, 1))
+    smooth = vm.gaussian(vm.asimage(ARRAY[0]), 2)
+    mask = smooth > vm.otsu(smooth)
+    basins = vm.watershed(-vm.distance(mask), vm.label(vm.erode(mask, 2)), mask=mask)
+    vm.write(basins, tmp_path / "a.zarr", client=client, chunks=32)
+    assert_same_bits(vm.read(tmp_path / "a.zarr"), basins)
+
+
 def test_users_stencils(client, tmp_path):
     @vm.stencil
     def heat(u, dt):

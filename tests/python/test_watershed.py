@@ -246,6 +246,12 @@ def test_specks_are_kept_and_numbered_as_label_does():
         assert_same_bits(labels, vm.label(mask, connectivity))
 
 
+def test_the_thickness_of_a_single_slice_changes_no_cut():
+    mask = clouds((1, 60, 60)) > 1500
+    thin = vm.asimage(mask, spacing=(1, 30, 30), unit="um")
+    assert_same_bits(vm.split_touching(thin), vm.split_touching(mask))
+
+
 def test_split_touching_joins_no_labels():
     mask, markers, side = two_balls((0, 1), 12, 20)
     labels = np.where(mask, np.uint8(9), np.uint8(0))
