@@ -143,7 +143,9 @@ const io::Format* choose_format(const std::filesystem::path& path, const ReadOpt
       return format;
   }
   const io::Format* named = io::find_format(path);
-  if (named != nullptr && !lacks_its_header(path) && (is_file || named->is_folder)) return named;
+  if (named != nullptr && !lacks_its_header(path) &&
+      (is_file || (named->is_folder && exists(status))))
+    return named;
   for (const io::Format* format : io::formats()) {
     if (format->recognises != nullptr && format->recognises(path)) return format;
   }

@@ -36,15 +36,6 @@ Shape halve(const Geometry& geometry, Axes allowed, Shape shape, Index& step) {
   return shape;
 }
 
-std::vector<Shape> all_shapes(const ImageInfo& info, Axes axes) {
-  std::vector<Shape> shapes{info.shape};
-  for (Index step = kOneSample;;) {
-    const Shape next = halve(info.geometry, axes, shapes.back(), step);
-    if (next == shapes.back()) return shapes;
-    shapes.push_back(next);
-  }
-}
-
 }  // namespace
 
 Index Pyramid::step(std::size_t number) const {
@@ -61,16 +52,28 @@ double Pyramid::start(std::size_t number, Axis axis) const {
   return blends ? static_cast<double>(step(number)[axis] - 1) / 2 : 0;
 }
 
-int most_levels(const ImageInfo& info, Axes axes) {
-  return static_cast<int>(all_shapes(info, axes).size());
+std::vector<Shape> level_shapes(const ImageInfo& info, Axes axes) {
+  std::vector<Shape> shapes{info.shape};
+  for (Index step = kOneSample;;) {
+    const Shape next = halve(info.geometry, axes, shapes.back(), step);
+    if (next == shapes.back()) return shapes;
+    shapes.push_back(next);
+  }
 }
 
-Pyramid plan_pyramid(const ImageInfo& info, const WriteOptions& options, Axes axes) {
+bool can_follow(const Shape& fine, const Shape& coarse) {
+  return std::ranges::all_of(kAllAxes, [&](Axis axis) {
+    const std::int64_t length = coarse[axis];
+    return length == fine[axis] || (length > 0 && std::abs(fine[axis] - 2 * length) <= 1);
+  });
+}
+
+Pyramid plan_pyramid(const ImageInfo& info, const WriteOptions& options,
+                     const std::vector<Shape>& shapes) {
   const bool has_objects = info.labels || info.type == PixelType::boolean;
   if (has_objects && options.blend == true) {
     refuse("write", "blend", "true", "left out for labels and masks, which are never averaged");
   }
-  const std::vector<Shape> shapes = all_shapes(info, axes);
   const auto count = static_cast<std::size_t>(options.levels.value_or(1));
   if (count > shapes.size()) {
     refuse(

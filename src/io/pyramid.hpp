@@ -11,7 +11,7 @@ namespace voxmill::io {
 
 struct Pyramid {
   /// From the finest on. Along each axis a level is as long as the one before, or half that,
-  /// rounded up.
+  /// rounded either way.
   std::vector<ImageInfo> levels;
   /// Whether a voxel is the mean of those that it replaces, or the first of them.
   bool blends = false;
@@ -22,12 +22,15 @@ struct Pyramid {
   double start(std::size_t number, Axis axis) const;
 };
 
-/// How many levels `info` can have, if only `axes` may be halved.
-int most_levels(const ImageInfo& info, Axes axes = kSpatialAxes);
+/// The shapes of all the levels that `info` can have, if only `axes` may be halved.
+std::vector<Shape> level_shapes(const ImageInfo& info, Axes axes = kSpatialAxes);
 
-/// After `options.levels` and `options.blend`. Refuses too many levels, and to blend labels or a
-/// mask.
-Pyramid plan_pyramid(const ImageInfo& info, const WriteOptions& options, Axes axes = kSpatialAxes);
+/// Whether a pyramid can have one level right after the other.
+bool can_follow(const Shape& fine, const Shape& coarse);
+
+/// Of the first `options.levels` of `shapes`. Refuses too many, and to blend labels or a mask.
+Pyramid plan_pyramid(const ImageInfo& info, const WriteOptions& options,
+                     const std::vector<Shape>& shapes);
 
 /// Takes the finest level, and feeds a sink for each level. These have chunks, and are finished
 /// from the coarsest to the finest.

@@ -124,6 +124,9 @@ class PyramidSink final : public graph::Sink {
       coarse.shape[axis] = divide_up(box.shape[axis], level.factor[axis]);
     }
     const Level& next = levels_[number + 1];
+    // A half that is rounded down leaves the last voxel out.
+    coarse = overlap(coarse, {{}, next.shape});
+    if (sample_count(coarse.shape) == 0) return;
     const Grid blocks(rounded_out(coarse, next.block, next.shape), next.block);
     for (std::int64_t k = 0; k < blocks.count(); ++k) {
       const Box part = overlap(coarse, blocks[k]);
@@ -132,9 +135,9 @@ class PyramidSink final : public graph::Sink {
         source.start[axis] *= level.factor[axis];
         source.shape[axis] *= level.factor[axis];
       }
-      gather(number + 1, blocks[k], part,
-             halved(pixels.crop(overlap(source, {{}, box.shape})), level.factor, part.shape,
-                    blends_));
+      gather(
+          number + 1, blocks[k], part,
+          halved(pixels.crop(overlap(source, {{}, box.shape})), level.factor, part.shape, blends_));
     }
   }
 

@@ -161,7 +161,7 @@ def test_series_of_groups(path, tmp_path, attributes, names, also):
     save(root.create_group("tables").store_path / "areas")
     (path / "circle").symlink_to(".")
     listed = ", ".join(f'"{name}"' for name in names)
-    with pytest.raises(OSError, match=f"holds 3 images, so it needs series, one of {listed}$"):
+    with pytest.raises(ValueError, match=f"holds 3 images; choose one with series: {listed}$"):
         vm.read(path)
     for name, k in ({name: k for k, name in enumerate(names)} | also).items():
         image = pickle.loads(pickle.dumps(vm.read(path, series=name, level=1)))
@@ -180,7 +180,7 @@ def test_series_of_arrays_and_multiscales(path):
     save(group.store_path / "raw")
     assert_same_bits(pixels(path), PIXELS)
     save(group.store_path / "more" / "fit", PIXELS[0])
-    with pytest.raises(OSError, match=r'one of "more/fit", "raw"'):
+    with pytest.raises(ValueError, match=r'series: "more/fit", "raw"'):
         vm.read(path)
     assert_same_bits(pixels(path, series="more/fit"), PIXELS[0])
 
@@ -313,3 +313,37 @@ def test_one_pipeline_adds_several_labels(cli, path):
     subprocess.run([cli, *steps], check=True)
     listed = json.loads((path / "labels/zarr.json").read_text())["attributes"]["ome"]["labels"]
     assert sorted(listed) == ["a", "b"]
+
+
+@pytest.mark.parametrize("chunks", [None, 2, 3])
+def test_labels_have_the_levels_of_another_programs_image(path, chunks):
+    """This image keeps z, rounds its halves down, and has no unit."""
+    levels = [PIXELS, PIXELS[:, ::2, :30:2], PIXELS[:, ::4, :28:4]]
+    for k, level in enumerate(levels):
+        save(path / str(k), level)
+    datasets = [
+        {"path": str(k), "coordinateTransformations": [scale(2, 2 * 2**k, 2 * 2**k)]}
+        for k in range(3)
+    ]
+    axes = [{"name": name, "type": "space"} for name in "zyx"]
+    multiscale = {"axes": axes, "datasets": datasets}
+    zarr.open_group(path, attributes={"ome": {"multiscales": [multiscale]}})
+    labels = vm.asimage(PIXELS % 5, spacing="2000um")
+    vm.write(labels, path / "labels" / "a", chunks=chunks and (9, 20, chunks))
+    written = zarr.open_group(path / "labels" / "a", mode="r")
+    assert written.attrs["ome"]["multiscales"][0]["axes"] == axes
+    for k, level in enumerate(levels):
+        assert_same_bits(written[str(k)][:], level % 5)
+        assert_same_bits(vm.read(path, series="a", level=k).affine, vm.read(path, level=k).affine)
+
+
+def test_labels_never_leave_the_grid_of_their_image(path):
+    vm.write(PIXELS, path, version="0.4")
+    with pytest.warns(vm.FileWarning, match="has no spacing"):
+        vm.write(vm.read(path, spacing=3) % 5, path / "labels" / "a")
+    assert not vm.read(path, series="a").unit
+    with pytest.raises(OSError, match='"labels" for an image of another spacing'):
+        vm.write(vm.read(path, spacing=3), path)
+    vm.write(vm.read(path) // 2, path)
+    np.testing.assert_array_equal(vm.read(path, series="a"), PIXELS % 5)
+    assert zarr.open_group(path, mode="r").metadata.zarr_format == 2

@@ -72,6 +72,8 @@ def test_colour_slices(tmp_path):
         (["s1.tif", "s2.tif", "s2 copy.tif"], r's2 copy\.tif", which is not named like'),
         (["t1z1.tif", "t1z2.tif", "t2z1.tif"], r't2z2\.tif" is missing'),
         (["1_1.tif", "1_2.tif", "2_1.tif", "2_2.tif"], r"several axes.*1_\*\.tif"),
+        (["1_ch0.tif", "2_ch1.tif", "3_ch0.tif", "4_ch1.tif"], "several axes"),
+        (["0.125.tif", "0.25.tif", "0.5.tif"], "has a gap"),
         ([], "without images"),
     ],
 )
@@ -171,3 +173,15 @@ def test_a_stack_streams_under_a_budget(tmp_path, form, options):
     with vm.use(memory="2MB"):
         vm.write(vm.dilate(vm.read(tmp_path / "in"), 1), tmp_path / "out.tif")
     assert_same_bits(tifffile.imread(tmp_path / "out.tif"), ndimage.maximum_filter(planes, 3))
+
+
+def test_numbers_that_count_nothing_give_the_order(tmp_path):
+    save(tmp_path, numbered("s{}.png", [1, 2, 10, 50]))
+    with pytest.warns(vm.FileWarning, match="uneven steps"):
+        assert_same_bits(vm.read(tmp_path), STACK[:4])
+
+
+def test_a_pattern_of_zarr_stores(tmp_path):
+    for k in range(3):
+        vm.write(STACK[4 * k : 4 * k + 4], tmp_path / f"v{k}.zarr")
+    assert_same_bits(vm.read(tmp_path / "v*.zarr"), STACK.reshape(3, 4, 17, 19))

@@ -69,16 +69,28 @@ std::string pattern_of(const Names& names) {
                                         : with(names[0], counters.back().place, "*"));
 }
 
-/// The numbers may go in any even steps.
+/// The numbers may go in any even steps. Those that skip more than they count, and mostly, are
+/// times or positions.
 void check_gaps(const fs::path& path, const Counter& counter) {
   if (counter.values.rbegin()->first.first > kMostDigits) return;
   std::vector<std::pair<std::int64_t, const Name*>> values;
   values.reserve(counter.values.size());
   for (const auto& [digits, name] : counter.values)
     values.emplace_back(std::stoll(digits.second), name);
-  std::int64_t step = INT64_MAX;
+  std::vector<std::int64_t> steps;
   for (std::size_t k = 1; k < values.size(); ++k) {
-    step = std::min(step, values[k].first - values[k - 1].first);
+    steps.push_back(values[k].first - values[k - 1].first);
+  }
+  const std::int64_t step = std::ranges::min(steps);
+  const std::int64_t places = (values.back().first - values.front().first) / step + 1;
+  // Digits after a decimal point are not in the order of whole numbers.
+  const bool is_whole = values[0].second->numbers[counter.place].lead != ".";
+  if (is_whole && places > 2 * std::ssize(values) &&
+      2 * std::ranges::count(steps, step) <= std::ssize(steps)) {
+    return warn(
+        fmt::format("read: the numbers of {} go in uneven steps; its files are stacked in "
+                    "their order, evenly",
+                    os::in_quotes(path)));
   }
   for (std::size_t k = 1; k < values.size(); ++k) {
     const auto [value, name] = values[k - 1];
@@ -140,9 +152,13 @@ void order_files(const fs::path& path, const Names& names, Sequence& sequence) {
                                os::in_quotes(std::next(twin)->path)));
   }
   std::vector<Counter> counters = counters_of(names);
-  // Beside a number that is each file's own, others tell its time or position.
+  // Beside a number that is each file's own, others tell its time or position, unless they are
+  // slices or channels that come round again.
   const auto is_own = [&](const Counter& counter) { return counter.values.size() == names.size(); };
-  if (counters.size() > 1 && is_own(counters[0])) counters.resize(1);
+  const auto is_folded = [&](const Counter& counter) {
+    return !is_own(counter) && (counter.axis == kZ || counter.axis == kC);
+  };
+  if (is_own(counters[0]) && std::ranges::none_of(counters, is_folded)) counters.resize(1);
   if (counters.size() > 1 || (counters[0].axis && counters[0].axis != kZ)) {
     return fill_grid(path, names, counters, sequence);
   }

@@ -193,7 +193,7 @@ Image open(const fs::path& path, const ReadOptions& given) {
   ImageInfo info = first.info();
   info.name = path.string();
   const bool are_placed = place_slices(geometries, counts, info.geometry);
-  if (!given.spacing && !given.affine) {
+  if (!given.spacing && !given.affine && !given.like) {
     check_grids(members, geometries, counts, info.geometry, are_placed, info.shape);
   }
   for (const Axis axis : kAllAxes) {

@@ -1,13 +1,12 @@
 #include "io/tiff/decode.hpp"
 
 #include <fmt/format.h>
-#include <libdeflate.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/grid.hpp"
+#include "io/codecs.hpp"
 #include "io/format.hpp"
 #include "io/tiff/handle.hpp"
 #include "io/tiff/samples.hpp"
@@ -35,6 +34,36 @@ bool is_decoded_here(const Page& page) {
   return !page.is_bit_reversed &&
          (page.is_deflated() || page.compression == COMPRESSION_NONE ||
           page.compression == COMPRESSION_LZW || page.compression == COMPRESSION_ZSTD);
+}
+
+/// Returns how many bytes it made, or -1 for damage.
+std::int64_t expand(int compression, std::span<std::byte> packed, std::span<std::byte> plain) {
+  if (compression == COMPRESSION_LZW) return decode_lzw(packed, plain);
+  return (compression == COMPRESSION_ZSTD ? unpack_zstd : unpack_deflate)(packed, plain);
+}
+
+/// False if the block is left to libtiff.
+bool decode_here(const Page& page, std::int64_t block, const ReadBytes& read,
+                 std::span<std::byte> rows) {
+  if (!is_decoded_here(page)) return false;
+  if (page.compression == COMPRESSION_NONE) {
+    read(page.offsets[block], rows);
+  } else {
+    const Buffer packed = read_packed(read, page.offsets[block], page.sizes[block]);
+    if (page.compression == COMPRESSION_LZW && is_old_lzw(packed.address())) return false;
+    if (expand(page.compression, bytes_of(packed), rows) != std::ssize(rows)) {
+      // Some writers pad the last strip.
+      const std::int64_t padded = page.stored_bytes(page.block[kY]);
+      if (padded == std::ssize(rows)) damaged(page, block);
+      const Buffer room = allocate_bytes(padded);
+      if (expand(page.compression, bytes_of(packed), bytes_of(room)) < std::ssize(rows)) {
+        damaged(page, block);
+      }
+      std::memcpy(rows.data(), room.address(), rows.size());
+    }
+  }
+  restore_rows(page, rows);
+  return true;
 }
 
 }  // namespace
@@ -72,55 +101,8 @@ std::optional<Buffer> LongStrips::rows(const Page& page, std::int64_t strip, con
   return pixels;
 }
 
-struct Decoder::States {
-  std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> deflate{
-      nullptr, &libdeflate_free_decompressor};
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> zstd{nullptr, &ZSTD_freeDCtx};
-};
-
-Decoder::Decoder() : states_(std::make_unique<States>()) {}
+Decoder::Decoder() = default;
 Decoder::~Decoder() = default;
-
-std::int64_t Decoder::expand(int compression, std::span<std::byte> packed,
-                             std::span<std::byte> plain) {
-  if (compression == COMPRESSION_LZW) return decode_lzw(packed, plain);
-  if (compression == COMPRESSION_ZSTD) {
-    if (!states_->zstd) states_->zstd.reset(ZSTD_createDCtx());
-    if (!states_->zstd) throw std::bad_alloc();
-    const std::size_t size = ZSTD_decompressDCtx(states_->zstd.get(), plain.data(), plain.size(),
-                                                 packed.data(), packed.size());
-    return ZSTD_isError(size) != 0 ? -1 : static_cast<std::int64_t>(size);
-  }
-  if (!states_->deflate) states_->deflate.reset(libdeflate_alloc_decompressor());
-  if (!states_->deflate) throw std::bad_alloc();
-  std::size_t size = 0;
-  const libdeflate_result result = libdeflate_zlib_decompress(
-      states_->deflate.get(), packed.data(), packed.size(), plain.data(), plain.size(), &size);
-  return result == LIBDEFLATE_SUCCESS ? static_cast<std::int64_t>(size) : -1;
-}
-
-bool Decoder::decode_here(const Page& page, std::int64_t block, const ReadBytes& read,
-                          std::span<std::byte> rows) {
-  if (!is_decoded_here(page)) return false;
-  if (page.compression == COMPRESSION_NONE) {
-    read(page.offsets[block], rows);
-  } else {
-    const Buffer packed = read_packed(read, page.offsets[block], page.sizes[block]);
-    if (page.compression == COMPRESSION_LZW && is_old_lzw(packed.address())) return false;
-    if (expand(page.compression, bytes_of(packed), rows) != std::ssize(rows)) {
-      // Some writers pad the last strip.
-      const std::int64_t padded = page.stored_bytes(page.block[kY]);
-      if (padded == std::ssize(rows)) damaged(page, block);
-      const Buffer room = allocate_bytes(padded);
-      if (expand(page.compression, bytes_of(packed), bytes_of(room)) < std::ssize(rows)) {
-        damaged(page, block);
-      }
-      std::memcpy(rows.data(), room.address(), rows.size());
-    }
-  }
-  restore_rows(page, rows);
-  return true;
-}
 
 void Decoder::decode(const Page& page, std::int64_t block, const ReadBytes& read,
                      const Buffer& pixels) {

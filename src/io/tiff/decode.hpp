@@ -48,15 +48,6 @@ class Decoder {
   void decode(const Page& page, std::int64_t block, const ReadBytes& read, const Buffer& pixels);
 
  private:
-  struct States;
-
-  /// Returns how many bytes it made, or -1 for damage.
-  std::int64_t expand(int compression, std::span<std::byte> packed, std::span<std::byte> plain);
-  /// False if the block is left to libtiff.
-  bool decode_here(const Page& page, std::int64_t block, const ReadBytes& read,
-                   std::span<std::byte> rows);
-
-  std::unique_ptr<States> states_;
   std::unique_ptr<Handle> handle_;
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/grid.hpp"
+#include "io/codecs.hpp"
 #include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/options.hpp"
@@ -15,7 +16,6 @@
 #include "io/pyramid.hpp"
 #include "io/tiff/directories.hpp"
 #include "io/tiff/stack.hpp"
-#include "io/zarr/codecs.hpp"
 
 namespace voxmill::io::tiff {
 namespace {
@@ -32,10 +32,7 @@ constexpr std::int64_t kMostCodedBytes = 1 << 30;
 Buffer compress(const Buffer& pixels, Compression compression) {
   if (compression == Compression::none) return pixels;
   if (compression == Compression::deflate) return deflate_piece(bytes_of(pixels), Framing::zlib);
-  const Shape row{1, 1, 1, pixels.bytes(), 1};
-  const Buffer bytes{
-      {pixels.memory, pixels.address()}, {}, PixelType::uint8, row, dense_strides(row)};
-  return zarr::encode(std::array{zarr::Codec::zstd}, bytes, 1);
+  return pack_zstd(bytes_of(pixels));
 }
 
 /// Blocks go where there is room when they are ready. The directories come last.
@@ -207,7 +204,7 @@ std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& 
   // Viewers expect both sides to be halved, whatever the shape of a pixel.
   ImageInfo square = info;
   square.geometry = {};
-  const Pyramid pyramid = plan_pyramid(square, options, {kY, kX});
+  const Pyramid pyramid = plan_pyramid(square, options, level_shapes(square, {kY, kX}));
   const Shape page = page_of(info);
   Layout layout{.type = info.type,
                 .pages = sample_count(info.shape) / sample_count(page),
@@ -244,7 +241,7 @@ std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& 
   for (const ImageInfo& level : pyramid.levels) {
     sinks.push_back(std::make_shared<LevelSink>(output, sinks.size(), level.shape));
   }
-  return sinks.size() == 1 ? sinks[0] : pyramid_sink(pyramid, std::move(sinks));
+  return pyramid_sink(pyramid, std::move(sinks));
 }
 
 }  // namespace voxmill::io::tiff

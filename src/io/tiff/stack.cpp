@@ -83,9 +83,13 @@ void Stack::calibrate(const std::array<Length, 3>& spacings) {
 }
 
 bool is_upright(const Geometry& geometry) {
-  for (int i = 0; i < 9; ++i) {
-    const double entry = geometry.affine[i / 3][i % 3];
-    if (i % 4 == 0 ? entry <= 0 : entry != 0) return false;
+  // As much as `check_losses` lets pass without a warning.
+  constexpr double kRounding = 1e-4;
+  for (const Axis axis : {kZ, kY, kX}) {
+    for (int row = 0; row < 3; ++row) {
+      const double cosine = geometry.affine[row][column_of(axis)] / geometry.spacing(axis);
+      if (std::abs(cosine - (row == column_of(axis) ? 1 : 0)) > kRounding) return false;
+    }
   }
   return true;
 }

@@ -3,14 +3,13 @@
 #include <blosc.h>
 #include <fmt/format.h>
 #include <isa-l/crc.h>
-#include <isa-l/igzip_lib.h>
 #include <zlib.h>
-#include <zstd.h>
 
 #include <cstring>
-#include <memory>
+#include <utility>
 
 #include "io/format.hpp"
+#include "io/gzip.hpp"
 
 namespace voxmill::io::zarr {
 namespace {
@@ -39,39 +38,26 @@ std::uint32_t checksum_of(Codec codec, const Buffer& bytes) {
   return codec == Codec::crc32c ? crc32c(bytes) : fletcher32(bytes_of(bytes));
 }
 
-// The packers return the size, or no more than 0 if they fail.
-
-std::int64_t pack_blosc(const Buffer& plain, const Buffer& room, int sample_size) {
-  return blosc_compress_ctx(kBloscLevel, BLOSC_SHUFFLE, sample_size, plain.bytes(), plain.address(),
-                            room.address(), plain.bytes() + BLOSC_MAX_OVERHEAD, kBloscCompressor, 0,
-                            1);
+/// Leaves room for a checksum after the end.
+Buffer pack_blosc(const Buffer& plain, int sample_size) {
+  const std::int64_t most = plain.bytes() + BLOSC_MAX_OVERHEAD;
+  const Buffer room = allocate_bytes(most + kChecksumBytes);
+  const int size =
+      blosc_compress_ctx(kBloscLevel, BLOSC_SHUFFLE, sample_size, plain.bytes(), plain.address(),
+                         room.address(), most, kBloscCompressor, 0, 1);
+  if (size <= 0) throw Error("write: compression failed");
+  return first(room, size);
 }
 
-std::int64_t pack_zstd(const Buffer& plain, const Buffer& room) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  &ZSTD_freeCCtx);
-  if (!context) return 0;
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kZstdLevel);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  const std::size_t size =
-      ZSTD_compress2(context.get(), room.address(), room.bytes(), plain.address(), plain.bytes());
-  return ZSTD_isError(size) != 0 ? 0 : static_cast<std::int64_t>(size);
-}
-
-std::int64_t pack_gzip(const Buffer& plain, const Buffer& room) {
-  const Buffer scratch = allocate_bytes(ISAL_DEF_LVL1_DEFAULT);
-  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
-  isal_deflate_stateless_init(stream.get());
-  stream->level = kGzipLevel;
-  stream->level_buf = scratch.data<std::uint8_t>();
-  stream->level_buf_size = scratch.bytes();
-  stream->gzip_flag = IGZIP_GZIP;
-  stream->end_of_stream = 1;
-  stream->next_in = plain.data<std::uint8_t>();
-  stream->avail_in = plain.bytes();
-  stream->next_out = room.data<std::uint8_t>();
-  stream->avail_out = room.bytes();
-  return isal_deflate_stateless(stream.get()) == COMP_OK ? stream->total_out : 0;
+Buffer with_checksum(Buffer bytes, bool has_room) {
+  const std::int64_t size = bytes.bytes();
+  const std::uint32_t checksum = crc32c(bytes);
+  if (!has_room) {
+    const Buffer plain = std::exchange(bytes, allocate_bytes(size + kChecksumBytes));
+    std::memcpy(bytes.address(), plain.address(), size);
+  }
+  std::memcpy(bytes.address() + size, &checksum, kChecksumBytes);
+  return first(bytes, size + kChecksumBytes);
 }
 
 Buffer without_checksum(const Stage& stage, const Buffer& bytes) {
@@ -116,24 +102,11 @@ std::int64_t coded_size(const Stage& stage, std::int64_t size) {
 
 Buffer encode(std::span<const Codec> codecs, Buffer bytes, int sample_size, bool has_room) {
   for (const Codec codec : codecs) {
-    const std::int64_t size = bytes.bytes();
-    if (codec == Codec::crc32c) {
-      if (!std::exchange(has_room, true)) {
-        const Buffer plain = std::exchange(bytes, allocate_bytes(most_encoded(size)));
-        std::memcpy(bytes.address(), plain.address(), size);
-      }
-      const std::uint32_t checksum = crc32c(first(bytes, size));
-      std::memcpy(bytes.address() + size, &checksum, kChecksumBytes);
-      bytes = first(bytes, size + kChecksumBytes);
-      continue;
-    }
-    const Buffer room = allocate_bytes(most_encoded(size) + kChecksumBytes * std::ssize(codecs));
-    const std::int64_t packed = codec == Codec::blosc  ? pack_blosc(bytes, room, sample_size)
-                                : codec == Codec::zstd ? pack_zstd(bytes, room)
-                                                       : pack_gzip(bytes, room);
-    if (packed <= 0) throw Error("write: compression failed");
-    bytes = first(room, packed);
-    has_room = true;
+    bytes = codec == Codec::crc32c  ? with_checksum(bytes, has_room)
+            : codec == Codec::blosc ? pack_blosc(bytes, sample_size)
+            : codec == Codec::zstd  ? pack_zstd(bytes_of(bytes))
+                                    : deflate_piece(bytes_of(bytes), Framing::gzip);
+    has_room = codec == Codec::blosc;
   }
   return bytes;
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <stdexcept>
 
-#include "voxmill/core/buffer.hpp"
+#include "io/codecs.hpp"
 
 namespace voxmill::io::zarr {
 
@@ -56,7 +56,6 @@ inline constexpr std::int64_t kMostChunkBytes = 2'000'000'000;
 // On a chunk of noisy uint16, LZ4 in Blosc is four times as fast as zstd, and smaller too.
 inline constexpr const char* kBloscCompressor = "lz4";
 inline constexpr int kBloscLevel = 5;
-inline constexpr int kZstdLevel = 1;
 inline constexpr int kGzipLevel = 1;
 
 /// Says what is wrong with some coded bytes; the caller knows whose they are.
@@ -83,8 +82,6 @@ Buffer decode(std::span<const Stage> stages, Buffer bytes, std::int64_t size);
 Buffer decompress(Codec codec, const Buffer& packed, std::int64_t most);
 /// `size` bytes went into the filter.
 Buffer unfilter(const Stage& stage, const Buffer& bytes, std::int64_t size);
-
-float from_half(std::uint16_t bits);
 
 inline Buffer first(Buffer bytes, std::int64_t count) {
   bytes.shape[kX] = count;

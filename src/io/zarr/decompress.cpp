@@ -1,14 +1,11 @@
 #include <blosc.h>
 #include <bzlib.h>
 #include <fmt/format.h>
-#include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <lzma.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
 
 #include "io/format.hpp"
 #include "io/zarr/codecs.hpp"
@@ -43,33 +40,14 @@ Buffer unpack_blosc(const Buffer& packed, std::int64_t most) {
   return plain;
 }
 
-Buffer unpack_zstd(const Buffer& packed, std::int64_t most) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  &ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
-  // A block of up to 128 KB takes four bytes at least.
-  const Buffer plain = allocate_bytes(std::min(most, packed.bytes() << 15));
-  const std::size_t found = ZSTD_decompressDCtx(context.get(), plain.address(), plain.bytes(),
-                                                packed.address(), packed.bytes());
-  if (ZSTD_isError(found) != 0) {
-    throw Damage(fmt::format("zstd says \"{}\"", ZSTD_getErrorName(found)));
-  }
-  return first(plain, static_cast<std::int64_t>(found));
-}
-
-Buffer unpack_gzip(const Buffer& packed, std::int64_t most) {
-  const Buffer plain = allocate_bytes(std::min(most, packed.bytes() * kMostExpansion));
-  const auto state = std::make_unique_for_overwrite<inflate_state>();
-  isal_inflate_init(state.get());
-  state->next_in = packed.data<std::uint8_t>();
-  state->avail_in = packed.bytes();
-  state->next_out = plain.data<std::uint8_t>();
-  state->avail_out = plain.bytes();
-  state->crc_flag = state->next_in[0] == 0x1f ? ISAL_GZIP : ISAL_ZLIB;
-  const int status = isal_inflate(state.get());
-  if (status == ISAL_INCORRECT_CHECKSUM) throw Damage("its checksum is wrong");
-  if (status != ISAL_DECOMP_OK || state->block_state != ISAL_BLOCK_FINISH) fail("deflate", most);
-  return first(plain, plain.bytes() - state->avail_out);
+Buffer unpack_zstd_or_gzip(bool is_zstd, const Buffer& packed, std::int64_t most) {
+  // A zstd block of up to 128 KB takes four bytes at least.
+  const std::int64_t ratio = is_zstd ? 1 << 15 : kMostExpansion;
+  const Buffer plain = allocate_bytes(std::min(most, packed.bytes() * ratio));
+  const std::int64_t size =
+      (is_zstd ? unpack_zstd : unpack_deflate)(bytes_of(packed), bytes_of(plain));
+  if (size < 0) fail(is_zstd ? "zstd" : "deflate", most);
+  return first(plain, size);
 }
 
 /// numcodecs puts the size before a bare block.
@@ -120,9 +98,8 @@ Buffer decompress(Codec codec, const Buffer& packed, std::int64_t most) {
     case Codec::blosc:
       return unpack_blosc(packed, most);
     case Codec::zstd:
-      return unpack_zstd(packed, most);
     case Codec::gzip:
-      return unpack_gzip(packed, most);
+      return unpack_zstd_or_gzip(codec == Codec::zstd, packed, most);
     case Codec::lz4:
       return unpack_lz4(packed, most);
     case Codec::bz2:

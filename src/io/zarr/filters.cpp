@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "io/format.hpp"
+#include "io/sequence.hpp"
+#include "io/short_float.hpp"
 #include "io/zarr/codecs.hpp"
 
 namespace voxmill::io::zarr {
@@ -24,16 +26,6 @@ void with_number(PixelType type, const auto& function) {
   with_sample(type, [&]<class T>(T /*zero*/) {
     function(std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>{});
   });
-}
-
-void swap_bytes(const Buffer& bytes, std::int64_t width) {
-  if (width == 2) {
-    for (auto& sample : samples_of<std::uint16_t>(bytes)) sample = __builtin_bswap16(sample);
-  } else if (width == 4) {
-    for (auto& sample : samples_of<std::uint32_t>(bytes)) sample = __builtin_bswap32(sample);
-  } else if (width == 8) {
-    for (auto& sample : samples_of<std::uint64_t>(bytes)) sample = __builtin_bswap64(sample);
-  }
 }
 
 /// `width` is a number or an integral constant, with which the loop becomes vector code.
@@ -102,19 +94,12 @@ void cast_through(const Stage& stage, const Buffer& coded, const Buffer& plain) 
 
 }  // namespace
 
-float from_half(std::uint16_t bits) {
-  const std::uint32_t rest = (bits & 0x7fffU) << 13;
-  const std::uint32_t exponent = rest >> 23;
-  // Subnormal halves are scaled as integers, so that no float on the way is subnormal.
-  const float size = exponent == 0
-                         ? static_cast<float>(bits & 0x3ffU) * 0x1p-24F
-                         : std::bit_cast<float>(rest + ((exponent == 31 ? 224U : 112U) << 23));
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) | (bits & 0x8000U) << 16);
-}
-
 Buffer unfilter(const Stage& stage, const Buffer& bytes, std::int64_t size) {
   if (stage.codec == Codec::shuffle) return unshuffled(bytes, stage.width);
-  if (stage.codec == Codec::swap) return swap_bytes(bytes, stage.width), bytes;
+  if (stage.codec == Codec::swap) {
+    swap_bytes(bytes_of(bytes), integer_type(static_cast<int>(stage.width), false));
+    return bytes;
+  }
   if (stage.codec == Codec::delta) return accumulate(bytes, stage.plain), bytes;
   Buffer plain = allocate_bytes(size);
   if (stage.codec == Codec::half) {

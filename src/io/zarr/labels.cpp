@@ -99,7 +99,7 @@ LabelPlace::~LabelPlace() {
   if (std::error_code ignored; has_made_folder_) fs::remove(labels_, ignored);
 }
 
-void LabelPlace::fit(ImageInfo& info, WriteOptions& options) const {
+std::vector<Shape> LabelPlace::fit(ImageInfo& info, WriteOptions& options) const {
   const ImageInfo& image = finest_.info;
   const std::string name = os::in_quotes(image_.group.folder);
   if (is_float(info.type)) {
@@ -112,13 +112,14 @@ void LabelPlace::fit(ImageInfo& info, WriteOptions& options) const {
                                  to_text(info.shape, info.axes), info.axes.letters(), name,
                                  to_text(image.shape, image.axes), image.axes.letters()));
   }
-  if (!info.geometry.calibrated()) {
-    info.geometry = image.geometry;
-  } else if (image.geometry.calibrated() &&
-             grid_distance(image.geometry, info.geometry, info.shape) > 1e-3) {
+  if (info.geometry.calibrated() && !image.geometry.calibrated()) {
+    warn(fmt::format("write: {} has no spacing, so its labels get none either", name));
+  } else if (info.geometry.calibrated() && !has_same_grid(image, info)) {
     throw ValueError(
         fmt::format("write: the labels do not lie on the grid of {}; resample them", name));
   }
+  // Viewers lay labels over their image by the bare numbers, whatever the units.
+  info.geometry = image.geometry;
   info.labels = true;
 
   const OmeVersion version = image_.group.format == 2        ? OmeVersion::v0_4
@@ -130,7 +131,22 @@ void LabelPlace::fit(ImageInfo& info, WriteOptions& options) const {
   }
   options.version = version;
   const auto count = static_cast<int>(image_.level_paths().size());
-  options.levels = options.levels.value_or(std::min(count, most_levels(info)));
+  std::vector<Shape> shapes = shapes_like_image(info.shape);
+  if (std::ssize(shapes) < options.levels.value_or(count)) shapes = level_shapes(info);
+  options.levels = options.levels.value_or(std::min(count, static_cast<int>(shapes.size())));
+  return shapes;
+}
+
+std::vector<Shape> LabelPlace::shapes_like_image(const Shape& finest) const {
+  std::vector<Shape> shapes{finest};
+  const std::vector<fs::path> paths = image_.level_paths();
+  for (std::size_t k = 1; k < paths.size() && node_file(image_.group.folder / paths[k]); ++k) {
+    Shape shape = open_level(store_, image_, k, {}).info.shape;
+    for (const Axis axis : {kT, kC}) shape[axis] = finest[axis];
+    if (!can_follow(shapes.back(), shape)) break;
+    shapes.push_back(shape);
+  }
+  return shapes;
 }
 
 AxisOrder LabelPlace::in_order(AxisOrder axes) const {
@@ -146,7 +162,14 @@ AxisOrder LabelPlace::in_order(AxisOrder axes) const {
 void LabelPlace::link(Json& attributes, OmeVersion version) const {
   Json& ome = ome_attributes_in(attributes, version);
   ome["image-label"]["source"]["image"] = "../../";
-  ome["multiscales"][0]["name"] = store_.entrance().filename().string();
+  Json& multiscale = ome["multiscales"][0];
+  multiscale["name"] = store_.entrance().filename().string();
+  // Only Voxmill takes an image without a unit to be in millimetres.
+  const Json& listed = member(image_.json(), "axes");
+  if (!multiscale.contains("axes") || listed.empty() || listed.back().contains("unit")) return;
+  for (Json& axis : multiscale["axes"]) {
+    if (axis["type"] == "space" && finest_.info.geometry.unit == Unit::mm) axis.erase("unit");
+  }
 }
 
 void LabelPlace::announce(const Documents& documents, OmeVersion version) const {

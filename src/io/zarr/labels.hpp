@@ -19,9 +19,10 @@ class LabelPlace {
   LabelPlace(const LabelPlace&) = delete;
   LabelPlace& operator=(const LabelPlace&) = delete;
 
-  /// Marks `info` as labels, and takes the image's geometry, version and number of levels where
-  /// none are given. Refuses what does not fit the image.
-  void fit(ImageInfo& info, WriteOptions& options) const;
+  /// Marks `info` as labels, gives it the image's geometry, and takes the image's version and
+  /// number of levels where none are given. Refuses what does not fit. Returns the shapes for the
+  /// levels.
+  std::vector<Shape> fit(ImageInfo& info, WriteOptions& options) const;
   /// `axes` with the spatial ones in the image's order, by which viewers lay them over it.
   AxisOrder in_order(AxisOrder axes) const;
   /// Adds the name and the way back to the image.
@@ -30,6 +31,9 @@ class LabelPlace {
   void announce(const Documents& documents, OmeVersion version) const;
 
  private:
+  /// Those of the image's levels, as far as a pyramid can follow them.
+  std::vector<Shape> shapes_like_image(const Shape& finest) const;
+
   Store store_;
   fs::path labels_;
   Multiscale image_;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "io/short_float.hpp"
 #include "io/zarr/chain.hpp"
 #include "io/zarr/layout.hpp"
 

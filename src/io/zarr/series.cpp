@@ -101,8 +101,8 @@ Series choose_series(const Store& store, const Node& node,
   if (all.empty()) bad_file(node.folder, "is a group with no image or array in it");
   if (!wanted) {
     if (all.size() == 1) return all[0];
-    bad_file(node.folder, fmt::format("holds {} images, so it needs series, one of {}", all.size(),
-                                      listing(all)));
+    throw ValueError(fmt::format("read: {} holds {} images; choose one with series: {}",
+                                 os::in_quotes(node.folder), all.size(), listing(all)));
   }
   if (const Series* series = find_series(all, *wanted)) return *series;
   refuse("read", "series", os::in_quotes(*wanted),

@@ -12,7 +12,11 @@ namespace {
 
 OmeVersion choose_version(const ImageInfo& info, const fs::path& path,
                           const WriteOptions& options) {
-  if (!is_turned(info)) return options.version.value_or(OmeVersion::v0_5);
+  if (!is_turned(info)) {
+    // The labels of a store that is replaced stay, in their version of Zarr.
+    const bool keeps_v2 = node_file(path / "labels") == path / "labels" / ".zgroup";
+    return options.version.value_or(keeps_v2 ? OmeVersion::v0_4 : OmeVersion::v0_5);
+  }
   if (options.version.value_or(OmeVersion::v0_6) != OmeVersion::v0_6) {
     refuse_to_hold(
         info, path,
@@ -30,16 +34,15 @@ class StoreSink final : public graph::Sink {
             const fs::path& work = {}) {
     const fs::path path = without_slash(given);
     place_ = LabelPlace::at(path);
-    if (place_) {
-      place_->fit(info, options);
-    } else if (!has_extension(path, ".zarr")) {
+    if (!place_ && !has_extension(path, ".zarr")) {
       refuse("write", "path", os::in_quotes(path),
              "a whole store, whose name ends in .zarr, or a name in the folder \"labels\" of an "
              "existing image");
     }
+    const std::vector<Shape> shapes = place_ ? place_->fit(info, options) : level_shapes(info);
     version_ = choose_version(info, path, options);
-    const Pyramid pyramid = plan_pyramid(info, options);
-    shape_ = info.shape;
+    const Pyramid pyramid = plan_pyramid(info, options, shapes);
+    info_ = info;
     level_count_ = pyramid.levels.size();
     if (role != Role::alone && level_count_ > 1) {
       refuse("write", "levels", std::to_string(level_count_), "1 where a cluster writes");
@@ -80,13 +83,13 @@ class StoreSink final : public graph::Sink {
 
  private:
   std::vector<std::string> kept_entries() const {
-    return entries_to_keep(folder_->target(), shape_, level_count_, version_);
+    return entries_to_keep(folder_->target(), info_, level_count_, version_);
   }
 
   /// Null for a store of its own.
   std::unique_ptr<LabelPlace> place_;
   OmeVersion version_;
-  Shape shape_{};
+  ImageInfo info_;
   std::size_t level_count_;
   Documents documents_;
   std::unique_ptr<os::OutputFolder> folder_;

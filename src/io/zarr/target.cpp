@@ -37,7 +37,7 @@ bool is_of_levels(const fs::path& group, const fs::path& entry,
 
 }  // namespace
 
-std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& shape,
+std::vector<std::string> entries_to_keep(const fs::path& target, const ImageInfo& info,
                                          std::size_t level_count, OmeVersion version) {
   std::error_code ignored;
   if (!fs::exists(target, ignored)) return {};
@@ -60,8 +60,12 @@ std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& sh
     }
     if (!node_file(target / name)) continue;
     if (levels.empty()) protect(target, holds + " and is not one image");
-    if (!has_same_voxels(open_level(Store(target, true), {old}, 0, {}).info.shape, shape)) {
+    const ImageInfo before = open_level(Store(target, true), {old}, 0, {}).info;
+    if (!has_same_voxels(before.shape, info.shape)) {
       protect(target, holds + " for an image of another shape");
+    }
+    if (!has_same_grid(before, info)) {
+      protect(target, holds + " for an image of another spacing or position");
     }
     if ((old.format == 2) != (version == OmeVersion::v0_4)) {
       protect(target, fmt::format("{} in Zarr v{}", holds, old.format),
@@ -73,6 +77,11 @@ std::vector<std::string> entries_to_keep(const fs::path& target, const Shape& sh
 
 bool has_same_voxels(const Shape& a, const Shape& b) {
   return a[kZ] == b[kZ] && a[kY] == b[kY] && a[kX] == b[kX];
+}
+
+bool has_same_grid(const ImageInfo& a, const ImageInfo& b) {
+  if (a.geometry.calibrated() != b.geometry.calibrated()) return false;
+  return !a.geometry.calibrated() || grid_distance(a.geometry, b.geometry, a.shape) <= 1e-3;
 }
 
 }  // namespace voxmill::io::zarr
