@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/raw.hpp"
+#include "io/codecs.hpp"
+#include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/inflater.hpp"
 #include "io/pipeline.hpp"
@@ -59,18 +62,43 @@ void read_with_guesses(const os::InputFile& file, Inflater& inflater, StoreFille
 class InflateStream final : public Stream {
  public:
   InflateStream(const os::InputFile& file, Framing framing, std::int64_t start)
-      : file_(file), inflater_(file, framing, start) {}
+      : file_(file), start_(start), inflater_(file, framing, start) {}
 
-  std::int64_t read(std::span<std::byte> bytes) override { return inflater_.read(bytes); }
+  std::int64_t read(std::span<std::byte> bytes) override {
+    const std::int64_t count = inflater_.read(bytes);
+    given_ += count;
+    return count;
+  }
 
   void read_rest(StoreFiller& output) override {
+    if (read_long_copies(output)) return;
     read_with_guesses(file_, inflater_, output);
     inflater_.fill(output);
     inflater_.finish();
   }
 
  private:
+  /// libdeflate makes a mask's long copies over twice as fast as ISA-L, but only a whole member at
+  /// once. False, with nothing given to `output`, unless that member is sound and ends with it.
+  bool read_long_copies(StoreFiller& output) const {
+    const std::int64_t size = file_.size() - start_;
+    const std::int64_t total = given_ + output.left();
+    const bool is_in_place = std::ssize(output.room()) == total;
+    if (output.left() < kMostGuessedRatio * size ||
+        size + (is_in_place ? 0 : total) > output.spare_bytes())
+      return false;
+    const Buffer packed = allocate_bytes(size);
+    file_.read(start_, bytes_of(packed));
+    const Buffer spare = allocate_bytes(is_in_place ? 0 : total);
+    const std::span<std::byte> all = is_in_place ? output.room() : bytes_of(spare);
+    if (unpack_deflate(bytes_of(packed), all) != total) return false;
+    is_in_place ? output.advance(total) : output.append(all.subspan(given_));
+    return true;
+  }
+
   const os::InputFile& file_;
+  std::int64_t start_;
+  std::int64_t given_ = 0;
   Inflater inflater_;
 };
 
