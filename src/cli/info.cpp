@@ -10,15 +10,13 @@
 #include "cli/parse.hpp"
 #include "cli/report.hpp"
 #include "io/format.hpp"
+#include "io/geometry_text.hpp"
 #include "io/options.hpp"
 
 namespace voxmill::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr std::array<std::string_view, 5> kFrames{"scanner", "aligned", "Talairach", "MNI",
-                                                  "template"};
 
 struct Summary {
   std::string path;
@@ -80,7 +78,8 @@ void add_image(const Image& image, std::vector<Row>& rows) {
   if (!geometry.calibrated()) return rows.push_back({"spacing", "none"});
   rows.push_back({"spacing", fmt::format("{:g} {}", fmt::join(spacing_of(image), " "),
                                          name_of(geometry.unit))});
-  rows.push_back({"world", fmt::format("LPS, {}", kFrames[static_cast<int>(geometry.frame)])});
+  rows.push_back(
+      {"world", fmt::format("LPS, {}", io::kFrameNames[static_cast<int>(geometry.frame)])});
   for (int row = 0; row < 3; ++row) {
     rows.push_back(
         {row == 0 ? "affine" : " ", fmt::format("{:12g}", fmt::join(geometry.affine[row], " "))});
@@ -113,7 +112,7 @@ std::string as_json_text(const Summary& summary) {
     json["spacing"] = if_calibrated(spacing_of(*image));
     json["unit"] = if_calibrated(name_of(geometry.unit));
     json["affine"] = if_calibrated(geometry.affine);
-    json["frame"] = if_calibrated(kFrames[static_cast<int>(geometry.frame)]);
+    json["frame"] = if_calibrated(io::kFrameNames[static_cast<int>(geometry.frame)]);
     json["time_step"] = geometry.time_step > 0 ? Json(geometry.time_step) : Json();
   }
   json["levels"] = summary.contents.levels;

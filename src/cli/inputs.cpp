@@ -10,8 +10,8 @@
 #include <optional>
 
 #include "core/folder.hpp"
+#include "core/letters.hpp"
 #include "io/format.hpp"
-#include "io/slices/name.hpp"
 #include "io/slices/sequence.hpp"
 
 namespace voxmill::cli {
@@ -78,7 +78,7 @@ std::optional<std::string> name_in(const std::string& part, const std::string& e
 
 std::string with_lower_extension(const std::string& entry) {
   const std::size_t start = entry.size() - extension_length(entry);
-  return entry.substr(0, start) + io::slices::in_lower_case(entry.substr(start));
+  return entry.substr(0, start) + lower_case(entry.substr(start));
 }
 
 /// Adds what `part` of a pattern matches in the folder `outer`, whose name may be known by now.

@@ -1,4 +1,4 @@
-// What .npy and raw files share: an array whose axes have no names.
+// Arrays as a header or the user describes them.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,13 @@
 #include "voxmill/io/files.hpp"
 
 namespace voxmill::io {
+
+/// As a double, which no lengths can overflow.
+inline double claimed_bytes(PixelType type, std::span<const std::int64_t> lengths) {
+  double bytes = size_of(type);
+  for (const std::int64_t length : lengths) bytes *= static_cast<double>(length);
+  return bytes;
+}
 
 /// An image with these lengths, slowest first, along `axes`. Without those, up to three are spatial
 /// and more need the option `axes`, which `read` applies afterwards.

@@ -4,11 +4,11 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <cctype>
 #include <mutex>
 
 #include "core/file.hpp"
 #include "core/job.hpp"
+#include "core/letters.hpp"
 #include "io/options.hpp"
 #include "io/origin.hpp"
 #include "voxmill/graph/build.hpp"
@@ -112,9 +112,7 @@ const Format* find_format(const std::filesystem::path& path) {
 }
 
 bool has_extension(const std::filesystem::path& path, std::string_view extension) {
-  std::string name = path.filename().string();
-  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
-  return name.ends_with(extension);
+  return lower_case(path.filename()).ends_with(extension);
 }
 
 void bad_file(const std::filesystem::path& path, std::string_view fault) {

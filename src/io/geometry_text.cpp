@@ -10,6 +10,15 @@
 
 namespace voxmill::io {
 
+std::optional<Axes> noted_axes(std::string_view letters, const Shape& shape) {
+  Axes named;
+  for (const Axis axis : kAllAxes) {
+    named.set(axis, letters.find(kAxisLetters[axis]) != std::string_view::npos);
+    if (!named.has(axis) && shape[axis] > 1) return std::nullopt;
+  }
+  return named;
+}
+
 std::string geometry_to_text(const Geometry& geometry) {
   const Affine& a = geometry.affine;
   return fmt::format("{} {} {} {} {}", name_of(geometry.unit), static_cast<int>(geometry.frame),

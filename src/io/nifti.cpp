@@ -1,10 +1,10 @@
 // NIfTI-1 and NIfTI-2 files, alone or in pairs. For the header see nifti_header.hpp.
 #include <fmt/format.h>
 
-#include <cctype>
 #include <cmath>
 
 #include "core/folder.hpp"
+#include "core/letters.hpp"
 #include "io/format.hpp"
 #include "io/gzip.hpp"
 #include "io/nifti_header.hpp"
@@ -27,7 +27,7 @@ fs::path partner_name(const fs::path& path, std::string_view letters) {
   std::string name = path.string();
   auto* letter = name.data() + name.size() - (has_extension(path, ".gz") ? 6 : 3);
   for (const char wanted : letters) {
-    *letter = std::isupper(*letter) != 0 ? std::toupper(wanted) : wanted;
+    *letter = *letter <= 'Z' ? wanted - 'a' + 'A' : wanted;
     ++letter;
   }
   return name;
@@ -38,10 +38,9 @@ fs::path find_partner(const fs::path& path, std::string_view letters, const Read
   fs::path alike = partner_name(path, letters);
   if (alike == path) return path;
   const fs::path bare = has_extension(path, ".gz") ? alike.stem() : alike.filename();
-  std::string upper(letters);
-  for (char& letter : upper) letter = std::toupper(letter);
+
   std::vector<fs::path> names{alike.filename()};
-  for (const std::string& extension : {std::string(letters), upper}) {
+  for (const std::string& extension : {std::string(letters), upper_case(std::string(letters))}) {
     for (const char* ending : {"", ".gz", ".GZ"}) {
       names.push_back(fs::path(bare).replace_extension(extension + ending));
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "io/format.hpp"
+#include "io/geometry_text.hpp"
 #include "io/nifti_header.hpp"
 
 namespace voxmill::io {
@@ -57,14 +58,7 @@ Axes axes_of(const nifti_2_header& header, const Shape& shape) {
   std::string_view note(header.descrip, sizeof header.descrip);
   note = note.substr(0, note.find('\0'));
   if (!note.starts_with(kNiftiAxesNote)) return usual;
-  note.remove_prefix(kNiftiAxesNote.size());
-  Axes named;
-  for (const Axis axis : kAllAxes) {
-    named.set(axis, note.find(kAxisLetters[axis]) != std::string_view::npos);
-    // Another program has copied the header to an image of another shape.
-    if (!named.has(axis) && shape[axis] > 1) return usual;
-  }
-  return named;
+  return noted_axes(note.substr(kNiftiAxesNote.size()), shape).value_or(usual);
 }
 
 void read_type(const nifti_2_header& header, const fs::path& path, ImageInfo& info) {

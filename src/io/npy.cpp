@@ -144,9 +144,8 @@ std::string make_note(const ImageInfo& info) {
 ImageInfo info_of(const os::InputFile& file, const ArrayHeader& header,
                   const ReadOptions& options) {
   const fs::path& path = file.path();
-  double end = size_of(header.type);
-  for (const std::int64_t length : header.lengths) end *= static_cast<double>(length);
-  const double left = static_cast<double>(file.size() - header.offset) - end;
+  const double left =
+      static_cast<double>(file.size() - header.offset) - claimed_bytes(header.type, header.lengths);
   const std::int64_t count = left > 0 && left <= kMostNoteBytes ? std::llround(left) : 0;
   const std::string note = read_text(file, file.size() - count, count);
   if (!note.starts_with(kNoteTag)) return array_info(path, header.type, header.lengths, options);
@@ -157,9 +156,7 @@ ImageInfo info_of(const os::InputFile& file, const ArrayHeader& header,
   bool labels = false;
   double time_step = 0;
   words >> letters >> labels >> time_step;
-  Axes axes;
-  for (const Axis axis : kAllAxes)
-    axes.set(axis, letters.find(kAxisLetters[axis]) < letters.size());
+  const Axes axes = noted_axes(letters, kOneSample).value_or(Axes{});
   if (!words || !note.ends_with('\n') || axes.list().size() != header.lengths.size() ||
       time_step < 0) {
     bad_file(path, "is damaged: the note after its array is invalid");

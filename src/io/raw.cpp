@@ -22,12 +22,11 @@ Image open(const fs::path& path, const ReadOptions& options) {
   }
   const ImageInfo info = array_info(path, *options.dtype, options.shape->values, options);
   const std::int64_t offset = options.offset.value_or(0);
-  double needed = size_of(info.type);
-  for (const std::int64_t length : info.shape) needed *= static_cast<double>(length);
-  if (needed + static_cast<double>(offset) != static_cast<double>(file->size())) {
+  const double needed = claimed_bytes(info.type, info.shape) + static_cast<double>(offset);
+  if (needed != static_cast<double>(file->size())) {
     bad_file(path, fmt::format("has {} bytes, but an offset of {} and {} {} pixels make {:.0f}",
                                file->size(), offset, to_text(info.shape, info.axes),
-                               name_of(info.type), needed + static_cast<double>(offset)));
+                               name_of(info.type), needed));
   }
   return read_samples(info, {.byte_order = options.byte_order.value_or(ByteOrder::little)},
                       {{file, offset}});
@@ -36,14 +35,16 @@ Image open(const fs::path& path, const ReadOptions& options) {
 std::shared_ptr<graph::Sink> create_file(const ImageInfo& info, const fs::path& path,
                                          const WriteOptions& options) {
   choose_compression(options, path, {Compression::none});
-  return write_samples(info, {.byte_order = options.byte_order.value_or(ByteOrder::little)}, path, {});
+  return write_samples(info, {.byte_order = options.byte_order.value_or(ByteOrder::little)}, path,
+                       {});
 }
 
 const Registered kRaw({.name = "raw",
                        .extensions = {".raw"},
                        .open = &open,
                        .create = &create_file,
-                       .options = {"shape", "dtype", "offset", "byte_order"}, .holds = {.placement = Placement::none, .has_note = false}});
+                       .options = {"shape", "dtype", "offset", "byte_order"},
+                       .holds = {.placement = Placement::none, .has_note = false}});
 
 }  // namespace
 

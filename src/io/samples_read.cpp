@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "io/arrays.hpp"
 #include "io/format.hpp"
 #include "io/samples.hpp"
 #include "voxmill/graph/build.hpp"
@@ -16,9 +17,8 @@ static_assert(std::endian::native == std::endian::little, "the formats' fields a
 constexpr std::int64_t kMostBzip2Expansion = 2'000'000;
 
 void check_size(const ImageInfo& info, Packing packing, const SampleFile& part, std::size_t parts) {
-  double needed = size_of(info.type);  // No header can overflow a double.
-  for (const std::int64_t length : info.shape) needed *= static_cast<double>(length);
-  needed = needed / static_cast<double>(parts) + static_cast<double>(part.skip);
+  const double needed = claimed_bytes(info.type, info.shape) / static_cast<double>(parts) +
+                        static_cast<double>(part.skip);
   const std::int64_t expansion = packing == Packing::none    ? 1
                                  : packing == Packing::bzip2 ? kMostBzip2Expansion
                                                              : kMostExpansion;

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
+#include "core/letters.hpp"
 #include "voxmill/core/error.hpp"
 #include "voxmill/runtime/settings.hpp"
 
@@ -16,7 +16,7 @@ std::int64_t parse_bytes(std::string_view text) {
   const char* const end = text.data() + text.size();
   std::string unit(std::from_chars(text.data(), end, number).ptr, end);
   std::erase(unit, ' ');
-  for (char& letter : unit) letter = std::tolower(static_cast<unsigned char>(letter));
+  unit = lower_case(unit);
   if (unit.ends_with('b')) unit.pop_back();
   const bool is_binary = unit.size() == 2 && unit[1] == 'i';
   const std::size_t power = unit.empty() ? 0 : std::string_view(" kmgt").find(unit[0]);

@@ -116,6 +116,22 @@ def test_samples_as_text(read):
             np.asarray(read(f"1 2 {word}".encode(), type="uchar", **line))
 
 
+def test_commas_between_samples_are_not_decimal(read):
+    line = {"encoding": "text", "dimension": 1, "sizes": 3, "type": "float"}
+    assert np.asarray(read(b"1,5,2,\r\n", **line)).tolist() == [1, 5, 2]
+    with pytest.raises(OSError, match="more numbers than pixels"):
+        np.asarray(read(b"1,5 2,5 3,5", **line))
+
+
+@pytest.mark.parametrize("name", ["\u00b5m", "\u03bcm", "UM", "Microns", "micrometres"])
+def test_spellings_of_units(read, name):
+    fields = {"dimension": 4, "sizes": "5 4 1 3", "spacings": "1 1 1 20"}
+    image = read(units=f"{name} km inch msec", **fields)
+    assert image.unit == "um"
+    assert image.spacing == pytest.approx((25400, 1e9, 1))
+    assert image.time_step == pytest.approx(0.02)
+
+
 def test_bzip2_blocks_and_streams(read):
     array = np.concatenate([noise(700_000, "uint8"), np.zeros(3_000_000, "uint8")])
     line = {"type": "uchar", "encoding": "bzip2", "dimension": 1, "sizes": array.size}
@@ -315,6 +331,7 @@ def test_sequences(tmp_path, by_pynrrd, written):
         {"endian": "middle"},
         {"space": "elsewhere"},
         {"kinds": "domain domain"},
+        {"sizes": "2,000 4 3"},
         {"spacings": "1 0 1"},
         {"byte_skip": "-5"},
         {"space_directions": "(0,5,0,0) (0,1,0) (0,0,1)", "space": "LPS"},

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "core/letters.hpp"
 #include "filters/declare.hpp"
 #include "voxmill/filters/arrangement.hpp"
 #include "voxmill/filters/slice.hpp"
@@ -78,8 +78,7 @@ Image reorient(const Image& image, const ReorientOptions& options) {
   graph::View view;
   Axes taken;
   for (int column = 0; column < static_cast<int>(count); ++column) {
-    const std::size_t side = kSides.find(
-        static_cast<char>(std::toupper(static_cast<unsigned char>(options.to[column]))));
+    const std::size_t side = kSides.find(upper_case(options.to)[column]);
     if (side == std::string_view::npos) refuse_letters(kLetters);
     const auto source = static_cast<int>(std::ranges::find(facing, side / 2) - facing.begin());
     if (source >= static_cast<int>(count)) refuse_letters("two sides within the picture's plane");

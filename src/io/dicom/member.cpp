@@ -9,6 +9,7 @@
 
 #include "core/file.hpp"
 #include "core/job.hpp"
+#include "core/letters.hpp"
 #include "io/dicom/fields.hpp"
 #include "voxmill/core/error.hpp"
 
@@ -23,11 +24,11 @@ bool tells_nothing(std::string_view name) {
                                                     "slice", "file", "ct", "mr",  "pt",    "z"};
   std::string word;
   int digits = 0;
-  for (const unsigned char letter : name) {
+  for (const unsigned char letter : lower_case(std::string(name))) {
     if (std::isdigit(letter) != 0) {
       digits += digits > 0 || letter != '0' ? 1 : 0;
     } else if (letter != '-' && letter != '_' && letter != '.') {
-      word += static_cast<char>(std::tolower(letter));
+      word += static_cast<char>(letter);
     }
   }
   if (word.ends_with("dcm") || word.ends_with("ima")) word.resize(word.size() - 3);

@@ -1,10 +1,10 @@
 // FITS files: which HDU is read, and what its cards say of the samples.
 #include <fmt/format.h>
 
-#include <cctype>
 #include <cmath>
 #include <set>
 
+#include "core/letters.hpp"
 #include "io/fits/module/table.hpp"
 #include "io/fits/sink.hpp"
 #include "io/fits/tiles.hpp"
@@ -31,8 +31,7 @@ constexpr std::size_t kMostListed = 12;
 
 std::string plain_name(std::string name) {
   std::erase(name, ' ');
-  for (char& letter : name) letter = std::toupper(static_cast<unsigned char>(letter));
-  return name;
+  return upper_case(std::move(name));
 }
 
 /// As in "SCI,2"; empty if it has no name.

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "io/fits/wcs.hpp"
+#include "io/units.hpp"
 #include "voxmill/core/error.hpp"
 
 namespace voxmill::io::fits {
@@ -153,8 +154,7 @@ Geometry geometry_in(const Cards& cards, const FileAxes& axes) {
   Geometry geometry = place(wcs, axes);
   if (const int i = number_of(kT, axes); wcs.text("CTYPE", i) == "TIME") {
     const std::string unit = wcs.text("CUNIT", i);
-    const double step = wcs.step(i, i);
-    if ((unit.empty() || unit == "s") && step > 0 && std::isfinite(step)) geometry.time_step = step;
+    geometry.time_step = seconds_in(wcs.step(i, i), unit.empty() ? "s" : unit);
   }
   return geometry;
 }

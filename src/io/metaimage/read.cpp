@@ -9,6 +9,7 @@
 #include "io/text/dimensions.hpp"
 #include "io/text/fields.hpp"
 #include "io/text/spelled.hpp"
+#include "io/units.hpp"
 
 namespace voxmill::io::metaimage {
 namespace {
@@ -79,23 +80,24 @@ Geometry read_geometry(const Fields& fields, const Lengths& lengths) {
   const std::vector<double> offset = fields.numbers(origin_key, rank, 0);
   const std::vector<double> spacing = fields.numbers(spacing_key, rank, 1);
 
+  const Length unit = length_in(1, fields.get("DistanceUnits"));
+  const double scale = unit.unit == Unit::none ? 1 : unit.value;
   std::array<text::Vector, 3> steps{};
   text::Vector origin{};
   for (std::size_t i = 0; i < rank; ++i) {
     for (std::size_t row = 0; row < rank; ++row) {
       const double part = matrix[i * rank + row];
-      if (i < 3 && row < 3) steps[i][row] = part * spacing[i];
+      if (i < 3 && row < 3) steps[i][row] = part * spacing[i] * scale;
       if ((i < 3) != (row < 3) && part != 0) fields.refuse(matrix_key, "one that keeps time apart");
     }
     if (i >= 3) continue;
-    origin[i] = offset[i];
+    origin[i] = offset[i] * scale;
     if (steps[i] == text::Vector{} && lengths[i] > 1) {
       fields.refuse(spacing[i] == 0 ? spacing_key : matrix_key, "non-zero along each axis");
     }
   }
   Geometry geometry{text::complete_affine(steps, origin, rank, fields.path()), Unit::mm};
-  if (fields.get("DistanceUnits") == "um") geometry.unit = Unit::um;
-  if (fields.get("DistanceUnits") == "cm") geometry.unit = Unit::cm;
+  if (unit.unit != Unit::none) geometry.unit = unit.unit;
   if (rank > 3 && spacing[3] > 0 && spacing[3] != 1) geometry.time_step = spacing[3];
   return geometry;
 }

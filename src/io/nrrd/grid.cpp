@@ -7,7 +7,7 @@
 
 #include "io/format.hpp"
 #include "io/text/dimensions.hpp"
-#include "io/tiff/stack.hpp"
+#include "io/units.hpp"
 
 namespace voxmill::io::nrrd {
 namespace {
@@ -72,7 +72,7 @@ class Units {
   Units(const text::Fields& fields, bool has_unit) : fields_(fields), has_unit_(has_unit) {}
 
   double factor(std::string_view field, const std::string& name) {
-    const Length length = tiff::length_in(1, name);
+    const Length length = length_in(1, name);
     if (length.unit != Unit::none) {
       if (unit_ == Unit::none) unit_ = length.unit;
       return length.value * unit_ratio(length.unit, unit_);
@@ -115,8 +115,7 @@ double time_step_of(const Text& header, const Dimension& time, int number,
     step = sequence_step(header.value_of(index_values_key(number)));
   }
   // A 1 without a unit is what writers put when they know none.
-  const double seconds = unit.empty() ? (step == 1 ? 0 : step) : tiff::seconds_in(step, unit);
-  return std::isnormal(seconds) ? seconds : 0;
+  return seconds_in(step, unit.empty() && step != 1 ? "s" : unit);
 }
 
 }  // namespace

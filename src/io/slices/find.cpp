@@ -6,6 +6,7 @@
 
 #include "core/folder.hpp"
 #include "core/job.hpp"
+#include "core/letters.hpp"
 #include "io/format.hpp"
 #include "io/slices/name.hpp"
 #include "io/slices/sequence.hpp"
@@ -21,7 +22,7 @@ void add_matches(const fs::path& folder, const fs::path& part, Paths& matches) {
   if (exists_at(folder / part)) return matches.push_back(folder / part);
   if (!is_pattern(part) || !is_folder(folder)) return;
   const auto folded = [](const fs::path& name) {
-    return name.stem().string() + in_lower_case(name.extension());
+    return name.stem().string() + lower_case(name.extension());
   };
   const std::string pattern = folded(part);
   for (const std::string& name : os::names_in(folder.empty() ? "." : folder)) {

@@ -4,18 +4,14 @@
 #include <tuple>
 #include <utility>
 
+#include "core/letters.hpp"
 #include "io/format.hpp"
 
 namespace voxmill::io::slices {
 
-std::string in_lower_case(std::string text) {
-  for (char& letter : text) letter = letter >= 'A' && letter <= 'Z' ? letter | 0x20 : letter;
-  return text;
-}
-
 Name::Name(std::filesystem::path whole) : path(std::move(whole)) {
   constexpr const char* kDigits = "0123456789";
-  std::string text = in_lower_case(path);
+  std::string text = lower_case(path);
   const Format* format = find_format(path.filename());
   std::size_t extension = 0;
   if (format != nullptr) {

@@ -6,8 +6,6 @@
 
 namespace voxmill::io::slices {
 
-std::string in_lower_case(std::string text);
-
 /// A path without its extension, as numbers and the words around them.
 struct Name {
   Name(std::filesystem::path whole);

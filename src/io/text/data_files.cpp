@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "core/folder.hpp"
+#include "io/arrays.hpp"
 #include "io/format.hpp"
 
 namespace voxmill::io::text {
@@ -100,8 +101,7 @@ std::vector<std::string> Pattern::names(std::int64_t first, std::int64_t step,
 }
 
 std::int64_t share_of(const ImageInfo& info, std::size_t count) {
-  double bytes = size_of(info.type);
-  for (const std::int64_t length : info.shape) bytes *= static_cast<double>(length);
+  const double bytes = claimed_bytes(info.type, info.shape);
   return static_cast<std::int64_t>(std::min(bytes / static_cast<double>(count), 0x1p60));
 }
 

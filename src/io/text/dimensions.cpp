@@ -7,13 +7,11 @@
 #include <cmath>
 
 #include "io/format.hpp"
+#include "io/geometry_text.hpp"
 #include "io/text/reader.hpp"
 
 namespace voxmill::io::text {
 namespace {
-
-constexpr std::array<std::string_view, 5> kFrames{"scanner", "aligned", "talairach", "mni",
-                                                  "template"};
 
 Vector cross(const Vector& a, const Vector& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
@@ -44,15 +42,6 @@ Vector upright_step(const std::array<Vector, 3>& steps, int column) {
   const bool is_parallel = std::abs(known[column]) > 0.9;
   const Vector near = is_parallel ? column_at(kIdentity, (column + 1) % 3) : wanted;
   return normalised(cross(cross(known, near), known));
-}
-
-void apply_axes(std::string_view letters, ImageInfo& info) {
-  Axes named;
-  for (const Axis axis : kAllAxes) {
-    named.set(axis, letters.find(kAxisLetters[axis]) != std::string_view::npos);
-    if (!named.has(axis) && info.shape[axis] > 1) return;
-  }
-  info.axes = named;
 }
 
 void apply_depth(std::string_view numbers, ImageInfo& info) {
@@ -117,7 +106,7 @@ std::string make_note(const ImageInfo& info, int rank) {
     words.push_back(fmt::format("depth={}", fmt::join(depth, ",")));
   }
   if (geometry.frame != Frame::scanner) {
-    words.push_back(fmt::format("frame={}", kFrames[static_cast<int>(geometry.frame)]));
+    words.push_back(fmt::format("frame={}", kFrameNames[static_cast<int>(geometry.frame)]));
   }
   if (info.labels) words.emplace_back("labels");
   // A step of 1 is what writers put when they know none.
@@ -128,10 +117,10 @@ std::string make_note(const ImageInfo& info, int rank) {
 void apply_note(std::string_view note, ImageInfo& info) {
   for (const std::string_view word : split(note)) {
     const std::string_view value = word.substr(word.find('=') + 1);
-    if (word.starts_with("axes=")) apply_axes(value, info);
+    if (word.starts_with("axes=")) info.axes = noted_axes(value, info.shape).value_or(info.axes);
     if (word.starts_with("depth=")) apply_depth(value, info);
-    if (const auto* frame = std::ranges::find(kFrames, value); frame != kFrames.end()) {
-      info.geometry.frame = static_cast<Frame>(frame - kFrames.begin());
+    if (const auto* frame = std::ranges::find(kFrameNames, value); frame != kFrameNames.end()) {
+      info.geometry.frame = static_cast<Frame>(frame - kFrameNames.begin());
     }
     if (word == "labels") info.labels = true;
     if (word == "seconds" && info.axes.has(kT) && info.geometry.time_step == 0) {

@@ -11,8 +11,9 @@
 namespace voxmill::io::text {
 namespace {
 
-/// Some writers give whole numbers a fraction of zero.
+/// Some writers give whole numbers a fraction of zero, but "2,000" may be two thousand.
 std::optional<std::int64_t> parse_whole(std::string_view word, std::int64_t least) {
+  if (word.ends_with(",000") || word.ends_with(".000")) return std::nullopt;
   const double number = parse_listed(word).value_or(NAN);
   if (number != std::floor(number) || number < least || number > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(number);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/job.hpp"
+#include "core/letters.hpp"
 #include "io/format.hpp"
 
 namespace voxmill::io::text {
@@ -55,11 +56,8 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::string folded(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    if (kSpaces.find(letter) != std::string_view::npos) continue;
-    result.push_back(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-  }
+  std::string result = lower_case(std::string(text));
+  std::erase_if(result, [](char letter) { return kSpaces.find(letter) != std::string_view::npos; });
   return result;
 }
 

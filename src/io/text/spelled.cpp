@@ -15,11 +15,12 @@ namespace {
 /// More than the digits of any float64.
 constexpr std::size_t kLongestWord = 1100;
 
+bool separates(int letter) {
+  return letter == ' ' || letter == ',' || (letter >= '\t' && letter <= '\r');
+}
+
 /// The next word, cut off after `most` letters.
 void read_word(Reader& reader, std::size_t most, const os::InputFile& file, std::string& word) {
-  const auto separates = [](int letter) {
-    return letter == ' ' || letter == ',' || (letter >= '\t' && letter <= '\r');
-  };
   while (separates(reader.peek())) reader.get();
   if (reader.peek() == Reader::kEnd) bad_file(file.path(), "is truncated: its samples end early");
   while (word.size() < most && reader.peek() != Reader::kEnd && !separates(reader.peek())) {
@@ -43,6 +44,7 @@ template <class T>
 void read_decimal(const SampleFile& part, std::int64_t bytes, StoreFiller& output) {
   Reader reader(*part.file, part.start + part.skip);
   std::string word;
+  bool has_commas = false;
   for (; bytes > 0; bytes -= sizeof(T)) {
     word.clear();
     read_word(reader, kLongestWord, *part.file, word);
@@ -52,6 +54,12 @@ void read_decimal(const SampleFile& part, std::int64_t bytes, StoreFiller& outpu
                                               name_of(pixel_type_of<T>())));
     }
     output.append(std::as_bytes(std::span(&*sample, 1)));
+    has_commas |= reader.peek() == ',';
+  }
+  while (separates(reader.peek())) reader.get();
+  if (has_commas && reader.peek() != Reader::kEnd) {
+    bad_file(part.file->path(),
+             "has more numbers than pixels: a comma separates samples, so write 1,5 as 1.5");
   }
 }
 

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "core/letters.hpp"
 #include "io/tiff/stack.hpp"
 
 namespace voxmill::io::tiff {
@@ -37,8 +37,7 @@ std::optional<Stack> parse_fluoview(File& file, const Preface& preface, const Re
     const std::uint64_t at = tag->offset + kDimensionsStart + k * kDimensionBytes;
     const auto length = static_cast<std::int32_t>(reader.whole(at + 16, 4));
     if (length <= 1) continue;
-    std::string name = word_at(at, 16);
-    for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
+    const std::string name = lower_case(word_at(at, 16));
     if (name == "xy" && positions == 1) {
       positions = length;
       continue;

@@ -65,7 +65,9 @@ void read_axes(const Fields& fields, Stack& stack) {
 
 // ImageJ leaves out a spacing of 1, which is also its default, and counts its origin in voxels.
 void read_geometry(const Fields& fields, const Preface& preface, Stack& stack) {
-  const std::string_view unit = fields.text("unit");
+  // Inches come from printing.
+  const std::string_view unit =
+      fields.text("unit") == "inch" ? std::string_view() : fields.text("unit");
   // ImageJ too takes centimetres as they are, where the description says "um".
   const double scale = unit == "um" && preface.resolution_unit == RESUNIT_CENTIMETER ? 1e4 : 1;
   stack.calibrate({length_in(std::abs(fields.number("spacing", 1.0)), fields.text("zunit", unit)),

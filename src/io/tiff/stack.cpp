@@ -6,47 +6,6 @@
 namespace voxmill::io::tiff {
 namespace {
 
-struct UnitName {
-  std::string_view name;
-  Length length;
-};
-
-// ImageJ escapes the micro sign, or wrote it in Latin-1. Inches are left out: they come from
-// printing.
-constexpr std::array<UnitName, 25> kLengths{
-    {{"pm", {1e-3, Unit::nm}},      {"\u00c5", {0.1, Unit::nm}},   {"\u212b", {0.1, Unit::nm}},
-     {"\\u00C5", {0.1, Unit::nm}},  {"angstrom", {0.1, Unit::nm}}, {"nm", {1, Unit::nm}},
-     {"nanometer", {1, Unit::nm}},  {"um", {1, Unit::um}},         {"\u00b5m", {1, Unit::um}},
-     {"\u03bcm", {1, Unit::um}},    {"\\u00B5m", {1, Unit::um}},   {"\\u03BCm", {1, Unit::um}},
-     {"\xb5m", {1, Unit::um}},      {"micron", {1, Unit::um}},     {"micrometer", {1, Unit::um}},
-     {"mm", {1, Unit::mm}},         {"cm", {1, Unit::cm}},         {"m", {1, Unit::m}},
-     {"meter", {1, Unit::m}},       {"metre", {1, Unit::m}},       {"centimeter", {1, Unit::cm}},
-     {"millimeter", {1, Unit::mm}}, {"millimetre", {1, Unit::mm}}, {"micrometre", {1, Unit::um}},
-     {"nanometre", {1, Unit::nm}}}};
-
-constexpr std::array<std::pair<std::string_view, double>, 14> kTimes{{{"ns", 1e-9},
-                                                                      {"us", 1e-6},
-                                                                      {"\u00b5s", 1e-6},
-                                                                      {"\\u00B5s", 1e-6},
-                                                                      {"ms", 1e-3},
-                                                                      {"msec", 1e-3},
-                                                                      {"millisecond", 1e-3},
-                                                                      {"s", 1},
-                                                                      {"sec", 1},
-                                                                      {"second", 1},
-                                                                      {"min", 60},
-                                                                      {"minute", 60},
-                                                                      {"h", 3600},
-                                                                      {"hour", 3600}}};
-
-/// Whether `text` is the name, its plural or its capitalised form.
-bool spells(std::string_view text, std::string_view name) {
-  if (name.size() < 4) return text == name;
-  if (text.ends_with('s') && !name.ends_with('s')) text.remove_suffix(1);
-  return text.size() == name.size() && (text[0] | 0x20) == (name[0] | 0x20) &&
-         text.substr(1) == name.substr(1);
-}
-
 bool is_positive(double value) { return std::isnormal(value) && value > 0; }
 
 }  // namespace
@@ -92,20 +51,6 @@ bool is_upright(const Geometry& geometry) {
     }
   }
   return true;
-}
-
-Length length_in(double value, std::string_view unit) {
-  for (const auto& [name, length] : kLengths) {
-    if (spells(unit, name)) return {value * length.value, length.unit};
-  }
-  return {};
-}
-
-double seconds_in(double value, std::string_view unit) {
-  for (const auto& [name, seconds] : kTimes) {
-    if (spells(unit, name) && is_positive(value * seconds)) return value * seconds;
-  }
-  return 0;
 }
 
 }  // namespace voxmill::io::tiff

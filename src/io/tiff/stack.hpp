@@ -12,6 +12,7 @@
 #include "io/format.hpp"
 #include "io/order.hpp"
 #include "io/tiff/file.hpp"
+#include "io/units.hpp"
 
 namespace voxmill::io::tiff {
 
@@ -96,11 +97,6 @@ std::nullopt_t unknown_axes(const Preface& preface, const Request& request, std:
 /// Gives `stack` the pages of one of the equal series that follow each other in `pages`.
 void choose_position(const Pages& pages, std::int64_t positions, const Request& request,
                      Stack& stack);
-
-/// What programs call a unit, as a length in one of ours; with no unit if it is not known.
-Length length_in(double value, std::string_view unit);
-/// 0 if the unit is not known.
-double seconds_in(double value, std::string_view unit);
 
 /// Descriptions of an image whose pages are in the order tzc, and have `samples` channels each.
 std::string imagej_description(const ImageInfo& info, std::int64_t samples);

@@ -56,9 +56,6 @@ std::optional<AxisOrder> named_axes(const Node& array, std::size_t rank);
 Geometry read_geometry(const Multiscale& image, std::size_t level, const AxisOrder& axes,
                        const Shape& shape);
 
-/// OME's name for it.
-std::string_view unit_name(Unit unit);
-
 /// Whether every voxel lies within a thousandth of one in both, along `axes`.
 bool agree(const Affine& a, const Affine& b, const Shape& shape, Axes axes);
 

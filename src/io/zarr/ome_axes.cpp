@@ -2,16 +2,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "core/letters.hpp"
 #include "io/zarr/ome.hpp"
 
 namespace voxmill::io::zarr {
 namespace {
 
 std::optional<Axis> axis_named(const Json& name) {
-  std::string word = name.is_string() ? name.get<std::string>() : "";
-  for (char& letter : word) letter = std::tolower(static_cast<unsigned char>(letter));
+  const std::string word = lower_case(name.is_string() ? name.get<std::string>() : "");
   if (word == "time") return kT;
   if (word == "channel") return kC;
   if (word.size() != 1 || kAxisLetters.find(word) == std::string::npos) return std::nullopt;

@@ -2,65 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "io/units.hpp"
 #include "io/zarr/ome.hpp"
 
 namespace voxmill::io::zarr {
 namespace {
-
-struct SpaceUnit {
-  std::string_view name;
-  Unit unit;
-  double amount = 1;
-};
-
-// The first of each of our units is the one that is written.
-constexpr auto kSpaceUnits = std::to_array<SpaceUnit>({{"nanometer", Unit::nm},
-                                                       {"micrometer", Unit::um},
-                                                       {"millimeter", Unit::mm},
-                                                       {"centimeter", Unit::cm},
-                                                       {"meter", Unit::m},
-                                                       {"nm", Unit::nm},
-                                                       {"um", Unit::um},
-                                                       {"\u00b5m", Unit::um},
-                                                       {"\u03bcm", Unit::um},
-                                                       {"micron", Unit::um},
-                                                       {"mm", Unit::mm},
-                                                       {"cm", Unit::cm},
-                                                       {"m", Unit::m},
-                                                       {"attometer", Unit::nm, 1e-9},
-                                                       {"femtometer", Unit::nm, 1e-6},
-                                                       {"picometer", Unit::nm, 1e-3},
-                                                       {"angstrom", Unit::nm, 0.1},
-                                                       {"\u00c5", Unit::nm, 0.1},
-                                                       {"decimeter", Unit::cm, 10},
-                                                       {"hectometer", Unit::m, 100},
-                                                       {"kilometer", Unit::m, 1e3},
-                                                       {"megameter", Unit::m, 1e6},
-                                                       {"inch", Unit::mm, 25.4},
-                                                       {"foot", Unit::mm, 304.8},
-                                                       {"yard", Unit::mm, 914.4},
-                                                       {"mile", Unit::m, 1609.344}});
-
-constexpr auto kSeconds =
-    std::to_array<std::pair<std::string_view, double>>({{"femtosecond", 1e-15},
-                                                        {"picosecond", 1e-12},
-                                                        {"nanosecond", 1e-9},
-                                                        {"microsecond", 1e-6},
-                                                        {"millisecond", 1e-3},
-                                                        {"ms", 1e-3},
-                                                        {"centisecond", 1e-2},
-                                                        {"decisecond", 0.1},
-                                                        {"second", 1},
-                                                        {"s", 1},
-                                                        {"sec", 1},
-                                                        {"min", 60},
-                                                        {"h", 3600},
-                                                        {"minute", 60},
-                                                        {"hour", 3600},
-                                                        {"day", 86400}});
 
 /// From an array's index to coordinates: a row for each of those, with a column for each dimension
 /// and one for the translation.
@@ -163,17 +111,12 @@ Space outermost(const Multiscale& image, const Space& own) {
   return {*map, listed_axes(image.group, listed, Extents(listed.size(), 1)), listed};
 }
 
-/// Empty where the axis has none. "Microns" and "micrometre" are taken as OME spells them.
+/// Empty where the axis has none.
 std::string unit_of(const Space& space, Axis axis) {
   const std::size_t d = std::ranges::find(space.axes, axis) - space.axes.begin();
   if (d >= space.listed.size()) return "";
   const Json& unit = member(space.listed.at(d), "unit");
-  std::string name = unit.is_null() ? "" : unit.get<std::string>();
-  if (name.size() <= 3) return name;
-  for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
-  if (name.ends_with('s')) name.pop_back();
-  if (name.ends_with("metre")) name.replace(name.size() - 2, 2, "er");
-  return name;
+  return unit.is_null() ? "" : unit.get<std::string>();
 }
 
 /// Its `unit` is none if no axis has one. One that is no known length, such as "pixel", also leaves
@@ -195,10 +138,9 @@ Geometry geometry_of(const Multiscale& image, const Space& own) {
     if (row == nullptr) continue;
     // The spatial axes are brought to the first unit that one of them has.
     double ratio = 1;
-    const auto* known = std::ranges::find(kSpaceUnits, unit(axis), &SpaceUnit::name);
-    if (known != kSpaceUnits.end()) {
-      if (!geometry.calibrated()) geometry.unit = known->unit;
-      ratio = known->amount * unit_ratio(known->unit, geometry.unit);
+    if (const Length known = length_in(1, unit(axis)); known.unit != Unit::none) {
+      if (!geometry.calibrated()) geometry.unit = known.unit;
+      ratio = known.value * unit_ratio(known.unit, geometry.unit);
     } else if (!unit(axis).empty()) {
       is_length = false;
     }
@@ -217,10 +159,8 @@ Geometry geometry_of(const Multiscale& image, const Space& own) {
     for (int row = 0; row < 3; ++row) m[row][2] = across((row + 1) % 3, (row + 2) % 3) / area;
   }
   const std::size_t time = std::ranges::find(own.axes, kT) - own.axes.begin();
-  for (const auto& [name, seconds] : kSeconds) {
-    if (name != unit(kT) || time == own.axes.size() || row_of(kT) == nullptr) continue;
-    geometry.time_step = std::max((*row_of(kT))[time] * seconds, 0.0);
-  }
+  if (time < own.axes.size() && row_of(kT) != nullptr)
+    geometry.time_step = seconds_in((*row_of(kT))[time], unit(kT));
   if (is_length) return geometry;
   return Geometry{.time_step = geometry.time_step};
 }
@@ -250,10 +190,6 @@ void check(const Node& group, const Geometry& geometry) {
 }
 
 }  // namespace
-
-std::string_view unit_name(Unit unit) {
-  return std::ranges::find(kSpaceUnits, unit, &SpaceUnit::unit)->name;
-}
 
 Axes set_of(const AxisOrder& axes) {
   Axes set;

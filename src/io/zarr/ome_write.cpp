@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/header.hpp"
+#include "io/units.hpp"
 #include "io/zarr/ome.hpp"
 
 namespace voxmill::io::zarr {
@@ -40,7 +41,7 @@ Json axes_attributes(const AxisOrder& axes, const Geometry& geometry) {
     Json entry{{"name", kAxisLetters.substr(axis.value(), 1)},
                {"type", axis == kT ? "time" : (axis == kC ? "channel" : "space")}};
     if (axis == kT && geometry.time_step > 0) entry["unit"] = "second";
-    if (kSpatialAxes.has(*axis) && geometry.calibrated()) entry["unit"] = unit_name(geometry.unit);
+    if (kSpatialAxes.has(*axis) && geometry.calibrated()) entry["unit"] = long_name(geometry.unit);
     list.push_back(entry);
   }
   return list;
