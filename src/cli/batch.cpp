@@ -128,7 +128,8 @@ void Batch::refuse_clashes() const {
           "batch: {} and {} would both write {}; {}", os::in_quotes(writer->path),
           os::in_quotes(input.path), os::in_quotes(*path.text),
           writer->name == input.name
-              ? "put {name} for the part of their paths that differs"
+              ? "put {name} for the part of their paths that differs, or of a pair of files give "
+                "only the header"
               : "put {name} in that path, leave it out to print one table, or quote a pattern of "
                 "slices to read them as one image"));
     }

@@ -17,6 +17,9 @@ constexpr std::array<int, 11> kDatatypes{DT_UINT8, DT_UINT8,   DT_INT8,   DT_UIN
                                          DT_INT16, DT_UINT32,  DT_INT32,  DT_UINT64,
                                          DT_INT64, DT_FLOAT32, DT_FLOAT64};
 
+// After the axes, of whose letters it has none.
+constexpr std::string_view kLabelsNote = " labels";
+
 // The axes of dimensions 1 to 5.
 constexpr std::array<Axis, 5> kDimensions{kX, kY, kZ, kT, kC};
 
@@ -53,12 +56,18 @@ Axes usual_axes(const Shape& shape, std::int64_t rank) {
   return axes;
 }
 
+/// What follows our tag in the description; empty without it.
+std::string_view note_of(const nifti_2_header& header) {
+  std::string_view text(header.descrip, sizeof header.descrip);
+  text = text.substr(0, text.find('\0'));
+  return text.starts_with(kNiftiAxesNote) ? text.substr(kNiftiAxesNote.size()) : "";
+}
+
 Axes axes_of(const nifti_2_header& header, const Shape& shape) {
   const Axes usual = usual_axes(shape, header.dim[0]);
-  std::string_view note(header.descrip, sizeof header.descrip);
-  note = note.substr(0, note.find('\0'));
-  if (!note.starts_with(kNiftiAxesNote)) return usual;
-  return noted_axes(note.substr(kNiftiAxesNote.size()), shape).value_or(usual);
+  if (!std::string_view(header.descrip, sizeof header.descrip).starts_with(kNiftiAxesNote))
+    return usual;
+  return noted_axes(note_of(header), shape).value_or(usual);
 }
 
 void read_type(const nifti_2_header& header, const fs::path& path, ImageInfo& info) {
@@ -86,7 +95,7 @@ ImageInfo nifti_info(const nifti_2_header& fields, const fs::path& path) {
   info.axes = axes_of(fields, info.shape);
   info.geometry = nifti_geometry(fields);
   if (!info.axes.has(kT)) info.geometry.time_step = 0;
-  info.labels = is_nifti_labels(fields);
+  info.labels = is_nifti_labels(fields) || note_of(fields).ends_with(kLabelsNote);
   info.name = path.string();
   return info;
 }
@@ -103,8 +112,11 @@ NiftiHeader nifti_header_of(const ImageInfo& info) {
     fields.dim[i] = is_used ? info.shape[kDimensions[i - 1]] : 1;
     if (is_used) fields.dim[0] = i;
   }
-  if (info.axes != usual_axes(info.shape, fields.dim[0])) {
-    fmt::format_to(fields.descrip, "{}{}", kNiftiAxesNote, info.axes.letters());
+  // ITK takes the fifth dimension for channels only under the intent "vector".
+  const bool is_layered = info.labels && fields.dim[0] == 5;
+  if (is_layered || info.axes != usual_axes(info.shape, fields.dim[0])) {
+    fmt::format_to(fields.descrip, "{}{}{}", kNiftiAxesNote, info.axes.letters(),
+                   is_layered ? kLabelsNote : "");
   }
 
   fields.datatype = kDatatypes[static_cast<int>(info.type)];
@@ -112,7 +124,7 @@ NiftiHeader nifti_header_of(const ImageInfo& info) {
   fields.bitpix = 8 * (is_colour ? channels : size_of(info.type));
   fields.scl_slope = 1;
   if (fields.dim[0] == 5) fields.intent_code = NIFTI_INTENT_VECTOR;
-  if (info.labels) fields.intent_code = NIFTI_INTENT_LABEL;
+  if (info.labels && !is_layered) fields.intent_code = NIFTI_INTENT_LABEL;
   set_nifti_geometry(fields, info.geometry);
   restore_nifti_header(info, header);
   return header;

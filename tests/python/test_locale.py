@@ -18,9 +18,9 @@ SUFFIXES = [".NII", ".IMG", ".NRRD", ".NHDR", ".MHA", ".MHD", ".NPY", ".FITS", "
 def locales(tmp_path_factory):
     folder = tmp_path_factory.mktemp("locales")
     if shutil.which("localedef"):
-        words = ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", folder / "turkish"]
+        words = ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", folder / "made"]
         subprocess.run(words, capture_output=True, check=False)
-    if not (folder / "turkish/LC_NUMERIC").exists():
+    if not (folder / "made/LC_NUMERIC").exists():
         pytest.skip("localedef or its sources are missing")
     return folder
 
@@ -30,7 +30,7 @@ def turkish(locales, monkeypatch):
     before = locale.setlocale(locale.LC_ALL)
     with monkeypatch.context() as patch:
         patch.setenv("LOCPATH", str(locales))
-        locale.setlocale(locale.LC_ALL, "turkish")
+        locale.setlocale(locale.LC_ALL, "made")
     assert locale.localeconv()["decimal_point"] == ","
     yield
     locale.setlocale(locale.LC_ALL, before)

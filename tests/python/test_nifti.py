@@ -140,6 +140,13 @@ def test_labels_are_saved_exactly_and_stay_labels(tmp_path):
     assert vm.read(tmp_path / "a.nii.gz").labels
 
 
+def test_layers_of_labels_are_channels_to_simpleitk(tmp_path):
+    layers = noise((3, 4, 5, 2), "uint16")
+    vm.write(vm.asimage(layers, axes="zyxc", labels=True), tmp_path / "a.nii")
+    assert_same_bits(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "a.nii")), layers)
+    assert vm.read(tmp_path / "a.nii").labels
+
+
 def test_frame_and_time_step_pass_through(read_bytes, tmp_path):
     pixdim = [1, 2, 2, 2, 1500, 1, 1, 1]
     contents = nifti_bytes(np.stack([VOLUME] * 2), qform_code=4, pixdim=pixdim, xyzt_units=2 | 16)
