@@ -52,7 +52,11 @@ def flags(options: Mapping[str, Any]) -> list[str]:
     def text(value: Any) -> str:
         return ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
 
-    return [f"--{name.replace('_', '-')}={text(value)}" for name, value in options.items() if value is not None]
+    return [
+        f"--{name.replace('_', '-')}={text(value)}"
+        for name, value in options.items()
+        if value is not None
+    ]
 
 
 class Benchmark:

@@ -115,7 +115,8 @@ INLINE int search_near(const Line* line, Strip* strip) {
   }
   const Position end = strip->first + (STRIP - 1);
   NO_UNROLL for (int steps = 1; steps <= line->last - end; steps += BATCH) {
-    if (!is_any(all_at(line->weight * (steps * steps)) < least_offer(line, strip, STRIP - 1))) break;
+    if (!is_any(all_at(line->weight * (steps * steps)) < least_offer(line, strip, STRIP - 1)))
+      break;
     if (steps > NEAR) return 0;
     offer_batch(line, strip, end + steps, 1, line->last);
   }

@@ -1,5 +1,5 @@
-// An iterative operator on a frame that is too large for one pass. Each block keeps some *layers* of
-// samples, and is advanced on the host within a *window*: the block and a rim of its neighbours'
+// An iterative operator on a frame that is too large for one pass. Each block keeps some *layers*
+// of samples, and is advanced on the host within a *window*: the block and a rim of its neighbours'
 // samples. Rounds go on until nothing changes. The runtime assembles the windows, finds what has
 // changed, packs and spills the layers, and chooses the blocks to advance.
 #pragma once

@@ -75,7 +75,8 @@ std::vector<Code> codes_for(std::span<const std::uint32_t> counts, int most_leng
   std::sort(used.begin(), used.end());
   std::vector<int> depths;
   // The more the rarest symbols are overrated, the flatter is the tree.
-  for (std::uint32_t least = 1; depths.empty() || std::ranges::max(depths) > most_length; least *= 2) {
+  for (std::uint32_t least = 1; depths.empty() || std::ranges::max(depths) > most_length;
+       least *= 2) {
     std::vector<std::uint32_t> weights(used.size());
     for (std::size_t i = 0; i < used.size(); ++i) weights[i] = std::max(used[i].first, least);
     depths = depths_of(std::move(weights));

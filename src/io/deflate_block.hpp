@@ -1,4 +1,5 @@
-// The last step of deflate (RFC 1951): literals and copies as blocks with Huffman codes of their own.
+// The last step of deflate (RFC 1951): literals and copies as blocks with Huffman codes of their
+// own.
 #pragma once
 
 #include <array>

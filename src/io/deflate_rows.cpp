@@ -46,8 +46,8 @@ class Matcher {
         size_(static_cast<int>(plain.size())),
         // A copy of one wide sample costs as much as its bytes.
         key_shift_(pitch.pixel < kLeastLength ? 32 : 24) {
-    const std::array wanted{pitch.pixel, pitch.row, pitch.row - pitch.pixel, pitch.row + pitch.pixel,
-                            pitch.plane};
+    const std::array wanted{pitch.pixel, pitch.row, pitch.row - pitch.pixel,
+                            pitch.row + pitch.pixel, pitch.plane};
     for (std::size_t i = 0; i < near_.size(); ++i) {
       near_[i] = wanted[i] > 0 && wanted[i] <= BlockWriter::kMostDistance ? wanted[i] : 1;
     }

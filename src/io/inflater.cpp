@@ -120,7 +120,8 @@ void Inflater::begin_zlib() {
 
 void Inflater::verify_zlib() const {
   std::uint32_t stated = 0;
-  file_.read(position() - state_->read_in_length / 8, std::as_writable_bytes(std::span(&stated, 1)));
+  file_.read(position() - state_->read_in_length / 8,
+             std::as_writable_bytes(std::span(&stated, 1)));
   if (__builtin_bswap32(stated) != adler_) {
     bad_file(file_.path(), "is damaged: its zlib checksum is wrong");
   }

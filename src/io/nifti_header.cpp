@@ -87,7 +87,8 @@ nifti_2_header analyze_fields(const nifti_2_header& all) {
   return fields;
 }
 
-/// Those within `room` bytes. The pixels do not depend on them, so a damaged one only ends the list.
+/// Those within `room` bytes. The pixels do not depend on them, so a damaged one only ends the
+/// list.
 std::vector<NiftiExtension> load_extensions(Stream& stream, ByteOrder order, std::int64_t room) {
   std::vector<NiftiExtension> all;
   Extender extender{};

@@ -18,8 +18,8 @@ constexpr std::int64_t kTaskBytes = 128 << 10;
 void each_chunk(const Grid& chunks, PixelType type, const auto& function) {
   if (chunks.count() == 0) return;
   const std::int64_t bytes = sample_count(chunks[0].shape) * size_of(type);
-  const std::int64_t run = std::clamp<std::int64_t>(
-      std::min(divide_up(kTaskBytes, bytes), chunks.count() / 64), 1, 64);
+  const std::int64_t run =
+      std::clamp<std::int64_t>(std::min(divide_up(kTaskBytes, bytes), chunks.count() / 64), 1, 64);
   in_parallel(divide_up(chunks.count(), run), [&](std::int64_t task) {
     for (std::int64_t k = task * run; k < std::min((task + 1) * run, chunks.count()); ++k)
       function(chunks[k]);
@@ -149,9 +149,8 @@ void BoxReader::pass(const Box& tile) {
 
 void write_box(graph::Sink& sink, const Box& box, const Buffer& pixels) {
   const Span span("write", pixels.bytes());
-  each_chunk(Grid(box, sink.chunk().value_or(box.shape)), pixels.type, [&](const Box& chunk) {
-    sink.write(chunk, pixels.crop(relative(chunk, box.start)));
-  });
+  each_chunk(Grid(box, sink.chunk().value_or(box.shape)), pixels.type,
+             [&](const Box& chunk) { sink.write(chunk, pixels.crop(relative(chunk, box.start))); });
 }
 
 }  // namespace voxmill::runtime

@@ -117,19 +117,19 @@ TEST(Cuda, CompilesEveryKernelFileWithNarrowAndWidePositions) {
   gpu::GpuDevice device({Backend::cuda, 0}, {.memory = 1 << 30}, std::make_unique<Compiler>());
   std::string& sources = static_cast<Compiler&>(device.driver()).sources;
   for (const std::int64_t offset : {std::int64_t{0}, std::int64_t{1} << 33}) {
-    sources.clear();
     for (Pass& pass : every_kind_of_pass()) {
       pass.output.offset += offset;
       pass.output.strides = dense_strides(pass.output.shape);
       device.run(pass);
     }
     EXPECT_EQ(sources.find("#define POSITION i64") != std::string::npos, offset > 0);
-    for (const auto& file : std::filesystem::directory_iterator(KERNEL_FOLDER)) {
-      const std::string name = file.path().filename();
-      EXPECT_EQ(sources.find(gpu::kernel_file(name)) != std::string::npos,
-                name != "prelude_opencl.cl" && !name.starts_with("raw_"))
-          << name;
-    }
+  }
+  // A kernel that touches no operand of its pass is compiled only once.
+  for (const auto& file : std::filesystem::directory_iterator(KERNEL_FOLDER)) {
+    const std::string name = file.path().filename();
+    EXPECT_EQ(sources.find(gpu::kernel_file(name)) != std::string::npos,
+              name != "prelude_opencl.cl" && !name.starts_with("raw_"))
+        << name;
   }
 }
 

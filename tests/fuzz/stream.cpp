@@ -11,9 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   output.commit();
   const Use host("cpu");
   try {
-    copy_pixels(io::read_samples({.type = PixelType::int16, .shape = {1, 3, 4, 5, 1}, .axes = "zyx"},
-                                 {.packing = static_cast<io::Packing>(data[0] % 4)},
-                                 {{std::make_shared<os::InputFile>("fuzz.stream"), 1}}));
+    copy_pixels(
+        io::read_samples({.type = PixelType::int16, .shape = {1, 3, 4, 5, 1}, .axes = "zyx"},
+                         {.packing = static_cast<io::Packing>(data[0] % 4)},
+                         {{std::make_shared<os::InputFile>("fuzz.stream"), 1}}));
   } catch (const FileError&) {
     return 0;
   }

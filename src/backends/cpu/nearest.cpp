@@ -41,7 +41,8 @@ void run_gap(const Gap& gap, const Pass& pass) {
       std::byte* const to = output.address(row, run_of(all));
       for (std::int64_t c = 0; c < channels; ++c) {
         if (channels > 1)
-          copy_strided(pixels + c * key_size, channels * key_size, keys, key_size, length, key_size);
+          copy_strided(pixels + c * key_size, channels * key_size, keys, key_size, length,
+                       key_size);
         kernel(gap, keys, length, results.data());
         if (channels == 1 && is_streamed(pass.output)) {
           stream_copy(to, wanted, all.shape[kX] * size);
@@ -79,9 +80,9 @@ class Bundler {
     const Run run = run_of(lines);
     Row row{lines.start[kT], lines.start[kZ], lines.start[kY]};
     load(row, run);
-    kernel_(parabolas_, {costs_.data(), (has_tags() ? tags_ : costs_).data(), results_.data(),
-                         pitch_, length_, run.count,
-                         reinterpret_cast<std::int32_t*>(anchors_.data())});
+    kernel_(parabolas_,
+            {costs_.data(), (has_tags() ? tags_ : costs_).data(), results_.data(), pitch_, length_,
+             run.count, reinterpret_cast<std::int32_t*>(anchors_.data())});
 
     const Index& offset = pass_.offset;
     const Run stored{run.first - offset[kX] * lines.shape[kC], run.count};

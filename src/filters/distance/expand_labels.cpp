@@ -46,7 +46,8 @@ Image expand_labels(const Image& labels, const ExpandLabelsOptions& options) {
     for (const Axis axis : scope.axes()) radii[axis] /= steps[axis];
   }
   // What counts as on the surface depends only on the units.
-  const Image grown = nearest::nearest_labels(step, labels, radii, Ball(scope, no_distance).limit());
+  const Image grown =
+      nearest::nearest_labels(step, labels, radii, Ball(scope, no_distance).limit());
   ImageInfo info = grown.info();
   info.labels |= info.type != PixelType::boolean;
   return graph::map(info, {grown}, expr::input(0, info.type));
