@@ -1,13 +1,13 @@
 #include "io/fits/tile_codecs.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <bit>
 #include <memory>
 #include <random>
 #include <vector>
 
+#include "core/raw.hpp"
+#include "io/codecs.hpp"
 #include "io/fits/layout.hpp"
 #include "io/format.hpp"
 #include "io/sequence.hpp"
@@ -36,16 +36,9 @@ Buffer decode_plain(const Buffer& code, std::int64_t count, bool are_floats, boo
 }
 
 Buffer decode_gzip(const Buffer& code, std::int64_t count, bool are_floats, bool is_shuffled) {
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> decoder(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (!decoder) throw std::bad_alloc();
   Buffer plain = allocate_bytes(std::min(8 * count, kMostExpansion * code.bytes()));
-  std::size_t size = 0;
-  if (libdeflate_gzip_decompress(decoder.get(), code.address(), code.bytes(), plain.address(),
-                                 plain.bytes(), &size) != LIBDEFLATE_SUCCESS) {
-    return {};
-  }
-  plain.shape[kX] = static_cast<std::int64_t>(size);
+  plain.shape[kX] = unpack_deflate(bytes_of(code), bytes_of(plain));
+  if (plain.shape[kX] < 0) return {};
   return decode_plain(plain, count, are_floats, is_shuffled);
 }
 
