@@ -161,6 +161,12 @@ def test_an_input_may_be_replaced_by_its_own_result(run):
         assert_same_bits(vm.read(f"scans/{name}.nii.gz"), (scan > 100).astype("uint8"))
 
 
+def test_two_headers_of_one_name_get_their_own_data(run):
+    run("batch scans/a.nii.gz ! write '{name}.mhd' ! threshold --above 100 ! write '{name}.nhdr'")
+    assert_same_bits(vm.read("a.mhd"), SCANS["a"])
+    assert np.array_equal(vm.read("a.nhdr"), SCANS["a"] > 100)
+
+
 def test_explain_lists_the_paths_and_makes_nothing(run):
     text = run("--explain batch scans/a.nii.gz ! add 'masks/{name}.nii' ! write 'o/{name}.tif'")
     paths = ["reads", "scans/a.nii.gz", "reads", "masks/a.nii", "writes", "o/a.tif"]

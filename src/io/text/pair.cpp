@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <random>
 #include <system_error>
@@ -61,13 +63,19 @@ bool is_free_for(const fs::path& header, const fs::path& data) {
          (type == fs::file_type::regular && find_mention(header, data));
 }
 
-/// "a.raw" may be the data of "a.mhd" while "a.nhdr" is written, or the input itself.
-fs::path data_path(const fs::path& header, std::string_view extension) {
+/// "a.raw" may be the data of "a.mhd" while "a.nhdr" is written, or the input itself. The name is
+/// taken while the result lives, since one pipeline may write both headers.
+std::shared_ptr<const fs::path> data_path(const fs::path& header, std::string_view extension) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::weak_ptr<const fs::path>> taken;
+  const std::lock_guard lock(mutex);
+  std::erase_if(taken, [](const auto& each) { return each.second.expired(); });
   const std::string whole = header.filename();
   std::string stem = header.stem();
   for (int attempt = 1; attempt < 100; ++attempt) {
-    fs::path data = header.parent_path() / plain_name(stem.append(extension));
-    if (is_free_for(header, data)) return data;
+    auto data =
+        std::make_shared<const fs::path>(header.parent_path() / plain_name(stem.append(extension)));
+    if (is_free_for(header, *data) && taken.emplace(*data, data).second) return data;
     stem = attempt == 1 ? whole : fmt::format("{}.{}", whole, attempt);
   }
   os::cannot("write the data of", header, EEXIST);
@@ -75,7 +83,8 @@ fs::path data_path(const fs::path& header, std::string_view extension) {
 
 class PairSink final : public graph::Sink {
  public:
-  PairSink(fs::path header, fs::path data, std::shared_ptr<graph::Sink> files)
+  PairSink(fs::path header, std::shared_ptr<const fs::path> data,
+           std::shared_ptr<graph::Sink> files)
       : header_(std::move(header)), data_(std::move(data)), files_(std::move(files)) {}
 
   std::optional<Shape> chunk() const override { return files_->chunk(); }
@@ -85,13 +94,13 @@ class PairSink final : public graph::Sink {
   // The data is renamed before the header. So that the old header never describes the new data, it
   // is first pointed at a second name for the old data.
   void finish() override {
-    if (!is_free_for(header_, data_)) os::cannot("write", data_, EEXIST);
+    if (!is_free_for(header_, *data_)) os::cannot("write", *data_, EEXIST);
     std::random_device random;
     const std::string name = fmt::format("voxmill-{:08x}{:08x}.old", random(), random());
-    const fs::path spare = data_.parent_path() / name;
+    const fs::path spare = data_->parent_path() / name;
     std::error_code unlinked;
-    const std::optional<Mention> old = find_mention(header_, data_);
-    if (old) fs::create_hard_link(data_, spare, unlinked);
+    const std::optional<Mention> old = find_mention(header_, *data_);
+    if (old) fs::create_hard_link(*data_, spare, unlinked);
     if (old && !unlinked) {
       try {
         const std::string text = old->before + name + old->after;
@@ -109,7 +118,7 @@ class PairSink final : public graph::Sink {
 
  private:
   fs::path header_;
-  fs::path data_;
+  std::shared_ptr<const fs::path> data_;
   std::shared_ptr<graph::Sink> files_;
 };
 
@@ -124,12 +133,12 @@ std::shared_ptr<graph::Sink> write_pair(const ImageInfo& info, Packing packing,
   if (error) os::cannot("write", path, error.value());
   // A fault of the path that the user gave is told in its name.
   const os::OutputFile is_writable(path);
-  fs::path data = data_path(real, extension);
-  const auto named = [header, name = data.filename().string()](std::int64_t bytes) {
+  auto data = data_path(real, extension);
+  const auto named = [header, name = data->filename().string()](std::int64_t bytes) {
     return header(name, bytes);
   };
   auto files =
-      write_samples(info, {.packing = packing}, data, {.header = named, .header_path = real});
+      write_samples(info, {.packing = packing}, *data, {.header = named, .header_path = real});
   return std::make_shared<PairSink>(std::move(real), std::move(data), std::move(files));
 }
 
