@@ -112,7 +112,7 @@ fuzz: everything
 	@sh tools/install-packages.sh $(FUZZ_PACKAGES)
 	$(call compile,$(BUILD)-fuzz,-DVOXMILL_FUZZ="$(abspath $(BUILD))" -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS="$(INSTRUMENT)",voxmill_fuzzers)
-	$(call environment,$(BUILD)) "$(PYTHON)" tests/fuzz/run.py --jobs $(JOBS) \
+	$(call environment,$(BUILD)) "$(PYTHON)" tests/fuzz/fuzz.py --jobs $(JOBS) \
 	  --seconds $(FUZZ_SECONDS) --seed $(FUZZ_SEED) "$(BUILD)-fuzz" $(FUZZERS)
 
 lint: everything
@@ -120,7 +120,7 @@ lint: everything
 	@echo clang-format; clang-format-14 --dry-run --Werror $(CXX_FILES) $(KERNEL_FILES)
 	@"$(PYTHON)" -m ruff format --check $(PYTHON_FILES)
 	@"$(PYTHON)" -m ruff check $(PYTHON_FILES)
-	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks examples tests/fuzz/run.py \
+	"$(PYTHON)" -m mypy "$(BUILD)/python/voxmill" benchmarks examples tests/fuzz/fuzz.py \
 	  tools/tidy.py tools/wheel
 	@echo clang-tidy; "$(PYTHON)" tools/tidy.py --jobs $(JOBS) "$(BUILD)" $(CXX_FILES)
 

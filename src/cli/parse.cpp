@@ -157,7 +157,11 @@ bool takes_image(const Step& step) {
 bool writes_file(const Step& step) { return step.name == "write" || step.name == "preview"; }
 
 bool names_file(const std::string& operand) {
-  return format_name(operand) || operand.find('/') != std::string::npos;
+  // Rows of numbers have slashes too.
+  const bool is_numbers = operand.find_first_not_of("0123456789+-.eE,/ ") == std::string::npos &&
+                          !operand.starts_with("./") && !operand.starts_with("../") &&
+                          !operand.starts_with('/');
+  return format_name(operand) || (operand.find('/') != std::string::npos && !is_numbers);
 }
 
 std::string option_name(const Parameter& parameter) {

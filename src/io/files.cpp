@@ -80,8 +80,7 @@ const Declaration kWrite(
     {input("image", "What to save."), input("path", "The file; its extension names the format.")},
     {option("compression", &WriteOptions::compression, "How the pixels are packed."),
      option("version", &WriteOptions::version,
-            "The version of OME-Zarr; if not given 0.5, or 0.6 for an image that is rotated or "
-            "sheared."),
+            "The version of OME-Zarr; if not given 0.5, or 0.6 for an image that is sheared."),
      option("chunks", &WriteOptions::chunks,
             "The shape of OME-Zarr's chunks; up to 1 MiB if not given.")
          .at_least(1),

@@ -28,7 +28,7 @@ needs_compiler = pytest.mark.skipif(not COMPILERS, reason="there is no CUDA or O
 def _cpu_forms(tmp_path_factory):
     """A library of the kernels' CPU forms, from a project of its own."""
     folder = tmp_path_factory.mktemp("forms")
-    library = re.search(r"/.*/libvoxmill[^/\n]*", Path("/proc/self/maps").read_text())[0]
+    library = re.search(r"/.*/libvoxmill(?!_)[^/\n]*", Path("/proc/self/maps").read_text())[0]
     (folder / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.22)
         set(CMAKE_CXX_COMPILER_WORKS ON)

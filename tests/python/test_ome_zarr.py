@@ -1,5 +1,6 @@
 """Series, pyramids, labels and world positions, with ome-zarr as the other reader and writer."""
 
+import importlib.metadata
 import json
 import os
 import pickle
@@ -14,6 +15,8 @@ from support import PIXEL_TYPES, assert_same_bits, noise, sampled
 from test_zarr import FLIPPED, PIXELS, TILTED, contents, pixels, save, scale
 
 ome = pytest.importorskip("ome_zarr.classes")
+HAS_06 = tuple(map(int, importlib.metadata.version("ome-zarr").split(".")[:2])) >= (0, 21)
+V06 = pytest.param("0.6", marks=pytest.mark.skipif(not HAS_06, reason="ome-zarr is too old"))
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 
 
@@ -32,7 +35,12 @@ def world_in_ome(loaded, level, index):
     point = [index.get(name, 0) for name in names]
     outer = loaded.metadata.coordinateTransformations or ()
     for step in [*loaded.metadata.datasets[level].coordinateTransformations, *outer]:
-        point = step.transform_point(point)
+        if HAS_06:
+            point = step.transform_point(point)
+        elif step.type == "scale":
+            point = np.multiply(point, step.scale)
+        else:
+            point = np.add(point, step.translation)
     return dict(zip(names, point, strict=True))
 
 
@@ -62,19 +70,21 @@ def test_world_positions_in_ome_zarr(path, seed):
         np.eye(3)[[2, 0, 1]],
         np.linalg.qr(rng.normal(size=(3, 3)))[0],
         np.eye(3) + np.tri(3, k=-1) * 0.3,
-    ][kind := max(seed % 6 - 2, 0)]
+    ][max(seed % 6 - 2, 0)]
     affine = np.eye(4)
     affine[:3] = np.c_[direction * rng.uniform(0.3, 2, 3), rng.normal(0, 100, 3)]
     array = noise(tuple(lengths.values()), rng.choice(["uint16", "float32"]), seed)
     image = vm.asimage(array, axes=axes, affine=affine)
-    version = None if kind else ["0.4", None, "0.6"][seed % 6]
+    version = ["0.4", None, "0.6", "0.6", "0.6", "0.6"][seed % 6]
+    if version == "0.6" and not HAS_06:
+        pytest.skip("ome-zarr is too old")
     levels = int(rng.choice([1, 3]))
     vm.write(image, path, version=version, levels=levels)
 
     loaded = load(path)
     assert len(loaded.images) == levels
     attributes = zarr.open_group(path, mode="r").attrs
-    assert attributes.get("ome", {}).get("version", "0.4") == ("0.6" if kind else version or "0.5")
+    assert attributes.get("ome", {}).get("version", "0.4") == (version or "0.5")
     assert_same_bits(vm.read(path).affine, affine)
     assert_same_bits(pixels(path), array)
     for level, theirs in enumerate(loaded.images):
@@ -96,13 +106,29 @@ def test_world_positions_in_ome_zarr(path, seed):
 
 
 @pytest.mark.parametrize("version", ["0.4", "0.5"])
-def test_old_versions_refuse_a_rotation(path, version):
-    with pytest.raises(ValueError, match=r"cannot hold a rotation or a shear.*nii.*version 0\.6"):
-        vm.write(vm.asimage(PIXELS, affine=TILTED), path, version=version)
+def test_old_versions_refuse_a_shear(path, version):
+    image = vm.asimage(PIXELS, affine=np.eye(4) + np.diag([0, 0.3, 0], 1))
+    with pytest.raises(ValueError, match=r"cannot hold a shear.*nii.*version 0\.6"):
+        vm.write(image, path, version=version)
     assert not path.exists()
+    vm.write(image, path)
+    assert zarr.open_group(path, mode="r").attrs["ome"]["version"] == "0.6"
 
 
-@pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rotation_stays_in_a_store_that_all_programs_open(path, seed):
+    affine = np.eye(4)
+    rotation = np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 3)))[0]
+    affine[:3] = np.c_[(rotation if seed else -np.eye(3)[[2, 0, 1]]) * (1, 2, 3), (4, 5, 6)]
+    image = vm.asimage(noise((9, 20, 30), "uint8"), affine=affine)
+    with pytest.warns(vm.FileWarning, match=r"rotation from OME-Zarr 0\.5.*version 0\.6"):
+        vm.write(image, path, levels=1 + seed % 2)
+    assert_same_bits(np.asarray(load(path).images[0].data), image)
+    assert_same_bits(vm.read(path).affine, affine)
+    np.testing.assert_allclose(vm.read(path, level=seed % 2).affine[:, 3], affine[:, 3])
+
+
+@pytest.mark.parametrize("version", ["0.4", "0.5", V06])
 def test_stores_of_ome_zarr_and_their_channels(path, tmp_path, version):
     array = noise((2, 4, 16, 20), "uint16")
     sizes = {"c": 1, "z": 2, "y": 0.5, "x": 0.25}
@@ -250,7 +276,7 @@ def test_a_pyramid_of_shards_is_the_same_under_a_budget(cli, path, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
 @pytest.mark.parametrize("is_consolidated", [False, True])
-@pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
+@pytest.mark.parametrize("version", ["0.4", "0.5", V06])
 def test_labels_join_their_image(path, version, is_consolidated):
     affine = TILTED if version == "0.6" else FLIPPED
     vm.write(vm.asimage(PIXELS, affine=affine), path, version=version, levels=2)

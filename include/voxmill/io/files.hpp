@@ -64,7 +64,7 @@ constexpr std::array<std::string_view, 3> names_of(OmeVersion /*tag*/) {
 /// A format refuses an option that it does not have.
 struct WriteOptions {
   std::optional<Compression> compression;
-  /// For OME-Zarr; by default 0.5, or 0.6 for an image that is rotated or sheared.
+  /// For OME-Zarr; by default 0.5, or 0.6 for an image that is sheared.
   std::optional<OmeVersion> version;
   /// For OME-Zarr: a chunk's length along all the spatial axes, along each of them, or along each
   /// of the image's axes. By default a chunk holds up to 1 MiB.

@@ -61,6 +61,9 @@ bool agree(const Affine& a, const Affine& b, const Shape& shape, Axes axes);
 
 Axes set_of(const AxisOrder& axes);
 
+/// As near as scales and translations along `axes` come.
+Affine upright(const Geometry& geometry, Axes axes);
+
 /// Whether scales and translations cannot place the image's voxels.
 bool is_turned(const ImageInfo& info);
 

@@ -238,7 +238,9 @@ Geometry read_geometry(const Multiscale& image, std::size_t level, const AxisOrd
       geometry.affine = kIdentity;
     } else if (const Json& exact = member(own, "affine"); !exact.is_null()) {
       const auto affine = exact.get<Affine>();
-      if (agree(affine, finest.affine, shape, set_of(axes))) {
+      // Before 0.6, a rotated image is stored upright.
+      if (agree(affine, finest.affine, shape, set_of(axes)) ||
+          agree(upright({affine, Unit::mm}, set_of(axes)), finest.affine, shape, set_of(axes))) {
         geometry.affine = at_level(affine, axes, finest_space.map, level_space.map);
       }
     }

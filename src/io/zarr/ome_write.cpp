@@ -25,16 +25,6 @@ double origin(const Geometry& geometry, Axis axis) {
   return kSpatialAxes.has(axis) ? geometry.affine[column_of(axis)][3] : 0;
 }
 
-/// As near as scales and translations along `axes` come.
-Affine upright(const Geometry& geometry, Axes axes) {
-  Affine affine = kIdentity;
-  for (const Axis axis : (axes & kSpatialAxes).list()) {
-    affine[column_of(axis)][column_of(axis)] = signed_spacing(geometry, axis);
-    affine[column_of(axis)][3] = origin(geometry, axis);
-  }
-  return affine;
-}
-
 Json axes_attributes(const AxisOrder& axes, const Geometry& geometry) {
   Json list;
   for (const std::optional<Axis> axis : axes) {
@@ -167,6 +157,15 @@ void add_looks(const ImageInfo& info, Json& ome) {
 }
 
 }  // namespace
+
+Affine upright(const Geometry& geometry, Axes axes) {
+  Affine affine = kIdentity;
+  for (const Axis axis : (axes & kSpatialAxes).list()) {
+    affine[column_of(axis)][column_of(axis)] = signed_spacing(geometry, axis);
+    affine[column_of(axis)][3] = origin(geometry, axis);
+  }
+  return affine;
+}
 
 bool is_turned(const ImageInfo& info) {
   const Geometry& geometry = info.geometry;

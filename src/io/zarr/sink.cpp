@@ -12,18 +12,23 @@ namespace {
 
 OmeVersion choose_version(const ImageInfo& info, const fs::path& path,
                           const WriteOptions& options) {
-  if (!is_turned(info)) {
-    // The labels of a store that is replaced stay, in their version of Zarr.
-    const bool keeps_v2 = node_file(path / "labels") == path / "labels" / ".zgroup";
-    return options.version.value_or(keeps_v2 ? OmeVersion::v0_4 : OmeVersion::v0_5);
+  // The labels of a store that is replaced stay, in their version of Zarr.
+  const bool keeps_v2 = node_file(path / "labels") == path / "labels" / ".zgroup";
+  const bool needs_affine = is_turned(info) && is_sheared(info);
+  const OmeVersion version = options.version.value_or(needs_affine ? OmeVersion::v0_6
+                                                      : keeps_v2   ? OmeVersion::v0_4
+                                                                   : OmeVersion::v0_5);
+  if (version == OmeVersion::v0_6 || !is_turned(info)) return version;
+  if (needs_affine) {
+    refuse_to_hold(info, path, fmt::format("a shear in version {}", name_of(version)),
+                   "give version 0.6");
   }
-  if (options.version.value_or(OmeVersion::v0_6) != OmeVersion::v0_6) {
-    refuse_to_hold(
-        info, path,
-        fmt::format("a rotation or a shear in version {}", name_of(options.version.value())),
-        "give version 0.6");
-  }
-  return OmeVersion::v0_6;
+  // Few programs open 0.6, so a mere rotation is not reason enough to choose it.
+  warn(
+      fmt::format("write: only Voxmill reads a rotation from OME-Zarr {}; for other programs give "
+                  "version 0.6, or write {}",
+                  name_of(version), holders(info, find_format(path))));
+  return version;
 }
 
 enum class Role : std::uint8_t { alone, host, guest };
