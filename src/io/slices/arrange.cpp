@@ -156,7 +156,8 @@ void order_files(const fs::path& path, const Names& names, Sequence& sequence) {
   // slices or channels that come round again.
   const auto is_own = [&](const Counter& counter) { return counter.values.size() == names.size(); };
   const auto is_folded = [&](const Counter& counter) {
-    return !is_own(counter) && (counter.axis == kZ || counter.axis == kC);
+    const Axis axis = counter.axis.value_or(kT);
+    return !is_own(counter) && (axis == kZ || axis == kC);
   };
   if (is_own(counters[0]) && std::ranges::none_of(counters, is_folded)) counters.resize(1);
   if (counters.size() > 1 || (counters[0].axis && counters[0].axis != kZ)) {
