@@ -264,3 +264,14 @@ def test_real_files(data):
         values = np.where(np.isfinite(array), array, 0).astype("float64").ravel()
         checksum = values @ (1 + np.arange(values.size) % 251)
         assert checksum == pytest.approx(entry["checksum"], rel=1e-7), name
+
+
+@pytest.mark.parametrize("card", [b" PCOUNT =  1", b"PCOUNT  = '1", b"TFIELDS =  99999999 /"])
+def test_a_table_with_a_damaged_size(tmp_path, card):
+    path = tmp_path / "a.fz"
+    save(path, noise((16, 20), "int16"), compression_type="RICE_1")
+    whole = path.read_bytes()
+    at = whole.index(card.split()[0])
+    path.write_bytes(whole[:at] + card + whole[at + len(card) :])
+    with pytest.raises(OSError, match=f"a table's {card.split()[0].decode()}"):
+        vm.read(path)

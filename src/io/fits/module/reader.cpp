@@ -17,6 +17,25 @@ namespace {
 
 thread_local Reader* current = nullptr;
 
+// If one of these cards cannot be parsed, CFITSIO goes on with a size that it has never set.
+void check_table(const os::InputFile& file, std::string_view block) {
+  if (std::ssize(block) < kBlockBytes || !block.starts_with("XTENSION") ||
+      Cards(block.substr(0, kCardBytes)).value("XTENSION").find("TABLE") == std::string::npos)
+    return;
+  for (const char* keyword :
+       {"BITPIX", "NAXIS", "NAXIS1", "NAXIS2", "PCOUNT", "GCOUNT", "TFIELDS"}) {
+    block.remove_prefix(kCardBytes);
+    const std::string_view card =
+        block.substr(0, std::min<std::size_t>(block.find('/'), kCardBytes));
+    if (!card.starts_with(fmt::format("{:8}=", keyword)) ||
+        card.find_first_not_of(" +0123456789", 9) != std::string::npos)
+      bad_file(file.path(),
+               fmt::format("is damaged: a table's {} is missing or no number", keyword));
+  }
+  if (Cards(block.substr(0, kCardBytes)).integer("TFIELDS").value_or(1000) > 999)
+    bad_file(file.path(), "is damaged: a table's TFIELDS must be at most 999");
+}
+
 }  // namespace
 
 std::unique_lock<std::mutex> lock_library() {
@@ -90,7 +109,9 @@ bool Reader::read(std::span<std::byte> bytes) {
   const std::int64_t count = read_at(position, bytes);
   // Some cameras' programs do not fill the last block.
   std::ranges::fill(bytes.subspan(count), std::byte{});
-  check_divisors({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const std::string_view block(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  check_table(file_, block);
+  check_divisors(block);
   return count > 0 && std::ssize(bytes) - count < kBlockBytes;
 }
 
