@@ -9,6 +9,7 @@
 
 #include "core/file.hpp"
 #include "graph/header.hpp"
+#include "io/directions.hpp"
 #include "io/format.hpp"
 
 namespace voxmill {
@@ -27,30 +28,13 @@ void set_warning_handler(WarningHandler function) { handler = function; }
 namespace io {
 namespace {
 
-// Headers round the cosines of directions, DICOM's often to five places or fewer.
-constexpr double kRounding = 1e-4;
-
-double cosine(const Geometry& geometry, Axis axis, int row) {
-  return geometry.affine[row][column_of(axis)] / geometry.spacing(axis);
-}
-
-bool is_upright(const ImageInfo& info) {
-  for (const Axis axis : (info.axes & kSpatialAxes).list()) {
-    for (int row = 0; row < 3; ++row) {
-      const double wanted = row == column_of(axis) ? 1 : 0;
-      if (std::abs(cosine(info.geometry, axis, row) - wanted) > kRounding) return false;
-    }
-  }
-  return true;
-}
-
 Placement placement_of(const ImageInfo& info) {
   const Geometry& geometry = info.geometry;
   // The second is what files without geometry read as.
   if (!geometry.calibrated() || (geometry.unit == Unit::mm && geometry.affine == kIdentity))
     return Placement::none;
   if (is_sheared(info)) return Placement::affine;
-  return is_upright(info) ? Placement::spacing : Placement::rigid;
+  return is_upright(geometry, info.axes) ? Placement::spacing : Placement::rigid;
 }
 
 std::string listed(std::vector<std::string> items, std::string_view last_word) {
@@ -78,7 +62,7 @@ bool is_sheared(const ImageInfo& info) {
     double product = 0;
     for (int row = 0; row < 3; ++row)
       product += cosine(info.geometry, a, row) * cosine(info.geometry, b, row);
-    if (info.shape[a] > 1 && info.shape[b] > 1 && std::abs(product) > kRounding) return true;
+    if (info.shape[a] > 1 && info.shape[b] > 1 && std::abs(product) > kCosineRounding) return true;
   }
   return false;
 }

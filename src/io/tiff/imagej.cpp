@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/directions.hpp"
 #include "io/format.hpp"
 #include "io/tiff/stack.hpp"
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "io/directions.hpp"
 #include "io/tiff/stack.hpp"
 
 namespace voxmill::io::tiff {

@@ -41,16 +41,4 @@ void Stack::calibrate(const std::array<Length, 3>& spacings) {
   geometry.unit = unit;
 }
 
-bool is_upright(const Geometry& geometry) {
-  // As much as `check_losses` lets pass without a warning.
-  constexpr double kRounding = 1e-4;
-  for (const Axis axis : {kZ, kY, kX}) {
-    for (int row = 0; row < 3; ++row) {
-      const double cosine = geometry.affine[row][column_of(axis)] / geometry.spacing(axis);
-      if (std::abs(cosine - (row == column_of(axis) ? 1 : 0)) > kRounding) return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace voxmill::io::tiff

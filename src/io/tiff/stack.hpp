@@ -101,9 +101,6 @@ void choose_position(const Pages& pages, std::int64_t positions, const Request& 
 /// Descriptions of an image whose pages are in the order tzc, and have `samples` channels each.
 std::string imagej_description(const ImageInfo& info, std::int64_t samples);
 std::string ome_description(const ImageInfo& info, std::int64_t samples);
-/// Whether the axes are those of the world, so that an origin alone places the image.
-bool is_upright(const Geometry& geometry);
-
 /// No description holds all of a geometry, the mark of labels, or axes of length 1. A note in the
 /// Software field does, which other programs replace when they save the file.
 struct Note {
